@@ -1,0 +1,41 @@
+"""The `gpu` marker, and a guard that the package under test is this one."""
+
+import functools
+import subprocess
+import sys
+
+import pytest
+
+import cuda.core
+
+_COUNT_DEVICES = """
+import ctypes
+driver, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
+raise SystemExit(driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)) or not count)
+"""
+
+
+@functools.cache
+def has_gpu():
+    """Ask in a child, so that collecting tests does not start the driver here."""
+    return not subprocess.run([sys.executable, "-c", _COUNT_DEVICES], capture_output=True).returncode
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-gpu", action="store_true", help="fail, not skip, without a GPU")
+
+
+def pytest_configure(config):
+    if not hasattr(cuda.core, "_INDEPENDENT"):
+        raise pytest.UsageError(f"{cuda.core.__file__} is NVIDIA's cuda.core, not this project")
+    if config.getoption("--require-gpu") and not has_gpu():
+        raise pytest.UsageError("the GPU tests need a GPU, and the driver reports none")
+
+
+def pytest_report_header():
+    return f"cuda.core {cuda.core.__version__} from {cuda.core.__file__}"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not has_gpu():
+        pytest.skip("needs a GPU")
