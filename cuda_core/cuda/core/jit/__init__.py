@@ -1,0 +1,1 @@
+"""Compile Python functions to GPU kernels."""

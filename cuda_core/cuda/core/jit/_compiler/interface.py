@@ -1,0 +1,173 @@
+"""What goes into the compiler and what comes out: plain data, for the dispatcher to act on."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from cuda.core.jit._typeof import as_signature
+from cuda.core.jit.types import Signature, Type
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options that change the generated C++.
+
+    None means "as in the caller", and in the outermost function it means the default: no fast
+    math, no bounds checks, no debug checks, NRT on, strong literals.
+    """
+
+    fastmath: bool | None = None
+    boundscheck: bool | None = None
+    debug: bool | None = None  # division by zero raises ZeroDivisionError
+    nrt: bool | None = None
+    literals: Literal["strong", "weak"] | None = None
+    inline: bool | None = None  # True forces inlining, False forbids it; never inherited
+    launch_bounds: tuple[int, ...] = ()  # threads[, blocks an SM[, blocks a cluster]]
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A Python function with what its decorator said.
+
+    Kernels can call any object that has one of these as its ``_jit_definition`` attribute.
+    If there are ``signatures``, a call converts its arguments to the one that fits best.
+    """
+
+    py_func: Callable[..., Any]
+    options: Options = Options()
+    signatures: tuple[Signature, ...] = ()
+    link: tuple[Any, ...] = ()  # passed on to Compiled.link, and not looked at
+
+
+class ExternalFunction:
+    """A device function that is defined in linked code. ``declare_device`` makes these."""
+
+    def __init__(
+        self,
+        name: str,
+        sig: Any,
+        link: tuple = (),
+        use_cooperative: bool = False,
+        abi: str = "numba",
+    ) -> None:
+        if not (isinstance(name, str) and name.isascii() and name.isidentifier()):
+            raise ValueError(f"the name of a device function is a C identifier, got {name!r}")
+        if abi not in ("numba", "c"):
+            raise ValueError(f"abi is 'numba' or 'c', got {abi!r}")
+        self.sig = as_signature(sig)
+        if self.sig.return_type is None:
+            raise TypeError(f"the signature of {name} needs a result type, as in 'int32(int32)'")
+        self.name = self.__name__ = name
+        self.link, self.use_cooperative, self.abi = tuple(link), use_cooperative, abi
+
+    def __repr__(self) -> str:
+        return f"<device function {self.name}: {self.sig}>"
+
+    def __call__(self, *args: object) -> Any:
+        raise TypeError(f"{self.name} is a device function: only a kernel can call it")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One parameter of the generated kernel. Whatever the kernel never reads has none.
+
+    ===========  =====================================================================
+    field        what to pass
+    ===========  =====================================================================
+    "value"      a scalar as ``type`` (float16 as its bits), or a CPointer's address
+    "data"       the device address of an array's first element, or of a record
+    "shape"      the extent of ``axis``, as int64
+    "stride"     the stride of ``axis`` in bytes, as int64 (layout "A" only)
+    "present"    for an Optional, a boolean: not None. If it is None, pass zeros for the rest
+    "error"      the device address of a zeroed ERROR_RECORD
+    "error_tag"  any uint64: a raise copies it to the record, to tell which kernel raised
+    "heap"       the NRT heap's handle (see ``_nrt``)
+    ===========  =====================================================================
+    """
+
+    field: str
+    argument: int  # position among the Python arguments; -1 for the last three fields
+    path: tuple[int, ...]  # indices into nested tuples, from the argument down
+    axis: int
+    type: Type  # a Scalar or a CPointer
+    offset: int  # in the parameter block, which is laid out as a C struct
+    size: int
+
+
+#: claimed, site, tag, blockIdx x y z, threadIdx x y z, and four 8-byte values. The first thread to
+#: raise sets ``claimed``, fills the rest, and writes ``site`` (an index into Compiled.raises, plus
+#: one) last. Later raises leave the record alone until the host zeroes it. It is meant to live in
+#: mapped host memory, so that looking costs no copy. A thread that raises frees its arrays and
+#: returns; barriers do not wait for it.
+ERROR_RECORD = struct.Struct("<IIQ3I3I4Q")
+
+
+@dataclass(frozen=True)
+class RunTimeValue:
+    """Stands for a number that the raising thread stores. ``kind`` is one of b, i, u, f."""
+
+    kind: str
+
+    def decode(self, bits: int) -> bool | int | float:
+        code = {"b": "?7x", "i": "q", "u": "Q", "f": "d"}[self.kind]
+        return struct.unpack("<" + code, struct.pack("<Q", bits))[0]
+
+
+@dataclass(frozen=True)
+class RaiseSite:
+    """A place that can raise. An argument that is a list is a message in pieces."""
+
+    exception: type[BaseException]
+    args: tuple[Any, ...]
+    file: str
+    line: int
+    function: str
+    text: str
+
+    def arguments(self, values: tuple[int, ...]) -> tuple[Any, ...]:
+        """Return the exception's arguments, given the four values of the error record."""
+        stored = iter(values)
+
+        def fill(arg: Any) -> Any:
+            if isinstance(arg, list):
+                return "".join(str(fill(piece)) for piece in arg)
+            return arg.decode(next(stored)) if isinstance(arg, RunTimeValue) else arg
+
+        return tuple(fill(arg) for arg in self.args)
+
+
+@dataclass(frozen=True)
+class Widening:
+    """A line on which float32 becomes float64 without a cast that asks for it."""
+
+    file: str
+    line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """One specialisation of a function, as C++ for both targets.
+
+    The source includes no header. It needs C++17, and NVRTC's minimal mode will do. It determines
+    the machine code, so it serves in a cache key; the other fields are not part of it.
+    """
+
+    source: str
+    entry: str  # the extern "C" name of the kernel or device function
+    signature: Signature  # with the result type
+    parameters: tuple[Parameter, ...]  # empty for a device function
+    parameter_bytes: int
+    written: frozenset[tuple[int, ...]]  # (argument, *path) of each array or record it may write
+    raises: tuple[RaiseSite, ...]
+    cooperative: bool  # it synchronises the grid, so needs a cooperative launch
+    needs_nrt: bool  # link the runtime; a kernel then has a "heap" parameter
+    externals: tuple[ExternalFunction, ...]  # those that it calls
+    link: tuple[Any, ...]  # from those, and from the Definition of every function that it calls
+    captured: tuple[Any, ...]  # global device arrays whose addresses are in the source
+    static_shared_bytes: int
+    widenings: tuple[Widening, ...]
+    dump: Callable[[], str] = field(compare=False, repr=False)  # returns the typed IR as text
