@@ -18,7 +18,9 @@ raise SystemExit(driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)
 @functools.cache
 def has_gpu():
     """Ask in a child, so that collecting tests does not start the driver here."""
-    return not subprocess.run([sys.executable, "-c", _COUNT_DEVICES], capture_output=True).returncode
+    return not subprocess.run(
+        [sys.executable, "-c", _COUNT_DEVICES], capture_output=True
+    ).returncode
 
 
 def pytest_addoption(parser):
@@ -39,3 +41,26 @@ def pytest_report_header():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not has_gpu():
         pytest.skip("needs a GPU")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keep tests, and their child processes, out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CUDA_CORE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def device():
+    device = cuda.core.Device(0)
+    device.set_current()
+    return device
+
+
+@pytest.fixture
+def stream(device):
+    stream = device.create_stream()
+    yield stream
+    if not stream.is_closed:
+        stream.sync()

@@ -1,6 +1,48 @@
-"""An independent cuda.core: a CUDA object model for Python."""
+"""An independent cuda.core: a CUDA object model for Python.
+
+Names load on first use, so that importing this costs nearly nothing and starts no driver.
+"""
 
 from cuda.core._version import __version__ as __version__
 
 # Lets tests and benchmarks tell this package from NVIDIA's, which has the same import name.
 _INDEPENDENT = True
+
+# Each public name's home. __init__.pyi repeats this for type checkers.
+_EXPORTS = {
+    "_context": ("Context",),
+    "_device": ("Device",),
+    "_event": ("Event", "EventOptions"),
+    "_kernel": ("Kernel",),
+    "_launch.config": ("LaunchConfig",),
+    "_launch.host": ("HOST_COPY_FN", "host_launch", "pack_host_copy_args"),
+    "_launch.launch": ("launch",),
+    "_linker": ("Linker",),
+    "_memory.buffer": ("Buffer", "MemoryResource"),
+    "_memory.device": ("DeviceMemoryResource",),
+    "_memory.legacy": ("LegacyPinnedMemoryResource",),
+    "_object_code": ("ObjectCode",),
+    "_program": ("Program",),
+    "_stream": ("LEGACY_DEFAULT_STREAM", "PER_THREAD_DEFAULT_STREAM", "Stream", "StreamOptions"),
+    "_toolchain.options": ("LinkerOptions", "ProgramOptions"),
+    "_utils.cuda_utils": ("CUDAError", "CUDAOutOfMemoryError", "CUDAWarning", "NVRTCError"),
+}
+_SUBMODULES = ("jit", "typing", "utils")
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    from importlib import import_module
+
+    if name in _SUBMODULES:
+        return import_module(f"{__name__}.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    found = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return found
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES, *_SUBMODULES})

@@ -1,0 +1,126 @@
+"""``python -m cuda.core``: `info` describes the installation, and `cache` the disk cache."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from importlib import metadata
+
+import cuda.core
+from cuda.core import CUDAError, Device
+from cuda.core._toolchain import headers
+from cuda.core._toolchain.probe import probe
+from cuda.core._utils import libraries
+from cuda.core._utils.bindings import cu
+from cuda.core._utils.libraries import Version
+from cuda.core.utils import FileStreamProgramCache
+
+Row = tuple[str, object]
+
+# What must be at least as new as what, what goes wrong otherwise, and the cure.
+_MUST_KEEP_UP = (
+    (
+        "nvJitLink",
+        "NVRTC",
+        "it cannot link what NVRTC makes",
+        "pip install 'nvidia-nvjitlink=={newer}.*'",
+    ),
+    (
+        "driver",
+        "NVRTC",
+        "it cannot read NVRTC's PTX; cubins, and PTX linked by nvJitLink, still run",
+        "upgrade the driver, or pip install 'cuda-toolkit[nvrtc,nvjitlink,nvvm]=={older}.*'",
+    ),
+)
+
+
+def _driver_rows(versions: dict[str, Version]) -> Iterator[Row]:
+    try:
+        versions["driver"] = libraries.driver_version()
+        yield "driver", f"CUDA {versions['driver']} ({libraries.driver_path()})"
+        for device in Device.get_all_devices():
+            gib = cu.cuDeviceTotalMem(device.device_id) / 2**30
+            yield f"device {device.device_id}", f"{device.name}, sm_{device.arch}, {gib:.1f} GiB"
+    except CUDAError as error:
+        yield "devices" if "driver" in versions else "driver", f"none: {error}"
+
+
+def _library_rows(versions: dict[str, Version]) -> Iterator[Row]:
+    for name in libraries.LIBRARIES:
+        try:
+            library = libraries.load(name)
+        except CUDAError as error:
+            yield name, f"none: {error}"
+        else:
+            versions[name] = library.version
+            yield name, f"{library.version} ({library.path})"
+    missing = f"none. {libraries.CURE.format('cudart,crt,cccl')}"
+    yield "headers", ", ".join(headers.toolkit_folders()) or missing
+
+
+def _backend() -> str:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            backend, reason = probe()
+    except (CUDAError, ValueError) as error:
+        return f"none: {error}"
+    return f"{backend}, because {reason}"
+
+
+def mismatches(versions: dict[str, Version]) -> Iterator[str]:
+    """Describe each pair of versions that do not work together, with the cure."""
+    for reader, writer, harm, cure in _MUST_KEEP_UP:
+        older, newer = versions.get(reader), versions.get(writer)
+        if older and newer and older < newer:
+            cure = cure.format(older=older, newer=newer)
+            yield f"{reader} {older} is older than {writer} {newer}, so {harm}. Cure: {cure}"
+    if (driver := versions.get("driver")) and driver.major < 13:
+        yield f"the driver supports CUDA {driver}, and 13.0 is needed. Cure: install driver 580+"
+
+
+def _info(arguments: argparse.Namespace) -> Iterator[Row]:
+    versions: dict[str, Version] = {}
+    home = os.path.dirname(cuda.core.__file__)
+    yield "cuda.core", f"{cuda.core.__version__}, independent implementation ({home})"
+    yield "Python", sys.version.split()[0]
+    for package in ("cuda-bindings", "cuda-pathfinder"):
+        yield package, metadata.version(package)
+    yield from _driver_rows(versions)
+    yield from _library_rows(versions)
+    yield "link backend", _backend()
+    for mismatch in list(mismatches(versions)) or ["none"]:
+        yield "mismatch", mismatch
+
+
+def _cache(arguments: argparse.Namespace) -> Iterator[Row]:
+    cache = FileStreamProgramCache()
+    yield "folder", cache.path
+    if arguments.action == "clear":
+        count = len(cache)
+        cache.clear()
+        yield "removed", count
+    yield "entries", len(cache)
+    yield "size", f"{cache.size_bytes / 2**20:.1f} MiB"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m cuda.core")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    about = "show the driver, devices, libraries and link backend"
+    commands.add_parser("info", help=about).set_defaults(rows=_info)
+    cache = commands.add_parser("cache", help="show or clear the cache of compiled code")
+    cache.add_argument("action", nargs="?", choices=("show", "clear"), default="show")
+    cache.set_defaults(rows=_cache)
+    arguments = parser.parse_args()
+    try:
+        for label, text in arguments.rows(arguments):
+            print(f"{label + ':':<17}{text}")
+    except OSError as error:
+        raise SystemExit(f"error: {error}") from None
+
+
+if __name__ == "__main__":
+    main()

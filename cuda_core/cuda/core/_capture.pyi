@@ -1,0 +1,5 @@
+# Written by tools/make_stubs.py. Do not edit.
+"""How a graph, ours or another library's, keeps alive what it captured."""
+
+def keep_in_graph(graph: int, held: object) -> int:
+    """Keep `held` alive as long as the graph, or any graph made from it, can run."""

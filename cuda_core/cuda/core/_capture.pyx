@@ -1,0 +1,43 @@
+"""How a graph, ours or another library's, keeps alive what it captured."""
+
+from cuda.bindings.cydriver cimport (
+    CUgraph,
+    CUhostFn,
+    CUresult,
+    CUuserObject,
+    CUuserObject_flags,
+)
+
+from cuda.core._handle cimport give_back, is_capturing, lend
+from cuda.core._utils cimport driver as drv
+
+from cuda.core._utils.bindings import cu
+
+
+cpdef int keep_in_graph(uintptr_t graph, object held) except -1:
+    """Keep `held` alive as long as the graph, or any graph made from it, can run."""
+    cdef CUuserObject anchor
+    cdef void* loan = lend(held)
+    cdef CUresult status
+    with nogil:
+        status = drv.cuUserObjectCreate(
+            &anchor,
+            loan,
+            <CUhostFn>give_back,
+            1,
+            CUuserObject_flags.CU_USER_OBJECT_NO_DESTRUCTOR_SYNC,
+        )
+        if status == CUresult.CUDA_SUCCESS:
+            status = drv.cuGraphRetainUserObject(<CUgraph>graph, anchor, 1, 0)
+            drv.cuUserObjectRelease(anchor, 1)
+        else:
+            give_back(loan)
+    return drv.check(status)
+
+
+cdef int keep_in_capture(CUstream stream, object held) except -1:
+    if is_capturing(stream):
+        graph = int(cu.cuStreamGetCaptureInfo(<uintptr_t>stream)[2] or 0)
+        if graph:
+            keep_in_graph(graph, held)
+    return 0

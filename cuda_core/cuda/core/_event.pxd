@@ -1,0 +1,12 @@
+from cuda.core._handle cimport Handle
+
+
+cdef class Event:
+    cdef readonly Handle _h
+    cdef unsigned int _flags
+    cdef object _descriptor
+    cdef object __weakref__
+
+
+# `options` is an EventOptions, a dict or None.
+cdef Event new_event(Handle context, object options)

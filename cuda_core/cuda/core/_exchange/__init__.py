@@ -1,0 +1,1 @@
+"""Arrays in and out: DLPack and the array interfaces."""

@@ -1,0 +1,43 @@
+# One reader for every library's arrays.
+
+from cpython.ref cimport PyObject
+from libc.stdint cimport int64_t, uintptr_t
+
+from cuda.core._exchange.dlpack cimport DLDataType, DLDevice
+
+cdef enum:
+    MAX_NDIM = 64
+    NO_STREAM = 0  # The legacy stream is always spelled 1 here, so 0 is free.
+
+cdef enum Protocol:
+    NOT_AN_ARRAY
+    EXCHANGE_TABLE  # DLPack's C table: no Python call. PyTorch has it.
+    CUPY
+    DLPACK
+    CUDA_INTERFACE
+    HOST_INTERFACE
+
+cdef struct ArrayInfo:
+    uintptr_t ptr
+    int ndim
+    bint readonly
+    bint has_strides  # Whether the source gave any. `strides` is filled either way.
+    int64_t itemsize
+    int64_t size  # In elements.
+    DLDevice device
+    DLDataType dl_dtype  # Zero bits unless the source spoke DLPack.
+    PyObject* dtype  # A NumPy dtype that lives for ever; equal ones are identical. May be NULL.
+    uintptr_t producer  # The stream that the reader must still wait for, or NO_STREAM.
+    int64_t shape[MAX_NDIM]
+    int64_t strides[MAX_NDIM]  # In bytes.
+
+# The fastest protocol that `obj` offers.
+cdef Protocol protocol_of(object obj) except? NOT_AN_ARRAY
+
+# Fills `info`, and returns an object to hold while the memory is used. A DLPACK producer orders
+# `consumer` (or NO_STREAM) itself; for the others, pass `info.producer` to order_streams().
+cdef object read_array(object obj, Protocol protocol, uintptr_t consumer, ArrayInfo* info)
+
+cdef bint is_c_contiguous(const ArrayInfo* info) noexcept
+cdef bint is_f_contiguous(const ArrayInfo* info) noexcept
+cdef tuple as_tuple(const int64_t* values, int count)

@@ -1,0 +1,8 @@
+# Written by tools/make_stubs.py. Do not edit.
+"""Reads pointer, layout, dtype and stream from any library's array."""
+
+class Producer:
+    """What is known of one array class."""
+
+class Lease:
+    """A DLPack tensor that was taken from its producer, and goes back with this object."""

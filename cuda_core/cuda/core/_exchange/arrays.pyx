@@ -1,0 +1,320 @@
+"""Reads pointer, layout, dtype and stream from any library's array."""
+
+cimport cython
+from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid, PyCapsule_SetName
+from cuda.bindings.cydriver cimport CUstream
+
+from cuda.core._exchange.dlpack cimport (
+    DL_CPU,
+    DL_CUDA,
+    DL_CUDA_HOST,
+    DL_CUDA_MANAGED,
+    DL_READ_ONLY,
+    DLManagedTensor,
+    DLManagedTensorVersioned,
+    DLPackExchangeAPI,
+    DLTensor,
+)
+from cuda.core._handle cimport is_capturing, is_exiting
+from cuda.core._stream cimport LEGACY_STREAM
+
+import sys
+
+from cuda.core._exchange import dtypes
+from cuda.core._exchange.pointers import locate
+from cuda.core._utils.checks import as_int
+
+
+cdef extern from "Python.h":
+    bint raise_pending "!!PyErr_Occurred"() except 1
+
+cdef extern from *:
+    bint multiply_overflows "__builtin_mul_overflow"(int64_t, int64_t, int64_t*)
+
+cdef enum:
+    DL_COMPLEX = 5
+    MAX_KNOWN_TYPES = 256
+
+
+@cython.final
+cdef class Producer:
+    """What is known of one array class."""
+
+    cdef Protocol protocol
+    cdef DLPackExchangeAPI* table
+    cdef object is_neg, is_conj  # PyTorch's tests for a sign change that is not yet in memory.
+
+
+cdef dict producers = {}
+cdef dict interned_dtypes = {}
+cdef PyObject* dlpack_dtypes[16][17]  # By code and size in bytes.
+cdef object cupy_stream = None
+
+
+cdef Producer producer_for(object kind):
+    cdef Producer producer = producers.get(kind)
+    if producer is None:
+        if len(producers) >= MAX_KNOWN_TYPES:
+            producers.clear()
+        producer = producers[kind] = study(kind)
+    return producer
+
+
+cdef Producer study(object kind):
+    global cupy_stream
+    cdef Producer producer = Producer.__new__(Producer)
+    capsule = getattr(kind, "__dlpack_c_exchange_api__", None)
+    if PyCapsule_IsValid(capsule, "dlpack_exchange_api"):
+        producer.table = <DLPackExchangeAPI*>PyCapsule_GetPointer(capsule, "dlpack_exchange_api")
+        while producer.table != NULL and producer.table.major != 1:
+            producer.table = producer.table.prev_api
+    if producer.table != NULL and producer.table.dltensor_from_py_object_no_sync != NULL:
+        producer.protocol = EXCHANGE_TABLE
+        producer.is_neg = getattr(kind, "is_neg", None)
+        producer.is_conj = getattr(kind, "is_conj", None)
+    elif issubclass(kind, getattr(sys.modules.get("cupy"), "ndarray", ())):
+        producer.protocol = CUPY
+        cupy_stream = sys.modules["cupy"].cuda.get_current_stream
+    elif issubclass(kind, getattr(sys.modules.get("numpy"), "ndarray", ())):
+        producer.protocol = HOST_INTERFACE  # Unlike its DLPack, this covers records.
+    elif hasattr(kind, "__dlpack__"):
+        producer.protocol = DLPACK
+    return producer
+
+
+cdef Protocol protocol_of(object obj) except? NOT_AN_ARRAY:
+    cdef Protocol protocol = producer_for(type(obj)).protocol
+    if protocol != NOT_AN_ARRAY or isinstance(obj, type):
+        return protocol
+    if hasattr(obj, "__dlpack__"):
+        return DLPACK
+    if hasattr(type(obj), "__cuda_array_interface__") or hasattr(obj, "__cuda_array_interface__"):
+        return CUDA_INTERFACE
+    return HOST_INTERFACE if hasattr(obj, "__array_interface__") else NOT_AN_ARRAY
+
+
+cdef object read_array(object obj, Protocol protocol, uintptr_t consumer, ArrayInfo* info):
+    info.readonly = False
+    info.dl_dtype = DLDataType(0, 0, 0)
+    info.producer = NO_STREAM
+    if protocol == EXCHANGE_TABLE:
+        read_table(obj, info)
+    elif protocol == CUPY:
+        read_cupy(obj, info)
+    elif protocol == DLPACK:
+        return read_dlpack(obj, consumer, info)
+    elif protocol == NOT_AN_ARRAY:
+        raise BufferError(f"{type(obj).__name__} offers neither DLPack nor an array interface")
+    else:
+        read_interface(obj, protocol == CUDA_INTERFACE, info)
+    return obj
+
+
+cdef int finish_layout(ArrayInfo* info) except -1:
+    """Check the shape, count the elements, and fill in C-order strides if none were given."""
+    cdef int axis
+    cdef int64_t step = info.itemsize
+    info.size = 1
+    for axis in range(info.ndim - 1, -1, -1):
+        if not info.has_strides:
+            info.strides[axis] = step
+        if info.shape[axis] < 0 or multiply_overflows(step, max(info.shape[axis], 1), &step):
+            raise BufferError(f"the array's shape {as_tuple(info.shape, info.ndim)} is impossible")
+        info.size *= info.shape[axis]
+    if info.ptr == 0 and info.size:
+        raise BufferError(f"the array has {info.size} elements but a null pointer")
+    return 0
+
+
+cdef int read_tensor(const DLTensor* tensor, ArrayInfo* info) except -1:
+    cdef int axis
+    cdef DLDataType dtype = tensor.dtype
+    if tensor.device.device_type not in (DL_CPU, DL_CUDA, DL_CUDA_HOST, DL_CUDA_MANAGED):
+        raise BufferError(f"DLPack device type {tensor.device.device_type} is not CUDA or the CPU")
+    if not 0 <= tensor.ndim <= MAX_NDIM or (tensor.ndim and tensor.shape == NULL):
+        raise BufferError(f"the DLPack tensor has no valid shape (ndim is {tensor.ndim})")
+    if dtype.lanes != 1 or dtype.bits == 0 or dtype.bits % 8:
+        raise BufferError(f"elements of {dtype.lanes} x {dtype.bits} bits are not supported")
+    info.ptr = <uintptr_t>tensor.data + tensor.byte_offset
+    info.device = tensor.device
+    info.ndim = tensor.ndim
+    info.itemsize = dtype.bits // 8
+    info.dl_dtype = dtype
+    info.dtype = dtype_for(dtype)
+    info.has_strides = tensor.strides != NULL and tensor.ndim > 0
+    for axis in range(tensor.ndim):
+        info.shape[axis] = tensor.shape[axis]
+        if info.has_strides:
+            info.strides[axis] = tensor.strides[axis] * info.itemsize
+    return finish_layout(info)
+
+
+cdef PyObject* intern(object dtype) except NULL:
+    dtype = interned_dtypes.setdefault(dtype, dtype)
+    return <PyObject*>dtype
+
+
+cdef PyObject* dtype_for(DLDataType dtype) except? NULL:
+    if dtype.code >= 16 or dtype.bits > 128:
+        return NULL
+    cdef PyObject** known = &dlpack_dtypes[dtype.code][dtype.bits // 8]
+    if known[0] == NULL:
+        try:
+            known[0] = intern(dtypes.from_dlpack(dtype.code, dtype.bits))
+        except NotImplementedError:
+            known[0] = <PyObject*>None
+    return <PyObject*>NULL if known[0] == <PyObject*>None else known[0]
+
+
+cdef int read_table(object obj, ArrayInfo* info) except -1:
+    cdef Producer producer = producer_for(type(obj))
+    cdef DLTensor tensor
+    cdef void* stream = NULL
+    if producer.table.dltensor_from_py_object_no_sync(<void*>obj, &tensor):
+        raise_pending()
+        raise BufferError(f"this {type(obj).__name__} could not be described through DLPack")
+    read_tensor(&tensor, info)
+    if producer.is_neg is not None and (
+        producer.is_neg(obj) or (tensor.dtype.code == DL_COMPLEX and producer.is_conj(obj))
+    ):
+        raise BufferError(
+            "the tensor is a lazily negated or conjugated view, so its memory holds other "
+            "values: call .resolve_neg().resolve_conj() first"
+        )
+    if tensor.device.device_type == DL_CUDA and producer.table.current_work_stream != NULL:
+        if producer.table.current_work_stream(DL_CUDA, tensor.device.device_id, &stream):
+            raise_pending()
+        info.producer = <uintptr_t>stream or LEGACY_STREAM
+    return 0
+
+
+cdef int read_extents(object shape, object strides, ArrayInfo* info) except -1:
+    cdef int axis
+    if len(shape) > MAX_NDIM or (strides is not None and len(strides) != len(shape)):
+        raise BufferError(f"the shape {shape} and strides {strides} do not describe an array")
+    info.ndim = len(shape)
+    info.has_strides = strides is not None
+    for axis in range(info.ndim):
+        info.shape[axis] = shape[axis]
+        if info.has_strides:
+            info.strides[axis] = strides[axis]
+    return finish_layout(info)
+
+
+cdef int read_cupy(object obj, ArrayInfo* info) except -1:
+    data, dtype = obj.data, obj.dtype
+    info.ptr = data.ptr
+    info.device = DLDevice(DL_CUDA, data.device_id)
+    info.dtype = intern(dtype)
+    info.itemsize = dtype.itemsize
+    info.producer = cupy_stream(info.device.device_id).ptr or LEGACY_STREAM
+    return read_extents(obj.shape, obj.strides, info)
+
+
+cdef int read_interface(object obj, bint on_device, ArrayInfo* info) except -1:
+    name = "__cuda_array_interface__" if on_device else "__array_interface__"
+    interface = getattr(obj, name, None)
+    if not isinstance(interface, dict):
+        raise BufferError(f"{type(obj).__name__} has no {name} dict")
+    try:
+        if interface.get("mask") is not None:
+            raise ValueError("masked arrays are not supported")
+        ptr, info.readonly = interface["data"]
+        info.ptr = as_int(ptr or 0, "its pointer", 0, 2**64 - 1)
+        dtype = dtypes.from_interface(interface)
+        if dtype.kind == "V" and type(obj).__module__ == "numpy":
+            dtype = obj.dtype  # The interface loses alignment, and ml_dtypes' types.
+        if dtype.hasobject:
+            raise ValueError("its elements are Python objects")
+        info.dtype = intern(dtype)
+        info.itemsize = dtype.itemsize
+        read_extents(interface["shape"], interface.get("strides"), info)
+        if on_device and interface.get("stream") is not None:
+            info.producer = as_int(interface["stream"], "its stream", 0, 2**64 - 1) or LEGACY_STREAM
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        raise BufferError(f"the {name} of {type(obj).__name__} is not usable: {error!r}") from error
+    info.device = DLDevice(DL_CPU, 0)
+    if on_device:
+        info.device.device_type, info.device.device_id = locate(info.ptr).dl_device
+    return 0
+
+
+@cython.final
+@cython.no_gc
+cdef class Lease:
+    """A DLPack tensor that was taken from its producer, and goes back with this object."""
+
+    cdef DLManagedTensor* plain
+    cdef DLManagedTensorVersioned* versioned
+
+    def __dealloc__(self):
+        if is_exiting():
+            return
+        if self.plain != NULL and self.plain.deleter != NULL:
+            self.plain.deleter(self.plain)
+        if self.versioned != NULL and self.versioned.deleter != NULL:
+            self.versioned.deleter(self.versioned)
+
+
+cdef object ask_for_capsule(object obj, uintptr_t consumer, ArrayInfo* info):
+    if not hasattr(obj, "__dlpack__") or not hasattr(obj, "__dlpack_device__"):
+        raise BufferError(f"{type(obj).__name__} lacks __dlpack__ or __dlpack_device__")
+    device_type = obj.__dlpack_device__()[0]
+    if device_type not in (DL_CUDA, DL_CUDA_MANAGED) or protocol_of(obj) == HOST_INTERFACE:
+        stream = None
+    elif consumer == NO_STREAM:
+        # JAX takes -1 for an address. With None it waits on the host, which is safe.
+        stream = None if type(obj).__module__.startswith("jax") else -1
+    elif is_capturing(<CUstream>consumer):
+        # A producer's event would spoil the capture, so order through the legacy stream.
+        stream = info.producer = LEGACY_STREAM
+    else:
+        stream = consumer
+    try:
+        return obj.__dlpack__(stream=stream, max_version=(1, 3))
+    except TypeError:
+        return obj.__dlpack__(stream=stream)
+
+
+cdef object read_dlpack(object obj, uintptr_t consumer, ArrayInfo* info):
+    cdef Lease lease = Lease.__new__(Lease)
+    capsule = ask_for_capsule(obj, consumer, info)
+    if PyCapsule_IsValid(capsule, "dltensor_versioned"):
+        lease.versioned = <DLManagedTensorVersioned*>PyCapsule_GetPointer(
+            capsule, "dltensor_versioned"
+        )
+        PyCapsule_SetName(capsule, "used_dltensor_versioned")
+        if lease.versioned.major != 1:
+            raise BufferError(f"DLPack {lease.versioned.major} is not supported, only DLPack 1")
+        info.readonly = lease.versioned.flags & DL_READ_ONLY
+        read_tensor(&lease.versioned.dl_tensor, info)
+    elif PyCapsule_IsValid(capsule, "dltensor"):
+        lease.plain = <DLManagedTensor*>PyCapsule_GetPointer(capsule, "dltensor")
+        PyCapsule_SetName(capsule, "used_dltensor")
+        read_tensor(&lease.plain.dl_tensor, info)
+    else:
+        raise BufferError(f"__dlpack__ must return an unused DLPack capsule, got {capsule!r}")
+    return lease
+
+
+cdef bint is_dense(const ArrayInfo* info, int first, int direction) noexcept:
+    cdef int axis = first
+    cdef int64_t step = info.itemsize
+    while info.size and 0 <= axis < info.ndim:
+        if info.shape[axis] != 1 and info.strides[axis] != step:
+            return False
+        step *= info.shape[axis]
+        axis += direction
+    return True
+
+
+cdef bint is_c_contiguous(const ArrayInfo* info) noexcept:
+    return is_dense(info, info.ndim - 1, -1)
+
+
+cdef bint is_f_contiguous(const ArrayInfo* info) noexcept:
+    return is_dense(info, 0, 1)
+
+
+cdef tuple as_tuple(const int64_t* values, int count):
+    return tuple([values[axis] for axis in range(count)])

@@ -1,0 +1,248 @@
+"""Every destruction: in which context it runs, when it must wait, and when it must not run."""
+
+cimport cython
+from cpython.ref cimport Py_DECREF, Py_INCREF, PyObject
+from cuda.bindings.cydriver cimport CUstreamCaptureMode, CUstreamCaptureStatus
+from libc.stdlib cimport free, malloc
+
+from cuda.core._utils cimport driver as drv
+
+import atexit
+import gc
+import os
+import warnings
+from collections.abc import Callable
+
+from cuda.core._utils.cuda_utils import CONTEXT_LOST, CUDAError, CUDAWarning
+
+
+cdef extern from *:
+    void* atomic_load "__atomic_load_n"(void**, int order) nogil
+    void* atomic_exchange "__atomic_exchange_n"(void**, void*, int order) nogil
+    bint compare_and_swap "__sync_bool_compare_and_swap"(void**, void*, void*) nogil
+    int SEQUENTIAL "__ATOMIC_SEQ_CST"
+
+
+cdef struct Loan:
+    PyObject* held
+    void* next
+
+
+cdef bint exiting = False
+cdef unsigned int generation = 0  # Counts forks: a parent's handles mean nothing in the child.
+cdef int holds = 0
+cdef list waiting = []
+cdef void* returned = NULL  # A lock-free stack of Loans.
+
+# The resource died with its context or with the driver, so there is nothing to report.
+cdef frozenset ALREADY_GONE = CONTEXT_LOST | {
+    <int>CUresult.CUDA_ERROR_DEINITIALIZED, <int>CUresult.CUDA_ERROR_CONTEXT_IS_DESTROYED
+}
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(64)
+cdef class Handle:
+    """One native resource. It is destroyed when its last reference goes, before its parents.
+
+    The garbage collector never clears a Handle, so that order holds in cycles too.
+    """
+
+    def __cinit__(self):
+        self.device = -1
+        self.generation = generation
+
+    def __init__(
+        self,
+        raw: int,
+        release: Callable[[int], object] | None = None,
+        Handle context: Handle | None = None,
+        parent: object = None,
+    ) -> None:
+        self.raw = raw
+        self.release = release
+        self.context = context
+        self.parent = parent
+        if context is not None:
+            self.device = context.device
+
+    def __dealloc__(self):
+        if self.destroy == NULL and self.release is None:
+            return
+        if exiting or self.generation != generation:
+            return
+        try:
+            dispose(self)
+        except Exception as error:
+            if not (isinstance(error, CUDAError) and error.status in ALREADY_GONE):
+                warnings.warn(f"a resource could not be released: {error!r}", CUDAWarning)
+
+
+cdef Handle new_handle(uintptr_t raw, Destroy destroy, Handle context):
+    cdef Handle handle = Handle.__new__(Handle)
+    handle.raw = raw
+    handle.destroy = destroy
+    handle.context = context
+    if context is not None:
+        handle.device = context.device
+    return handle
+
+
+cdef int dispose(Handle handle) except -1:
+    cdef CUstream stream = <CUstream>(0 if handle.stream is None else handle.stream.raw)
+    cdef CUstreamCaptureMode mode = CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
+    cdef CUresult status
+    cdef int pushed = enter(handle.context)
+    # In its default mode, a thread that frees something spoils other threads' captures.
+    drv.cuThreadExchangeStreamCaptureMode(&mode)
+    try:
+        if not handle.in_graph and (holds or (stream != NULL and is_capturing(stream))):
+            postpone(handle)
+        elif handle.release is not None:
+            handle.release(handle.raw)
+        else:
+            with nogil:
+                status = handle.destroy(handle.raw, stream)
+            drv.check(status)
+    finally:
+        drv.cuThreadExchangeStreamCaptureMode(&mode)
+        leave(pushed)
+    return 0
+
+
+cdef int postpone(Handle dying) except -1:
+    cdef Handle heir = new_handle(dying.raw, dying.destroy, dying.context)
+    heir.release = dying.release
+    heir.stream = dying.stream
+    heir.parent = dying.parent
+    waiting.append(heir)
+    return watch_collections()
+
+
+cdef int enter(Handle context) except -1:
+    cdef CUcontext current = NULL
+    if context is None:
+        return False
+    drv.check(drv.cuCtxGetCurrent(&current))
+    if current == raw_context(context):
+        return False
+    drv.check(drv.cuCtxPushCurrent(raw_context(context)))
+    return True
+
+
+cdef void leave(int pushed) noexcept nogil:
+    cdef CUcontext popped
+    if pushed:
+        drv.cuCtxPopCurrent(&popped)
+
+
+@cython.final
+cdef class Scope:
+    """`with Scope(context):` runs set-up calls there, without spoiling a capture under way."""
+
+    cdef Handle context
+    cdef int pushed
+    cdef CUstreamCaptureMode mode
+
+    def __init__(self, Handle context: Handle | None = None) -> None:
+        self.context = context
+
+    def __enter__(self) -> None:
+        drv.start()
+        self.pushed = enter(self.context)
+        self.mode = CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
+        drv.cuThreadExchangeStreamCaptureMode(&self.mode)
+
+    def __exit__(self, *exception: object) -> None:
+        drv.cuThreadExchangeStreamCaptureMode(&self.mode)
+        leave(self.pushed)
+
+
+cdef bint is_capturing(CUstream stream) noexcept nogil:
+    cdef CUstreamCaptureStatus state = CUstreamCaptureStatus.CU_STREAM_CAPTURE_STATUS_NONE
+    if drv.cuStreamIsCapturing(stream, &state) == CUresult.CUDA_ERROR_STREAM_CAPTURE_IMPLICIT:
+        return True  # The legacy stream, while a stream that synchronises with it captures.
+    return state != CUstreamCaptureStatus.CU_STREAM_CAPTURE_STATUS_NONE
+
+
+cdef bint is_exiting() noexcept nogil:
+    return exiting
+
+
+def hold_destruction() -> None:
+    """Make all destruction wait, as when a capture begins. Calls nest."""
+    global holds
+    holds += 1
+
+
+def resume_destruction() -> None:
+    """Undo one hold_destruction()."""
+    global holds
+    holds = max(holds - 1, 0)
+    collect()
+
+
+cdef void* lend(object held) except NULL:
+    watch_collections()
+    cdef Loan* loan = <Loan*>malloc(sizeof(Loan))
+    if loan == NULL:
+        raise MemoryError
+    Py_INCREF(held)
+    loan.held = <PyObject*>held
+    return loan
+
+
+cdef object lent(void* loan):
+    return <object>(<Loan*>loan).held
+
+
+cdef void give_back(void* loan) noexcept nogil:
+    # The driver calls this on its own threads, where neither CUDA nor Python may be used.
+    while True:
+        (<Loan*>loan).next = atomic_load(&returned, SEQUENTIAL)
+        if compare_and_swap(&returned, (<Loan*>loan).next, loan):
+            return
+
+
+cpdef int collect() except -1:
+    """Drop the references that the driver gave back, and retry postponed destructions."""
+    global waiting
+    cdef Loan* loan
+    cdef void* rest = NULL
+    if atomic_load(&returned, SEQUENTIAL) != NULL:
+        rest = atomic_exchange(&returned, NULL, SEQUENTIAL)
+    while rest != NULL:
+        loan = <Loan*>rest
+        rest = loan.next
+        Py_DECREF(<object>loan.held)
+        free(loan)
+    if waiting and not holds:
+        waiting = []
+    return 0
+
+
+def _on_collection(phase: str, info: object) -> None:
+    if not exiting:
+        collect()
+
+
+cdef int watch_collections() except -1:
+    if _on_collection not in gc.callbacks:
+        gc.callbacks.append(_on_collection)
+    return 0
+
+
+def _on_exit() -> None:
+    global exiting
+    exiting = True
+
+
+def _after_fork() -> None:
+    global generation, holds
+    generation += 1
+    holds = 0
+
+
+atexit.register(_on_exit)
+os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,1 @@
+"""LaunchConfig, argument packing, and launches of kernels and host functions."""

@@ -1,0 +1,102 @@
+"""Memory that is allocated and freed at once, not in stream order."""
+
+from __future__ import annotations
+
+from cuda.core._context import context_on, device_ordinal
+from cuda.core._handle import Handle, Scope
+from cuda.core._memory.buffer import Buffer, MemoryResource, as_size
+from cuda.core._memory.pool import out_of_memory
+from cuda.core._stream import stream_handle
+from cuda.core._utils.bindings import cu
+from cuda.core._utils.checks import as_address
+from cuda.core._utils.cuda_utils import CUDAOutOfMemoryError, driver_error
+from cuda.core.typing import DevicePointerType, IsStreamType
+
+
+class _SynchronousResource(MemoryResource):
+    """The driver's own free waits for the device, so no stream needs to order it."""
+
+    def _context(self) -> Handle:
+        raise NotImplementedError
+
+    def _allocate(self, size: int) -> int:
+        raise NotImplementedError
+
+    def _free(self, address: int) -> None:
+        raise NotImplementedError
+
+    def allocate(self, size: int, *, stream: IsStreamType | None = None) -> Buffer:
+        """Return a buffer of `size` bytes, usable at once."""
+        count = as_size(size)
+        if stream is not None:
+            stream_handle(stream)
+        with Scope(self._context()):
+            return Buffer.from_handle(self._allocate(count) if count else 0, count, self)
+
+    def deallocate(
+        self, ptr: DevicePointerType, size: int, *, stream: IsStreamType | None = None
+    ) -> None:
+        """Free memory from `allocate` that no Buffer owns, once the device is idle."""
+        if address := 0 if ptr is None else as_address(ptr, "ptr"):
+            with Scope(self._context()):
+                self._free(address)
+
+    @property
+    def is_device_accessible(self) -> bool:
+        """True."""
+        return True
+
+
+class LegacyPinnedMemoryResource(_SynchronousResource):
+    """Page-locked host memory, which copies reach asynchronously and kernels reach directly."""
+
+    def _context(self) -> Handle:
+        return context_on(device_ordinal(None))
+
+    def _allocate(self, size: int) -> int:
+        try:
+            return int(cu.cuMemAllocHost(size))
+        except CUDAOutOfMemoryError as error:
+            raise driver_error(error.status, f"Asked for {size} bytes of pinned memory.") from None
+
+    def _free(self, address: int) -> None:
+        cu.cuMemFreeHost(address)
+
+    @property
+    def device_id(self) -> int:
+        """-1: the memory belongs to no device."""
+        return -1
+
+    @property
+    def is_host_accessible(self) -> bool:
+        """True."""
+        return True
+
+
+class PlainDeviceMemoryResource(_SynchronousResource):
+    """The default for a device that has no memory pools."""
+
+    def __init__(self, device_id: int) -> None:
+        self._device_id = device_id
+
+    def _context(self) -> Handle:
+        return context_on(self._device_id)
+
+    def _allocate(self, size: int) -> int:
+        try:
+            return int(cu.cuMemAlloc(size))
+        except CUDAOutOfMemoryError:
+            raise out_of_memory(size, None) from None
+
+    def _free(self, address: int) -> None:
+        cu.cuMemFree(address)
+
+    @property
+    def device_id(self) -> int:
+        """The device that the memory is on."""
+        return self._device_id
+
+    @property
+    def is_host_accessible(self) -> bool:
+        """False."""
+        return False

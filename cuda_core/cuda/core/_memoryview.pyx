@@ -1,0 +1,301 @@
+"""StridedMemoryView: any library's array, described in one way."""
+
+from libc.stdint cimport intptr_t, uintptr_t
+
+from cuda.core._exchange.arrays cimport (
+    CUDA_INTERFACE,
+    CUPY,
+    DLPACK,
+    EXCHANGE_TABLE,
+    HOST_INTERFACE,
+    NO_STREAM,
+    ArrayInfo,
+    Protocol,
+    as_tuple,
+    protocol_of,
+    read_array,
+)
+from cuda.core._exchange.dlpack cimport DL_CPU, DL_CUDA, consumer_of, export
+from cuda.core._memory.buffer cimport Buffer, anchor
+from cuda.core._stream cimport LEGACY_STREAM, order_streams, stream_handle
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from cuda.core._exchange import dtypes
+from cuda.core._exchange.layout import StridedLayout
+from cuda.core._utils.checks import as_address, expect, is_integer
+from cuda.core.typing import IsStreamType
+
+
+cdef class StridedMemoryView:
+    """The pointer, layout and dtype of an array, which it keeps alive. Nothing is copied.
+
+    `stream_ptr` is the stream that will use the view: a stream or its address. It waits for the
+    producer's stream. Pass -1 to take that on yourself. Host arrays need no stream.
+    """
+
+    cdef readonly intptr_t ptr
+    cdef readonly int device_id
+    cdef readonly bint is_device_accessible
+    cdef readonly bint readonly
+    cdef readonly object exporting_obj
+    cdef readonly object _held
+    cdef object _known_layout
+    cdef object _dtype
+    cdef tuple _dl_dtype
+    cdef tuple _dl_device
+    cdef object __weakref__
+
+    def __init__(self, obj: object = None, stream_ptr: Any = None) -> None:
+        if obj is not None:
+            read(self, obj, protocol_of(obj), stream_ptr)
+
+    @classmethod
+    def from_any_interface(cls, obj: object, stream_ptr: Any = None) -> StridedMemoryView:
+        """View `obj` through the fastest protocol that it offers."""
+        return read(cls.__new__(cls), obj, protocol_of(obj), stream_ptr)
+
+    @classmethod
+    def from_dlpack(cls, obj: object, stream_ptr: Any = None) -> StridedMemoryView:
+        """View `obj` through DLPack."""
+        cdef Protocol protocol = protocol_of(obj)
+        if protocol not in (EXCHANGE_TABLE, CUPY):
+            protocol = DLPACK
+        return read(cls.__new__(cls), obj, protocol, stream_ptr)
+
+    @classmethod
+    def from_cuda_array_interface(cls, obj: object, stream_ptr: Any = None) -> StridedMemoryView:
+        """View `obj` through ``__cuda_array_interface__``."""
+        # PyTorch's interface names no stream, and its DLPack table does.
+        cdef bint has_table = protocol_of(obj) == EXCHANGE_TABLE and getattr(obj, "is_cuda", False)
+        protocol = EXCHANGE_TABLE if has_table else CUDA_INTERFACE
+        return read(cls.__new__(cls), obj, protocol, stream_ptr)
+
+    @classmethod
+    def from_array_interface(cls, obj: object) -> StridedMemoryView:
+        """View a host array through ``__array_interface__``."""
+        return read(cls.__new__(cls), obj, HOST_INTERFACE, None)
+
+    @classmethod
+    def from_buffer(
+        cls,
+        buffer: Buffer,
+        shape: tuple[int, ...],
+        strides: tuple[int, ...] | None = None,
+        *,
+        itemsize: int | None = None,
+        dtype: Any = None,
+        is_readonly: bool = False,
+    ) -> StridedMemoryView:
+        """View a Buffer as an array. `strides` count elements. No stream is ordered."""
+        cdef StridedMemoryView view = cls.__new__(cls)
+        view._held = anchor(expect(buffer, Buffer, "buffer"))
+        view._dtype = as_dtype(dtype)
+        if itemsize is None and dtype is None:
+            raise ValueError("either itemsize or dtype must be given")
+        layout = StridedLayout.checked(
+            shape, strides, view._dtype.itemsize if itemsize is None else itemsize
+        )
+        set_layout(view, layout, buffer.handle, buffer.handle, buffer.handle + buffer.size)
+        set_device(view, buffer.__dlpack_device__())
+        view.readonly = is_readonly
+        view.exporting_obj = buffer
+        return view
+
+    def view(self, layout: StridedLayout | None = None, dtype: Any = None) -> StridedMemoryView:
+        """Return a view of the same memory with another layout or dtype."""
+        cdef StridedMemoryView view = StridedMemoryView.__new__(type(self))
+        low, high = [self.ptr + bound for bound in self._layout.byte_bounds]
+        if isinstance(self.exporting_obj, Buffer) and not self.exporting_obj.is_closed:
+            low = self.exporting_obj.handle
+            high = low + self.exporting_obj.size
+        view._dtype = self._dtype if dtype is None else as_dtype(dtype)
+        view._dl_dtype = self._dl_dtype if dtype is None else None
+        layout = self._layout if layout is None else expect(layout, StridedLayout, "layout")
+        set_layout(view, layout, self.ptr, low, high)
+        set_device(view, self._dl_device)
+        view.readonly = self.readonly
+        view.exporting_obj = self.exporting_obj
+        view._held = self._held
+        return view
+
+    def copy_from(
+        self,
+        other: StridedMemoryView,
+        stream: IsStreamType | None,
+        allocator: object = None,
+        blocking: bool | None = None,
+    ) -> None:
+        """Copy the elements of `other`, which has the same shape and dtype.
+
+        By default this waits for the copy unless both views are in device memory.
+        """
+        from cuda.core._memory.view_copy import copy_view
+
+        copy_view(self, expect(other, StridedMemoryView, "other"), stream, allocator, blocking)
+
+    def copy_to(
+        self,
+        other: StridedMemoryView,
+        stream: IsStreamType | None = None,
+        allocator: object = None,
+        blocking: bool | None = None,
+    ) -> None:
+        """Copy the elements into `other`. See `copy_from`."""
+        expect(other, StridedMemoryView, "other").copy_from(self, stream, allocator, blocking)
+
+    @property
+    def _layout(self) -> StridedLayout:
+        if self._known_layout is None:
+            raise ValueError("this StridedMemoryView was made without an array")
+        return self._known_layout
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The extent of each axis."""
+        return self._layout.shape
+
+    @property
+    def strides(self) -> tuple[int, ...] | None:
+        """The strides in elements; None if the source gave none, which means C order."""
+        return self._layout.strides
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return self._layout.volume
+
+    @property
+    def dtype(self) -> Any:
+        """The NumPy dtype, if one was given. bfloat16 and float8 need ``ml_dtypes``."""
+        if self._dtype is None and self._dl_dtype is not None:
+            self._dtype = dtypes.from_dlpack(*self._dl_dtype)
+        return self._dtype
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        """Export again. The consumer's stream waits for that of the array being viewed."""
+        layout, device = self._layout, self._dl_device
+        dtype = self._dl_dtype or dtypes.to_dlpack(self._dtype)
+        consumer = consumer_of(stream, device, dl_device, copy)
+        source = self.exporting_obj
+        if consumer != -1 and not getattr(source, "is_closed", False):
+            StridedMemoryView(source, consumer)
+        return export(
+            self.ptr, layout.shape, layout.strides, dtype, device, self.readonly, self, max_version
+        )
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        self._layout
+        return self._dl_device
+
+    def __repr__(self) -> str:
+        if self._known_layout is None:
+            return "StridedMemoryView()"
+        return (
+            f"StridedMemoryView(ptr={self.ptr:#x}, shape={self.shape}, "
+            f"strides_in_bytes={self._layout.strides_in_bytes}, dtype={self._dtype}, "
+            f"device_id={self.device_id}, readonly={self.readonly})"
+        )
+
+
+cdef object as_dtype(object dtype):
+    import numpy
+
+    return None if dtype is None else numpy.dtype(dtype)
+
+
+cdef int set_device(StridedMemoryView view, tuple dl_device) except -1:
+    view._dl_device = dl_device
+    view.is_device_accessible = dl_device[0] != DL_CPU
+    view.device_id = dl_device[1] if view.is_device_accessible else -1
+    return 0
+
+
+cdef int set_layout(StridedMemoryView view, layout, ptr, low, high) except -1:
+    """Give `view` a layout that starts at `ptr`, if it stays between `low` and `high`."""
+    if view._dtype is not None and view._dtype.itemsize != layout.itemsize:
+        raise ValueError(
+            f"the dtype's itemsize ({view._dtype.itemsize}) does not match the layout's "
+            f"itemsize ({layout.itemsize})"
+        )
+    first, end = layout.byte_bounds
+    if ptr + first < low or ptr + end > high:
+        raise ValueError(
+            f"the buffer is too small: the layout reaches bytes {ptr + first - low} to "
+            f"{ptr + end - low}, and there are {high - low}"
+        )
+    view.ptr = ptr
+    view._known_layout = layout
+    return 0
+
+
+cdef uintptr_t consumer_stream(object stream) except? 0:
+    if stream is None or (is_integer(stream) and stream == -1):
+        return NO_STREAM
+    if hasattr(stream, "__cuda_stream__"):
+        return stream_handle(stream).raw or LEGACY_STREAM
+    return as_address(stream, "stream_ptr") or LEGACY_STREAM
+
+
+cdef StridedMemoryView read(StridedMemoryView view, obj, Protocol protocol, stream):
+    cdef ArrayInfo info
+    cdef uintptr_t consumer = consumer_stream(stream)
+    held = read_array(obj, protocol, consumer, &info)
+    if stream is None and info.device.device_type == DL_CUDA:
+        raise BufferError(
+            "stream_ptr=None is ambiguous for a device array: pass the stream that will use "
+            "it, or -1 to order the streams yourself"
+        )
+    if consumer != NO_STREAM and info.producer != NO_STREAM:
+        device = info.device.device_id if info.device.device_type == DL_CUDA else -1
+        order_streams(info.producer, device, consumer)
+    strides = as_tuple(info.strides, info.ndim) if info.has_strides else None
+    view._known_layout = StridedLayout(as_tuple(info.shape, info.ndim), strides, info.itemsize)
+    view._dtype = None if info.dtype == NULL else <object>info.dtype
+    view._dl_dtype = (info.dl_dtype.code, info.dl_dtype.bits) if info.dl_dtype.bits else None
+    set_device(view, (info.device.device_type, info.device.device_id))
+    view.ptr = <intptr_t>info.ptr
+    view.readonly = info.readonly
+    view.exporting_obj = obj
+    view._held = held
+    return view
+
+
+class ViewableArgument:
+    """Stands for an array argument, until the function says which stream will use it."""
+
+    def __init__(self, obj: object) -> None:
+        self.obj = obj
+        self.has_dlpack = hasattr(obj, "__dlpack__")
+
+    def view(self, stream_ptr: Any = None) -> StridedMemoryView:
+        """Return the view, for use on that stream."""
+        return StridedMemoryView.from_any_interface(self.obj, stream_ptr)
+
+
+def args_viewable_as_strided_memory(
+    arg_indices: tuple[int, ...],
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Decorate a function so that these positional arguments offer ``.view(stream_ptr)``."""
+    indices = tuple(arg_indices)
+
+    def decorate(function):
+        @functools.wraps(function)
+        def call(*args, **kwargs):
+            wrapped = list(args)
+            for index in indices:
+                wrapped[index] = ViewableArgument(args[index])
+            return function(*wrapped, **kwargs)
+
+        return call
+
+    return decorate

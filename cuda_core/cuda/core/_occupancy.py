@@ -1,0 +1,94 @@
+"""How many blocks and clusters of a kernel fit on a device."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from cuda.core._context import context_on, device_ordinal
+from cuda.core._handle import Scope
+from cuda.core._stream import stream_context, stream_handle
+from cuda.core._utils.bindings import cu
+from cuda.core._utils.checks import as_int, is_bindings_object
+from cuda.core._utils.cuda_utils import UnsupportedError
+from cuda.core.typing import IsStreamType
+
+if TYPE_CHECKING:
+    from cuda.core._kernel import Kernel
+    from cuda.core._launch.config import LaunchConfig
+
+
+class MaxPotentialBlockSizeOccupancyResult(NamedTuple):
+    """The block size that fills the device best, and the smallest grid that does so."""
+
+    min_grid_size: int
+    max_block_size: int
+
+
+class KernelOccupancy:
+    """Occupancy on the current device. It reflects the kernel's carveout."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+
+    def _function(self, device: int, shared: int) -> Any:
+        """Return the kernel as a launch with that much shared memory would find it."""
+        try:
+            return cu.CUfunction(self._kernel._prepare(device, shared))
+        except UnsupportedError:  # No block fits, which the driver will say.
+            return cu.CUfunction(self._kernel._prepare(device, 0))
+
+    def _ask(self, question: Any, shared: int, *args: Any) -> Any:
+        device = device_ordinal(None)
+        with Scope(context_on(device)):
+            return question(self._function(device, shared), *args)
+
+    def max_active_blocks_per_multiprocessor(
+        self, block_size: int, dynamic_shared_memory_size: int
+    ) -> int:
+        """Return how many blocks can run at once on one multiprocessor."""
+        shared = as_int(dynamic_shared_memory_size, "dynamic_shared_memory_size")
+        threads = as_int(block_size, "block_size", 1)
+        return self._ask(cu.cuOccupancyMaxActiveBlocksPerMultiprocessor, shared, threads, shared)
+
+    def max_potential_block_size(
+        self, dynamic_shared_memory_needed: Any, block_size_limit: int
+    ) -> MaxPotentialBlockSizeOccupancyResult:
+        """Suggest a block size, up to `block_size_limit` (0 for no limit).
+
+        `dynamic_shared_memory_needed` is a count of bytes, or a ``CUoccupancyB2DSize`` that gives
+        it for each block size.
+        """
+        limit = as_int(block_size_limit, "block_size_limit")
+        if is_bindings_object(dynamic_shared_memory_needed):
+            by_block, shared = dynamic_shared_memory_needed, 0
+        else:
+            by_block = None
+            shared = as_int(dynamic_shared_memory_needed, "dynamic_shared_memory_needed")
+        answer = self._ask(cu.cuOccupancyMaxPotentialBlockSize, shared, by_block, shared, limit)
+        return MaxPotentialBlockSizeOccupancyResult(*answer)
+
+    def available_dynamic_shared_memory_per_block(
+        self, num_blocks_per_multiprocessor: int, block_size: int
+    ) -> int:
+        """Return the dynamic shared memory that each block can have, if that many are to fit."""
+        blocks = as_int(num_blocks_per_multiprocessor, "num_blocks_per_multiprocessor", 1)
+        threads = as_int(block_size, "block_size", 1)
+        return self._ask(cu.cuOccupancyAvailableDynamicSMemPerBlock, 0, blocks, threads)
+
+    def _ask_of_launch(self, question: Any, config: LaunchConfig, stream: IsStreamType) -> int:
+        from cuda.core._launch.config import NativeConfig
+
+        queue = stream_handle(stream)
+        context = stream_context(queue)
+        native = NativeConfig(config, queue)
+        with Scope(context):
+            function = self._function(context.device, config.shmem_size)
+            return question(function, cu.CUlaunchConfig(_ptr=native.address))
+
+    def max_potential_cluster_size(self, config: LaunchConfig, *, stream: IsStreamType) -> int:
+        """Return the largest cluster that can be launched so."""
+        return self._ask_of_launch(cu.cuOccupancyMaxPotentialClusterSize, config, stream)
+
+    def max_active_clusters(self, config: LaunchConfig, *, stream: IsStreamType) -> int:
+        """Return how many of the config's clusters can run at once on the device."""
+        return self._ask_of_launch(cu.cuOccupancyMaxActiveClusters, config, stream)

@@ -1,0 +1,199 @@
+"""Program: source in, ObjectCode out."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+from cuda.core._object_code import ObjectCode
+from cuda.core._toolchain import arch as architectures
+from cuda.core._toolchain import caching, linking, text
+from cuda.core._toolchain.cache import ProgramCacheResource
+from cuda.core._toolchain.images import Image
+from cuda.core._toolchain.jobs import Job
+from cuda.core._toolchain.option_table import settings_of, word
+from cuda.core._toolchain.options import ProgramOptions
+from cuda.core._toolchain.probe import probe
+from cuda.core._utils.checks import as_member, as_options, expect
+from cuda.core.typing import CompilerBackendType as Backend
+from cuda.core.typing import ObjectCodeFormatType as Format
+from cuda.core.typing import PCHStatusType, SourceCodeType
+
+Source = str | bytes | bytearray | os.PathLike[str]
+
+_COMPILERS = {SourceCodeType.CXX: Backend.NVRTC, SourceCodeType.NVVM: Backend.NVVM}
+_TARGETS = {
+    SourceCodeType.CXX: (Format.PTX, Format.CUBIN, Format.LTOIR),
+    SourceCodeType.NVVM: (Format.PTX, Format.LTOIR),
+    SourceCodeType.PTX: (Format.CUBIN,),
+}
+
+
+class Writable(Protocol):
+    def write(self, text: str, /) -> object: ...
+
+
+class UnknownLanguageError(ValueError, RuntimeError):
+    """A ValueError, and the RuntimeError that programs for NVIDIA's cuda.core catch."""
+
+
+def _as_expressions(given: Iterable[str | bytes]) -> dict[str, str | bytes]:
+    """Map each name expression's text to the object that the caller will look it up by."""
+    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
+        raise TypeError(f"name_expressions must be a sequence of str, got {given!r}")
+    return {
+        word(item.decode() if isinstance(item, bytes) else item, "a name expression")[0]: item
+        for item in given
+    }
+
+
+class Program:
+    """Compiles CUDA C++ ("c++"), PTX ("ptx") or NVVM IR ("nvvm"). No driver is needed.
+
+    `code` is the source itself, or a `pathlib.Path` to it. A file's folder is searched for the
+    headers that it includes, and the toolkit's headers are found by themselves.
+    """
+
+    _code: bytes | None = None
+    _job: Job | None = None
+
+    def __init__(
+        self,
+        code: Source,
+        code_type: SourceCodeType | str,
+        options: ProgramOptions | dict[str, Any] | None = None,
+    ) -> None:
+        try:
+            self._language = as_member(SourceCodeType, code_type, "code_type")
+        except ValueError as error:
+            raise UnknownLanguageError(f"Unsupported code_type: {error}") from None
+        options = as_options(ProgramOptions, options)
+        self._settings = settings_of(options)
+        self._arch = architectures.checked(options.arch)
+        self._name = self._file = word(options.name, "name")[0]
+        if isinstance(code, os.PathLike):
+            self._file = os.fsdecode(code)
+            self._name = self._file if self._name == ProgramOptions.name else self._name
+            code = Path(self._file).read_bytes()
+        if not isinstance(code, str | bytes | bytearray):
+            raise TypeError(f"code must be str, bytes or a Path, got {type(code).__name__}")
+        clean = text.clean_ir if self._language == SourceCodeType.NVVM else text.clean
+        self._code = clean(code, self._file)
+
+    def _open_code(self) -> bytes:
+        if (code := self._code) is None:
+            raise RuntimeError("Program has been closed")
+        return code
+
+    def _job_for(self, target_type: Format | str, expressions: Sequence[str] = ()) -> Job:
+        code = self._open_code()
+        target = as_member(Format, target_type, "target_type")
+        if target not in (targets := _TARGETS[self._language]):
+            choices = ", ".join(f'"{choice}"' for choice in targets)
+            raise ValueError(
+                f'Unsupported target_type "{target}": {self._language} gives {choices}'
+            )
+        request = self._arch, self._settings, target
+        if self._language == SourceCodeType.CXX:
+            from cuda.core._toolchain.nvrtc import NvrtcJob
+
+            return NvrtcJob(code, self._file, *request, expressions)
+        if expressions:
+            raise ValueError(f"name_expressions are for C++, and this is {self._language}")
+        if self._language == SourceCodeType.NVVM:
+            from cuda.core._toolchain.nvvm import NvvmJob
+
+            return NvvmJob(code, self._file, *request)
+        return linking.link_job([Image(code, Format.PTX, self._file)], *request)
+
+    def compile(
+        self,
+        target_type: Format | str,
+        name_expressions: Iterable[str | bytes] = (),
+        logs: Writable | None = None,
+        *,
+        cache: ProgramCacheResource | None = None,
+    ) -> ObjectCode:
+        """Compile to "cubin", "ptx" or "ltoir". A Program may be compiled many times.
+
+        Args:
+            target_type: The format to make.
+            name_expressions: C++ names, such as ``"scale<float>"``, to instantiate. The result's
+                `get_kernel` then takes the same text.
+            logs: An object with ``write``, which gets the compiler's warnings.
+            cache: A store to look in first, and to add the result to. The key covers the source,
+                every header that it can reach, the options and the compiler.
+        """
+        if logs is not None and not hasattr(logs, "write"):
+            raise TypeError(f"logs must have a write method, got {type(logs).__name__}")
+        expressions = _as_expressions(name_expressions)
+        job = self._job = self._job_for(target_type, list(expressions))
+        code = caching.run(job, cache, has_symbols=bool(expressions))
+        if logs is not None and job.log:
+            logs.write(job.log)
+        symbols = {expressions[name]: symbol for name, symbol in job.symbols.items()}
+        return ObjectCode._make(code, job.target, self._name, symbols)
+
+    @property
+    def backend(self) -> Backend:
+        """The library that compiles this. For PTX it is `Linker.which_backend()`."""
+        self._open_code()
+        return _COMPILERS.get(self._language) or probe().backend
+
+    @property
+    def handle(self) -> Any:
+        """The backend's own object, as of the last compile; null once closed."""
+        if self._code is None:
+            return 0
+        job = self._job = self._job or self._job_for(_TARGETS[self._language][0])
+        return job.native()
+
+    @property
+    def pch_status(self) -> PCHStatusType | None:
+        """Whether the last compile made a precompiled header; None if it was not asked to."""
+        return None if self._job is None else self._job.pch_status
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether `close` was called."""
+        return self._code is None
+
+    def close(self) -> None:
+        """Let go of the source and the compiler's state."""
+        self._code = self._job = None
+
+    def __repr__(self) -> str:
+        return "<Program closed>" if self._code is None else f"<Program {self._name!r}>"
+
+
+def make_program_cache_key(
+    *,
+    code: Source,
+    code_type: SourceCodeType | str,
+    options: ProgramOptions | dict[str, Any] | None,
+    target_type: Format | str,
+    name_expressions: Iterable[str | bytes] = (),
+    extra_digest: bytes | None = None,
+) -> bytes:
+    """Return the key under which `Program.compile` would cache this compile.
+
+    Headers are followed and hashed. `extra_digest` stands for anything else that the result
+    depends on; it is required where the inputs cannot be followed.
+    """
+    job = Program(code, code_type, options)._job_for(
+        target_type, list(_as_expressions(name_expressions))
+    )
+    if extra_digest is not None:
+        expect(extra_digest, bytes, "extra_digest")
+    writes = [name for name in job.uncacheable if name not in ("pch", "use_pch")]
+    if writes:
+        raise ValueError(f"{writes[0]} writes a file, which a cache hit would skip")
+    inputs = job.inputs()
+    if extra_digest is None and (job.uncacheable or not inputs.is_complete):
+        raise ValueError(
+            "a precompiled header, or an include that a macro names, cannot be followed: "
+            "pass an extra_digest that covers it"
+        )
+    return caching.key_for(job, inputs, extra_digest)

@@ -1,0 +1,31 @@
+from cuda.bindings.cydriver cimport CUstream
+from libc.stdint cimport uintptr_t
+
+from cuda.core._handle cimport Handle
+
+cdef enum:
+    LEGACY_STREAM = 1
+    PER_THREAD_STREAM = 2
+
+
+cdef class Stream:
+    cdef readonly Handle _h
+    cdef object __weakref__
+
+
+cpdef Stream wrap_stream(Handle handle)
+cpdef Stream new_stream(Handle context, object options)
+cpdef Stream default_stream()
+
+# The open handle of a Stream, a GraphBuilder or any library's stream.
+cpdef Handle stream_handle(object stream)
+# The context that work on the stream runs in. For a default stream it is the current one.
+cpdef Handle stream_context(Handle stream)
+
+# Makes `consumer` wait for the work now in `producer`, without blocking the host. If `producer`
+# is a default stream, it is that of `device` (-1: of the current context).
+cpdef int order_streams(uintptr_t producer, int device, uintptr_t consumer) except -1
+
+
+cdef inline CUstream raw_stream(Handle stream) noexcept nogil:
+    return <CUstream>stream.raw

@@ -1,0 +1,1 @@
+"""Bytes in, bytes out: the compilers, the linkers, their options and their caches."""

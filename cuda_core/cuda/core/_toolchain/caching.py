@@ -1,0 +1,66 @@
+"""Runs a job through a cache."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from typing import Any
+
+from cuda.core._toolchain.cache import ProgramCacheResource
+from cuda.core._toolchain.images import Image, check
+from cuda.core._toolchain.jobs import Inputs, Job
+from cuda.core._utils.cuda_utils import CUDAWarning, warn
+
+KEY_VERSION = 1
+
+
+def _feed(digest: Any, value: object) -> None:
+    """Add a value with its length, so that no two different values feed the same bytes."""
+    if isinstance(value, list | tuple):
+        digest.update(b"L%d:" % len(value))
+        for item in value:
+            _feed(digest, item)
+    else:
+        data = value if isinstance(value, bytes) else str(value).encode(errors="surrogateescape")
+        digest.update(b"B%d:" % len(data))
+        digest.update(data)
+
+
+def key_for(job: Job, inputs: Inputs, extra: bytes | None = None) -> bytes:
+    """Return the key of a job's result."""
+    digest = hashlib.sha256()
+    _feed(digest, [KEY_VERSION, type(job).__name__, job.target, inputs.values, extra])
+    return digest.digest()
+
+
+def _unpack(job: Job, entry: bytes, has_symbols: bool) -> bytes:
+    if has_symbols:
+        table, _, entry = entry.partition(b"\n")
+        job.symbols = {name: symbol.encode() for name, symbol in json.loads(table).items()}
+    return check(Image(entry, job.target, "")).code
+
+
+def _pack(job: Job, code: bytes) -> bytes:
+    table = {name: symbol.decode() for name, symbol in job.symbols.items()}
+    return json.dumps(table).encode() + b"\n" + code if table else code
+
+
+def run(job: Job, cache: ProgramCacheResource | None, has_symbols: bool = False) -> bytes:
+    """Return the job's code, from `cache` if it is there. A cache that fails only costs time."""
+    if cache is not None and not isinstance(cache, ProgramCacheResource):
+        raise TypeError(f"cache must be a ProgramCacheResource, got {type(cache).__name__}")
+    if cache is None or job.uncacheable or not (inputs := job.inputs()).is_complete:
+        return job.run()
+    # An entry with symbols is not bare code, so it must not answer to the public key.
+    key = key_for(job, inputs, b"with symbols" if has_symbols else None)
+    try:
+        return _unpack(job, cache[key], has_symbols)
+    except (KeyError, OSError, ValueError):
+        job.symbols = {}
+    code = job.run()
+    try:
+        if job.inputs() == inputs:  # A header may have been saved while the compiler ran.
+            cache[key] = _pack(job, code)
+    except OSError as error:
+        warn(f"compiled code could not be cached: {error.strerror or error}", CUDAWarning)
+    return code

@@ -1,0 +1,125 @@
+"""Linking through nvJitLink."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from cuda.bindings import nvjitlink
+
+from cuda.core._handle import Handle
+from cuda.core._toolchain import arch as architectures
+from cuda.core._toolchain.images import Image, made_by
+from cuda.core._toolchain.jobs import Inputs, Job
+from cuda.core._toolchain.option_table import Settings, flags_for
+from cuda.core._utils import libraries
+from cuda.core._utils.cuda_utils import CUDAError, UnsupportedError, as_log
+from cuda.core.typing import CompilerBackendType as Backend
+from cuda.core.typing import ObjectCodeFormatType as Format
+
+_LTO = "link_time_optimization"
+# What newer releases added.
+_SINCE = {"incremental": libraries.Version(13, 2), Format.LTOIR: libraries.Version(13, 3)}
+
+
+class LinkError(CUDAError, nvjitlink.nvJitLinkError):
+    """nvJitLink failed. Code that catches the error of cuda-bindings catches this too."""
+
+    __reduce__ = CUDAError.__reduce__
+
+
+def _fetch(state: int, what: str) -> bytearray:
+    buffer = bytearray(getattr(nvjitlink, f"get_{what}_size")(state))
+    if buffer:
+        getattr(nvjitlink, f"get_{what}")(state, buffer)
+    return buffer
+
+
+class NvJitLinkJob(Job):
+    """Links images into a cubin, or LTO-IR into PTX or LTO-IR."""
+
+    def __init__(
+        self, images: Sequence[Image], arch: str | None, settings: Settings, target: Format
+    ) -> None:
+        super().__init__(dict(settings), target)
+        self._images = images
+        self._library = libraries.load("nvJitLink")
+        self._settle()
+        arch = architectures.or_current(arch)
+        arch = architectures.respell(arch, "sm") if target == Format.CUBIN else arch
+        lto = _LTO in self.settings
+        self._flags = [f"-arch={arch}", *flags_for(self.settings, Backend.NVJITLINK, lto)]
+
+    def _settle(self) -> None:
+        """Add the settings that the inputs and the target imply, and refuse a contradiction."""
+        if self.target == Format.PTX:
+            self.settings["ptx"] = [True]
+        elif "ptx" in self.settings:
+            raise UnsupportedError(f'ptx=True makes PTX, but "{self.target}" was asked for')
+        if self.target != Format.CUBIN or any(x.format == Format.LTOIR for x in self._images):
+            self.settings[_LTO] = [True]
+        for image in self._images if self.target != Format.CUBIN else ():
+            if image.format in (Format.PTX, Format.CUBIN):
+                raise UnsupportedError(
+                    f'"{self.target}" can be linked only from LTO-IR, but {image.name} is '
+                    f'{image.format}: compile it to "ltoir", or ask for "cubin"'
+                )
+        for feature, version in _SINCE.items():
+            if feature in (*self.settings, self.target) and self._library.version < version:
+                raise UnsupportedError(f"{feature} needs nvJitLink {version}, not {self._library}")
+        if self.target == Format.LTOIR and not hasattr(nvjitlink, "get_linked_ltoir"):
+            raise UnsupportedError("linking to ltoir needs cuda-bindings 13.3 or newer")
+        if self.settings.keys() >= {"incremental", _LTO}:
+            self.settings["no_cache"] = [True]  # nvJitLink's cache mishandles this pair.
+
+    def inputs(self) -> Inputs:
+        images = [(image.format, image.code) for image in self._images]
+        return Inputs([self._library.stamp, self._flags, images])
+
+    def open(self) -> Any:
+        flags = self._flags + self.spare_the_driver("-no-cache")
+        try:
+            state = nvjitlink.create(len(flags), flags)
+        except nvjitlink.nvJitLinkError as error:
+            raise self._error(error, f"{self._library} refused the flags {flags}.") from None
+        self.state = Handle(state, nvjitlink.destroy, parent=state)
+        return state
+
+    def run(self) -> bytes:
+        state = self.open()
+        try:
+            for code, kind, name in self._images:
+                data = code + b"\0" if kind == Format.PTX else code
+                nvjitlink.add_data(state, nvjitlink.InputType[kind.name], data, len(data), name)
+            nvjitlink.complete(state)
+            code = bytes(_fetch(state, f"linked_{self.target}"))
+        except nvjitlink.nvJitLinkError as error:
+            self._read_logs(state)
+            raise self._error(error, self._too_new(error.status)) from None
+        self._read_logs(state)
+        if not code:
+            raise CUDAError(f"nvJitLink made no {self.target}", log=self.error_log)
+        return code.rstrip(b"\0") if self.target == Format.PTX else code
+
+    def _read_logs(self, state: int) -> None:
+        self.log, self.error_log = (as_log(_fetch(state, x)) for x in ("info_log", "error_log"))
+
+    def _error(self, error: Any, detail: str) -> LinkError:
+        status = nvjitlink.Result(error.status)
+        message = f"NVJITLINK_{status.name}. {detail}".rstrip()
+        return LinkError(message, status=status, log=self.error_log)
+
+    def _too_new(self, status: int) -> str:
+        """Name an input that is newer than the library, which itself may say only "bad input"."""
+        cure = "Upgrade it: pip install --upgrade nvidia-nvjitlink"
+        for image in self._images:
+            if (release := made_by(image)) and release > self._library.version:
+                return f"{image.name} is from CUDA {release}, newer than {self._library}. {cure}"
+        if status != nvjitlink.Result.ERROR_OUTDATED_LIBRARY:
+            return ""
+        # LTO-IR does not tell its release, but it most likely comes from the NVRTC at hand.
+        try:
+            compiler = f" NVRTC here is {libraries.load('NVRTC').version}."
+        except CUDAError:
+            compiler = ""
+        return f"An input is newer than {self._library}.{compiler} {cure}"

@@ -1,0 +1,1 @@
+"""Errors, the driver function table and library versions."""

@@ -1,0 +1,41 @@
+"""`cu`: the driver's Python bindings for cold paths, started on demand and checked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from cuda.core._utils.cuda_utils import CUDAError, handle_return
+from cuda.core._utils.driver import start
+
+
+def _checked(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any) -> Any:
+        start()
+        try:
+            result = function(*args)
+        except RuntimeError as error:
+            raise CUDAError(f"this needs a newer NVIDIA driver, one that has {name}") from error
+        return handle_return(result)
+
+    return call
+
+
+class _Driver:
+    """`cu.cuFoo(...)` raises or returns the values; `cu.CUfoo` is the bindings' own type."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        from cuda.bindings import __version__, driver
+
+        found = getattr(driver, name, None)
+        if found is None:
+            raise CUDAError(f"this needs {name}, which cuda-bindings {__version__} lacks: upgrade")
+        if name.startswith("cu") and name[2].isupper():
+            found = _checked(name, found)
+        setattr(self, name, found)
+        return found
+
+
+cu = _Driver()

@@ -1,0 +1,102 @@
+"""The table of driver functions, filled on first use.
+
+Calling a cimported `cydriver` function would import that module with ours, which is slow. The
+pointers declared in driver.pxd are instead taken from its `__pyx_capi__` when CUDA starts.
+"""
+
+from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
+
+import os
+import sys
+
+from cuda.core._utils.cuda_utils import CUDAError, driver_error
+
+
+cdef extern from "Python.h":
+    # Cython propagates the pending exception when this returns anything but NULL.
+    bint raise_pending "!!PyErr_Occurred"() except 1
+
+
+cdef bint started = False
+cdef bint forked_after_start = False
+
+
+cdef CUresult unavailable() noexcept nogil:
+    return CUresult.CUDA_ERROR_NOT_INITIALIZED
+
+
+cdef dict table():
+    exported = sys.modules[__name__].__pyx_capi__
+    return {name: slot for name, slot in exported.items() if name.startswith("cu")}
+
+
+cdef void* pointer_in(capsule) except NULL:
+    return PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
+
+
+cdef int empty_table() except -1:
+    for slot in table().values():
+        (<void**>pointer_in(slot))[0] = <void*>unavailable
+    return 0
+
+
+cdef int fill_table() except -1:
+    from cuda.bindings import cydriver
+
+    for name, slot in table().items():
+        function = cydriver.__pyx_capi__[name]
+        # A capsule's name is its C signature.
+        ours = (<bytes>PyCapsule_GetName(slot)).replace(b"(*)", b"")
+        theirs = <bytes>PyCapsule_GetName(function)
+        if ours != theirs:
+            raise CUDAError(
+                f"the installed cuda-bindings declares {name} as {theirs.decode()}, but this "
+                f"build expects {ours.decode()}: rebuild cuda-core, or install cuda-bindings 13"
+            )
+        (<void**>pointer_in(slot))[0] = pointer_in(function)
+    return 0
+
+
+cpdef int start() except -1:
+    """Load and initialise the driver, unless that is done."""
+    global started
+    cdef CUresult status
+    if started:
+        return 0
+    if forked_after_start:
+        fail(CUresult.CUDA_ERROR_NOT_INITIALIZED)
+    fill_table()
+    try:
+        with nogil:
+            status = cuInit(0)
+        raise_pending()
+    except RuntimeError as error:
+        empty_table()
+        raise CUDAError(
+            "the NVIDIA driver (libcuda.so.1) could not be loaded. Install it to use a GPU; "
+            "compiling and linking for a named arch work without it."
+        ) from error
+    check(status)
+    started = True
+    return 0
+
+
+cpdef bint is_started() noexcept:
+    """Say whether this package has started the driver in this process."""
+    return started
+
+
+cdef int fail(CUresult status) except -1:
+    raise_pending()  # cuda-bindings raises for a function that the driver lacks.
+    raise driver_error(<int>status)
+
+
+def _after_fork() -> None:
+    global started, forked_after_start
+    forked_after_start |= started
+    started = False
+    empty_table()
+
+
+empty_table()
+os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,64 @@
+"""Builds the Cython extensions. All other metadata is in pyproject.toml."""
+
+import os
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+SOURCES = Path("cuda_core")
+JOBS = int(os.environ.get("CUDA_CORE_BUILD_JOBS") or len(os.sched_getaffinity(0)))
+DIRECTIVES = {
+    "language_level": 3,
+    "annotation_typing": False,  # Annotations are for the stubs; C types are declared with cdef.
+    "auto_pickle": False,  # A raw handle must never reach a pickle.
+}
+
+
+def cuda_include() -> str:
+    """Find cuda.h in the build requirements' wheels, or else in an installed toolkit."""
+    roots = [Path(entry, "nvidia/cu13") for entry in sys.path]
+    roots += [Path(os.environ[name]) for name in ("CUDA_HOME", "CUDA_PATH") if name in os.environ]
+    for root in roots:
+        if all((root / "include" / name).is_file() for name in ("cuda.h", "cudaProfiler.h")):
+            return str(root / "include")
+    raise SystemExit(
+        "cuda.h and cudaProfiler.h were not found. Build with isolation (pip's default), "
+        "or set CUDA_HOME to a CUDA 13 toolkit."
+    )
+
+
+class Build(build_ext):
+    """Runs Cython only when extensions are built, so that an sdist holds no generated C++."""
+
+    def run(self) -> None:
+        generated = cythonize(
+            self.extensions,
+            build_dir="build/cython",
+            include_path=[str(SOURCES)],
+            compiler_directives=DIRECTIVES,
+            nthreads=JOBS,
+        )
+        sources = {extension.name: extension.sources for extension in generated}
+        for extension in self.extensions:
+            extension.sources = sources[extension.name]
+            extension.include_dirs.append(cuda_include())
+        self.parallel = JOBS
+        super().run()
+
+
+if __name__ == "__main__":
+    setup(
+        ext_modules=[
+            Extension(
+                ".".join(path.relative_to(SOURCES).with_suffix("").parts),
+                [str(path)],
+                language="c++",
+                extra_compile_args=["-std=c++17", "-O2", "-g0"],
+            )
+            for path in sorted(SOURCES.rglob("*.pyx"))
+        ],
+        cmdclass={"build_ext": Build},
+    )

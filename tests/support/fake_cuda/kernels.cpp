@@ -1,0 +1,66 @@
+// Libraries and kernels. Parameters are read from the cubin; a launch runs nothing.
+#include <elf.h>
+
+#include <cstring>
+
+#include "fake.h"
+
+struct Kernel {
+  int major;
+  std::map<int, std::pair<size_t, size_t>> parameters;
+  std::map<int, int> attributes[DEVICES];
+};
+static auto& libraries = *new std::map<CUlibrary, std::map<std::string, Kernel>>;
+
+// A kernel's .nv.info section is a list of (format, attribute, size or value, payload).
+static void read_parameters(const uint8_t* at, const uint8_t* end, Kernel& kernel) {
+  for (; at < end; at += 4 + (at[0] == 4 ? *(const uint16_t*)(at + 2) : 0))
+    if (at[1] == 0x17)
+      kernel.parameters[*(const uint16_t*)(at + 8)] = {*(const uint16_t*)(at + 10),
+                                                       *(const uint32_t*)(at + 12) >> 18};
+}
+
+FAKE(cuLibraryLoadData, (CUlibrary* library, const uint8_t* image)) {
+  auto header = (const Elf64_Ehdr*)image;
+  if (memcmp(image, ELFMAG, SELFMAG)) return CUDA_ERROR_INVALID_IMAGE;
+  auto sections = (const Elf64_Shdr*)(image + header->e_shoff);
+  auto& kernels = libraries[*library = CUlibrary(make("library"))];
+  for (auto section = sections; section < sections + header->e_shnum; ++section) {
+    std::string name = (const char*)image + sections[header->e_shstrndx].sh_offset + section->sh_name;
+    if (name.rfind(".nv.info.", 0)) continue;
+    Kernel& kernel = kernels[name.substr(9)];
+    kernel.major = (header->e_flags >> 8 & 0xff) / 10;
+    read_parameters(image + section->sh_offset, image + section->sh_offset + section->sh_size, kernel);
+    for (auto& attributes : kernel.attributes)
+      attributes = {{CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
+                    {CU_FUNC_ATTRIBUTE_BINARY_VERSION, kernel.major * 10},
+                    {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 49152},
+                    {CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, -1}};
+  }
+  return OK;
+}
+FAKE(cuLibraryUnload, (CUlibrary library)) { return libraries.erase(library), drop(library, "library"); }
+FAKE(cuLibraryGetKernel, (Kernel** kernel, CUlibrary library, const char* name)) {
+  find(library, "library");
+  if (!libraries[library].count(name)) return CUDA_ERROR_NOT_FOUND;
+  return *kernel = &libraries[library][name], OK;
+}
+FAKE(cuKernelGetParamInfo, (Kernel* kernel, size_t index, size_t* offset, size_t* size)) {
+  if (!current()) return CUDA_ERROR_INVALID_CONTEXT;
+  if (!kernel->parameters.count(index)) return CUDA_ERROR_INVALID_VALUE;
+  return std::tie(*offset, *size) = kernel->parameters[index], OK;
+}
+FAKE(cuKernelGetAttribute, (int* value, int attribute, Kernel* kernel, int device)) {
+  if (kernel->major != 9 - device) return CUDA_ERROR_NO_BINARY_FOR_GPU;
+  return *value = kernel->attributes[device][attribute], OK;
+}
+FAKE(cuKernelSetAttribute, (int attribute, int value, Kernel* kernel, int device)) {
+  return kernel->attributes[device][attribute] = value, OK;
+}
+FAKE(cuLaunchKernelEx, (const CUlaunchConfig* config, Kernel* kernel)) {
+  CUcontext context = uintptr_t(config->hStream) > 2 ? find(config->hStream, "stream").context : current();
+  int device = device_of(context);
+  if (kernel->major != 9 - device) return CUDA_ERROR_NO_BINARY_FOR_GPU;
+  int limit = kernel->attributes[device][CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES];
+  return int(config->sharedMemBytes) > limit ? CUDA_ERROR_INVALID_VALUE : OK;
+}

@@ -1,0 +1,78 @@
+// Function look-up, failure injection and the count of live resources.
+#include <cstdio>
+#include <cstdlib>
+
+#include "fake.h"
+
+namespace {
+struct Failure {
+  int status, skip;
+};
+struct State {
+  std::map<std::string, void*> functions;
+  std::map<std::string, Failure> failures;
+  std::map<const void*, Resource> resources;
+  std::string calls, answer;
+  std::recursive_mutex lock;
+};
+State& state() {
+  static State* only = new State;
+  return *only;
+}
+}  // namespace
+
+std::recursive_mutex& lock() { return state().lock; }
+std::map<const void*, Resource>& resources() { return state().resources; }
+bool offer(const char* name, void* function) { return state().functions[name] = function; }
+
+CUresult injected(const char* name) {
+  if (state().calls.size() < 1 << 20) state().calls.append(name).append(" ");
+  auto failure = state().failures.find(name);
+  if (failure == state().failures.end() || failure->second.skip--) return OK;
+  auto status = CUresult(failure->second.status);
+  state().failures.erase(failure);
+  return status;
+}
+
+void* make(const char* kind, size_t size, long value) {
+  void* handle = aligned_alloc(256, (size + 255) / 256 * 256);
+  resources()[handle] = {kind, current(), size, value};
+  return handle;
+}
+
+Resource& find(const void* handle, const char* kind) {
+  auto found = resources().find(handle);
+  if (found != resources().end() && found->second.kind == kind) return found->second;
+  fprintf(stderr, "fake driver: %p is not a live %s\n", handle, kind);
+  abort();
+}
+
+CUresult drop(const void* handle, const char* kind) {
+  find(handle, kind);
+  resources().erase(handle);
+  free(const_cast<void*>(handle));
+  return OK;
+}
+
+extern "C" {
+CUresult cuGetProcAddress(const char* name, void** function, int, cuuint64_t,
+                          CUdriverProcAddressQueryResult*) {
+  auto found = state().functions.find(name);
+  *function = found == state().functions.end() ? nullptr : found->second;
+  return OK;
+}
+
+void fake_fail(const char* name, int status, int skip) { state().failures[name] = {status, skip}; }
+
+const char* fake_take_calls() {
+  state().answer = std::move(state().calls);
+  state().calls.clear();
+  return state().answer.c_str();
+}
+
+const char* fake_live() {
+  state().answer.clear();
+  for (auto& entry : resources()) state().answer += entry.second.kind + " ";
+  return state().answer.c_str();
+}
+}

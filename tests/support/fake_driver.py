@@ -1,0 +1,43 @@
+"""A stand-in for libcuda, for what one real GPU cannot show: a second device, and failures.
+
+It has two devices, sm_90 and sm_80. Memory is host memory, and kernels do not run.
+"""
+
+import ctypes
+import functools
+from pathlib import Path
+
+from cuda.core._toolchain.headers import toolkit_folders
+from support import build_library, in_child
+
+
+def library():
+    sources = sorted(Path(__file__).with_name("fake_cuda").glob("*.cpp"))
+    flags = [f"-I{folder}" for folder in toolkit_folders()]
+    return build_library("libcuda.so.1", *sources, flags=flags)
+
+
+# Runs a test in a fresh process whose driver is the fake one.
+on_fake_driver = in_child(LD_PRELOAD=library, CUDA_CORE_LINKER=None)
+
+
+@functools.cache
+def _loaded():
+    loaded = ctypes.CDLL("libcuda.so.1")
+    loaded.fake_take_calls.restype = loaded.fake_live.restype = ctypes.c_char_p
+    return loaded
+
+
+def fail(name, status, skip=0):
+    """Make one call of a function return `status`, after `skip` calls that succeed."""
+    _loaded().fake_fail(name.encode(), status, skip)
+
+
+def take_calls():
+    """Return the names of the functions called since this was last asked."""
+    return _loaded().fake_take_calls().decode().split()
+
+
+def live():
+    """Return the kind of each resource that exists. Freeing one twice aborts the process."""
+    return sorted(_loaded().fake_live().decode().split())
