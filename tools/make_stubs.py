@@ -54,7 +54,10 @@ def namespace_stub() -> str:
 
 
 def tidy(path: Path, text: str) -> str:
-    for command in (["check", "--fix-only", "--unsafe-fixes", "--select=I,F401,UP,RUF022"], ["format"]):
+    for command in (
+        ["check", "--fix-only", "--unsafe-fixes", "--select=I,F401,UP,RUF022"],
+        ["format"],
+    ):
         text = subprocess.run(
             [sys.executable, "-m", "ruff", *command, "--stdin-filename", path],
             input=text,

@@ -13,21 +13,39 @@ _EXPORTS = {
     "_context": ("Context",),
     "_device": ("Device",),
     "_event": ("Event", "EventOptions"),
+    "_green": (
+        "ContextOptions",
+        "DeviceResources",
+        "SMResource",
+        "SMResourceOptions",
+        "WorkqueueResource",
+        "WorkqueueResourceOptions",
+    ),
     "_kernel": ("Kernel",),
     "_launch.config": ("LaunchConfig",),
     "_launch.host": ("HOST_COPY_FN", "host_launch", "pack_host_copy_args"),
     "_launch.launch": ("launch",),
     "_linker": ("Linker",),
     "_memory.buffer": ("Buffer", "MemoryResource"),
-    "_memory.device": ("DeviceMemoryResource",),
+    "_memory.device": ("DeviceMemoryResource", "DeviceMemoryResourceOptions"),
+    "_memory.graph": ("GraphMemoryResource",),
+    "_memory.host": ("Host",),
     "_memory.legacy": ("LegacyPinnedMemoryResource",),
+    "_memory.managed": ("ManagedBuffer", "ManagedMemoryResource", "ManagedMemoryResourceOptions"),
+    "_memory.pinned": ("PinnedMemoryResource", "PinnedMemoryResourceOptions"),
+    "_memory.virtual": (
+        "VirtualMemoryBuffer",
+        "VirtualMemoryResource",
+        "VirtualMemoryResourceOptions",
+    ),
     "_object_code": ("ObjectCode",),
     "_program": ("Program",),
     "_stream": ("LEGACY_DEFAULT_STREAM", "PER_THREAD_DEFAULT_STREAM", "Stream", "StreamOptions"),
+    "_tensor_map": ("TensorMapDescriptor", "TensorMapDescriptorOptions"),
     "_toolchain.options": ("LinkerOptions", "ProgramOptions"),
     "_utils.cuda_utils": ("CUDAError", "CUDAOutOfMemoryError", "CUDAWarning", "NVRTCError"),
 }
-_SUBMODULES = ("jit", "typing", "utils")
+_SUBMODULES = ("graph", "jit", "system", "typing", "utils")
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 
 __all__ = sorted(_HOMES)

@@ -2,14 +2,35 @@
 from cuda.core._context import Context
 from cuda.core._device import Device
 from cuda.core._event import Event, EventOptions
+from cuda.core._green import (
+    ContextOptions,
+    DeviceResources,
+    SMResource,
+    SMResourceOptions,
+    WorkqueueResource,
+    WorkqueueResourceOptions,
+)
 from cuda.core._kernel import Kernel
 from cuda.core._launch.config import LaunchConfig
 from cuda.core._launch.host import HOST_COPY_FN, host_launch, pack_host_copy_args
 from cuda.core._launch.launch import launch
 from cuda.core._linker import Linker
 from cuda.core._memory.buffer import Buffer, MemoryResource
-from cuda.core._memory.device import DeviceMemoryResource
+from cuda.core._memory.device import DeviceMemoryResource, DeviceMemoryResourceOptions
+from cuda.core._memory.graph import GraphMemoryResource
+from cuda.core._memory.host import Host
 from cuda.core._memory.legacy import LegacyPinnedMemoryResource
+from cuda.core._memory.managed import (
+    ManagedBuffer,
+    ManagedMemoryResource,
+    ManagedMemoryResourceOptions,
+)
+from cuda.core._memory.pinned import PinnedMemoryResource, PinnedMemoryResourceOptions
+from cuda.core._memory.virtual import (
+    VirtualMemoryBuffer,
+    VirtualMemoryResource,
+    VirtualMemoryResourceOptions,
+)
 from cuda.core._object_code import ObjectCode
 from cuda.core._program import Program
 from cuda.core._stream import (
@@ -18,11 +39,14 @@ from cuda.core._stream import (
     Stream,
     StreamOptions,
 )
+from cuda.core._tensor_map import TensorMapDescriptor, TensorMapDescriptorOptions
 from cuda.core._toolchain.options import LinkerOptions, ProgramOptions
 from cuda.core._utils.cuda_utils import CUDAError, CUDAOutOfMemoryError, CUDAWarning, NVRTCError
 from cuda.core._version import __version__ as __version__
 
+from . import graph as graph
 from . import jit as jit
+from . import system as system
 from . import typing as typing
 from . import utils as utils
 
@@ -35,22 +59,41 @@ __all__ = [
     "CUDAOutOfMemoryError",
     "CUDAWarning",
     "Context",
+    "ContextOptions",
     "Device",
     "DeviceMemoryResource",
+    "DeviceMemoryResourceOptions",
+    "DeviceResources",
     "Event",
     "EventOptions",
+    "GraphMemoryResource",
+    "Host",
     "Kernel",
     "LaunchConfig",
     "LegacyPinnedMemoryResource",
     "Linker",
     "LinkerOptions",
+    "ManagedBuffer",
+    "ManagedMemoryResource",
+    "ManagedMemoryResourceOptions",
     "MemoryResource",
     "NVRTCError",
     "ObjectCode",
+    "PinnedMemoryResource",
+    "PinnedMemoryResourceOptions",
     "Program",
     "ProgramOptions",
+    "SMResource",
+    "SMResourceOptions",
     "Stream",
     "StreamOptions",
+    "TensorMapDescriptor",
+    "TensorMapDescriptorOptions",
+    "VirtualMemoryBuffer",
+    "VirtualMemoryResource",
+    "VirtualMemoryResourceOptions",
+    "WorkqueueResource",
+    "WorkqueueResourceOptions",
     "host_launch",
     "launch",
     "pack_host_copy_args",

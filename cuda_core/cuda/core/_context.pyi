@@ -4,6 +4,7 @@
 import weakref
 from typing import Any, Final
 
+from cuda.core._green import DeviceResources
 from cuda.core._handle import Handle
 from cuda.core._stream import Stream, StreamOptions
 
@@ -24,6 +25,14 @@ class Context:
     @property
     def is_closed(self) -> bool:
         """Whether `close` was called."""
+
+    @property
+    def is_green(self) -> bool:
+        """Whether this is a green context, which runs on a part of its device."""
+
+    @property
+    def resources(self) -> DeviceResources:
+        """The part of the device that the context runs on."""
 
     def close(self) -> None:
         """Let go of the context. It lives on while anything made in it does."""

@@ -13,6 +13,7 @@ from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import is_integer
 
 if TYPE_CHECKING:
+    from cuda.core._green import DeviceResources
     from cuda.core._stream import Stream, StreamOptions
 
 # By ordinal. Each is retained once and never released: other libraries share it.
@@ -40,6 +41,21 @@ cdef class Context:
     def is_closed(self) -> bool:
         """Whether `close` was called."""
         return self._h is None
+
+    @property
+    def is_green(self) -> bool:
+        """Whether this is a green context, which runs on a part of its device."""
+        from cuda.core._green import is_green
+
+        return is_green(opened(self._h, "Context"))
+
+    @property
+    def resources(self) -> DeviceResources:
+        """The part of the device that the context runs on."""
+        from cuda.core._green import resources_of
+
+        cdef Handle handle = opened(self._h, "Context")
+        return resources_of(handle.device, handle)
 
     def close(self) -> None:
         """Let go of the context. It lives on while anything made in it does."""

@@ -6,9 +6,11 @@ from typing import Any, Self
 from cuda.core._context import Context
 from cuda.core._device_properties import DeviceProperties
 from cuda.core._event import Event, EventOptions
+from cuda.core._green import ContextOptions, DeviceResources
 from cuda.core._memory.buffer import Buffer, MemoryResource
 from cuda.core._stream import Stream, StreamOptions
 from cuda.core._utils.cuda_utils import ComputeCapability
+from cuda.core.graph import GraphBuilder
 from cuda.core.typing import IsStreamType
 
 class _Device:
@@ -38,6 +40,16 @@ class _Device:
 
     def create_event(self, options: EventOptions | dict[str, Any] | None = None) -> Event:
         """Make an event, to be recorded later."""
+
+    def create_graph_builder(self) -> GraphBuilder:
+        """Make a builder that captures work into a graph, on a stream of its own."""
+
+    def create_context(self, options: ContextOptions | dict[str, Any] | None = None) -> Context:
+        """Make a green context, which runs on the part of the device that `options` names."""
+
+    @property
+    def resources(self) -> DeviceResources:
+        """The multiprocessors and work queues that green contexts can share out."""
 
     def allocate(self, size: int, *, stream: IsStreamType) -> Buffer:
         """Allocate `size` bytes from `memory_resource`, in the order of `stream`."""

@@ -16,7 +16,7 @@ from cuda.core._wait cimport wait_for_context
 
 import threading
 import uuid
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from cuda.core._device_properties import DeviceProperties
 from cuda.core._event import Event, EventOptions
@@ -28,6 +28,10 @@ from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import expect
 from cuda.core._utils.cuda_utils import ComputeCapability
 from cuda.core.typing import IsStreamType
+
+if TYPE_CHECKING:
+    from cuda.core._green import ContextOptions, DeviceResources
+    from cuda.core.graph import GraphBuilder
 
 cdef object per_thread = threading.local()
 cdef int TEXT_BYTES = 256
@@ -92,6 +96,23 @@ cdef class _Device:
         if options is not None and event.is_ipc_enabled:
             raise TypeError("an IPC-enabled event must be made by Stream.record(options=...)")
         return event
+
+    def create_graph_builder(self) -> GraphBuilder:
+        """Make a builder that captures work into a graph, on a stream of its own."""
+        return self.create_stream().create_graph_builder()
+
+    def create_context(self, options: ContextOptions | dict[str, Any] | None = None) -> Context:
+        """Make a green context, which runs on the part of the device that `options` names."""
+        from cuda.core._green import create_context
+
+        return create_context(self._id, options)
+
+    @property
+    def resources(self) -> DeviceResources:
+        """The multiprocessors and work queues that green contexts can share out."""
+        from cuda.core._green import resources_of
+
+        return resources_of(self._id, None)
 
     def allocate(self, size: int, *, stream: IsStreamType) -> Buffer:
         """Allocate `size` bytes from `memory_resource`, in the order of `stream`."""

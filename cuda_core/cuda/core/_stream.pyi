@@ -7,7 +7,9 @@ from typing import Any, Final
 from cuda.core._context import Context
 from cuda.core._device import Device
 from cuda.core._event import Event, EventOptions
+from cuda.core._green import DeviceResources
 from cuda.core._handle import Handle
+from cuda.core.graph import GraphBuilder
 from cuda.core.typing import IsStreamType
 
 LEGACY_DEFAULT_STREAM: Stream = ...
@@ -48,6 +50,13 @@ class Stream:
 
     def wait(self, event_or_stream: Event | IsStreamType) -> None:
         """Make later work wait for an event, or for the work now in another stream."""
+
+    def create_graph_builder(self) -> GraphBuilder:
+        """Make a builder that captures this stream's work into a graph."""
+
+    @property
+    def resources(self) -> DeviceResources:
+        """The part of the device that the stream's context runs on."""
 
     def __cuda_stream__(self) -> tuple[int, int]: ...
     @property

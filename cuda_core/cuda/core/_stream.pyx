@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from cuda.core._context import Context
     from cuda.core._device import Device
     from cuda.core._event import EventOptions
+    from cuda.core._green import DeviceResources
+    from cuda.core.graph import GraphBuilder
     from cuda.core.typing import IsStreamType
 
 # For each primary context, an event that order_streams() reuses. A user takes it out meanwhile.
@@ -101,6 +103,17 @@ cdef class Stream:
             raise ValueError(
                 f"only an Event or a stream can be waited for, got {type(event_or_stream).__name__}"
             )
+
+    def create_graph_builder(self) -> GraphBuilder:
+        """Make a builder that captures this stream's work into a graph."""
+        from cuda.core.graph._builder import builder_on
+
+        return builder_on(wrap_stream(stream_handle(self)))
+
+    @property
+    def resources(self) -> DeviceResources:
+        """The part of the device that the stream's context runs on."""
+        return self.context.resources
 
     def __cuda_stream__(self) -> tuple[int, int]:
         return 0, opened(self._h, "Stream").raw

@@ -2,20 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from enum import StrEnum
-from typing import Protocol, SupportsInt, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, SupportsInt, TypeAlias, runtime_checkable
+
+if TYPE_CHECKING:
+    from cuda.core._green import SMResource, WorkqueueResource
 
 __all__ = [
     "CompilerBackendType",
     "DevicePointerType",
+    "DeviceResourcesType",
+    "GraphConditionalType",
+    "GraphMemoryType",
     "IsStreamType",
+    "ManagedMemoryLocationType",
     "ObjectCodeFormatType",
     "PCHStatusType",
     "SourceCodeType",
+    "VirtualMemoryAccessType",
+    "VirtualMemoryAllocationType",
+    "VirtualMemoryGranularityType",
+    "VirtualMemoryHandleType",
+    "VirtualMemoryLocationType",
+    "WorkqueueSharingScopeType",
 ]
 
 #: An address: an int, a ``CUdeviceptr``, or None for the null pointer.
 DevicePointerType: TypeAlias = SupportsInt | None
+#: What a green context is made from.
+DeviceResourcesType: TypeAlias = "Sequence[SMResource | WorkqueueResource]"
 
 
 class CompilerBackendType(StrEnum):
@@ -52,6 +68,75 @@ class PCHStatusType(StrEnum):
     CREATED = "created"
     NOT_ATTEMPTED = "not_attempted"
     FAILED = "failed"
+
+
+class ManagedMemoryLocationType(StrEnum):
+    """Where managed memory prefers to live."""
+
+    DEVICE = "device"
+    HOST = "host"
+    HOST_NUMA = "host_numa"
+
+
+class VirtualMemoryAccessType(StrEnum):
+    """What a device may do with virtual memory."""
+
+    READ_WRITE = "rw"
+    READ = "r"
+
+
+class VirtualMemoryAllocationType(StrEnum):
+    """How virtual memory is backed."""
+
+    PINNED = "pinned"
+    MANAGED = "managed"
+
+
+class VirtualMemoryGranularityType(StrEnum):
+    """The unit that virtual memory is rounded up to."""
+
+    MINIMUM = "minimum"
+    RECOMMENDED = "recommended"
+
+
+class VirtualMemoryHandleType(StrEnum):
+    """How virtual memory is shared between processes."""
+
+    POSIX_FD = "posix_fd"
+    WIN32_KMT = "win32_kmt"
+    FABRIC = "fabric"
+
+
+class VirtualMemoryLocationType(StrEnum):
+    """Where virtual memory lives."""
+
+    DEVICE = "device"
+    HOST = "host"
+    HOST_NUMA = "host_numa"
+    HOST_NUMA_CURRENT = "host_numa_current"
+
+
+class GraphConditionalType(StrEnum):
+    """The kinds of conditional node."""
+
+    IF = "if"
+    WHILE = "while"
+    SWITCH = "switch"
+
+
+class GraphMemoryType(StrEnum):
+    """Where a graph's allocation lives."""
+
+    DEVICE = "device"
+    HOST = "host"
+    MANAGED = "managed"
+
+
+class WorkqueueSharingScopeType(StrEnum):
+    """Who shares a work queue."""
+
+    DEVICE_CTX = "device_ctx"
+    GREEN_CTX_BALANCED = "green_ctx_balanced"
 
 
 @runtime_checkable
