@@ -1,0 +1,55 @@
+# Each target makes and fills its own virtual environment first, if that is out of date.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+EXTENSIONS := $(shell find cuda_core -name '*.pyx' | sort)
+CYTHON := $(EXTENSIONS) $(shell find cuda_core -name '*.pxd')
+PYTEST_FLAGS ?= -n auto
+
+.PHONY: demo test test-gpu lint stubs docs benchmark clean
+
+demo: $(VENV)/built
+	$(BIN)/python examples/histogram.py
+
+test: $(VENV)/with-test
+	$(BIN)/python -m pytest $(PYTEST_FLAGS)
+
+test-gpu: $(VENV)/with-test
+	$(BIN)/python -m pytest $(PYTEST_FLAGS) -m gpu --require-gpu
+
+lint: $(VENV)/with-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/cython-lint $(CYTHON)
+	$(BIN)/python tools/make_stubs.py --check
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml \
+	    --allowlist tools/stubtest_allowlist.txt --ignore-disjoint-bases \
+	    $(subst /,.,$(EXTENSIONS:cuda_core/%.pyx=%))
+
+stubs: $(VENV)/with-lint
+	$(BIN)/python tools/make_stubs.py
+
+docs: $(VENV)/with-lint
+	$(BIN)/sphinx-build -q -W --keep-going docs/source build/docs
+
+benchmark: $(VENV)/built
+	$(BIN)/python benchmarks/run.py $(BENCHMARK_FLAGS)
+
+clean:
+	rm -rf $(VENV) build dist cuda_core/*.egg-info
+	find cuda_core -name '*.so' -delete
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/built: pyproject.toml setup.py $(CYTHON) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[cu13]'
+	touch $@
+
+# An extra's packages, without building the extensions again.
+$(VENV)/with-%: $(VENV)/built
+	$(BIN)/python -c "import sys, tomllib; project = tomllib.load(sys.stdin.buffer)['project']; \
+	    print(*project['optional-dependencies']['$*'], sep='\n')" < pyproject.toml > $@.txt
+	$(BIN)/python -m pip install --quiet --requirement $@.txt
+	touch $@
