@@ -1,0 +1,342 @@
+"""Writes the IR as C++."""
+
+from __future__ import annotations
+
+import functools
+import re
+import struct
+from collections import Counter
+from dataclasses import dataclass
+
+from cuda.core.jit import types
+from cuda.core.jit._compiler import ir
+from cuda.core.jit._compiler import opcodes as oc
+from cuda.core.jit._compiler.interface import RaiseSite
+from cuda.core.jit._compiler.opcodes import c_type
+from cuda.core.jit._compiler.spelling import identifier, number_literal, string_literal
+
+#: A temporary that is used once is written where it is used, up to this many characters.
+_LONGEST_EXPRESSION = 120
+_SIMPLE = re.compile(r"[\w.]+(\([^()]*\))?|\{0\}(\.\w+|\[\{1\}\])")
+_LONGEST_LINE = 240
+
+
+@dataclass(slots=True)
+class _Code:
+    text: str
+    simple: bool = True  # it needs no parentheses around it
+    narrow: bool = False  # its type is 64 bits wide, but in C++ it is an int
+
+
+@functools.lru_cache(maxsize=4096)
+def _analyse(template: str) -> tuple[Counter[int], set[int], bool]:
+    """Return how often each operand appears, which ones need parentheses, and if the whole does."""
+    found = list(re.finditer(r"(?<!\{)\{(\d+)\}|(?<=\{\{)\{(\d+)\}", template))
+    counts: Counter[int] = Counter(int(match[1] or match[2]) for match in found)
+    bare = {
+        int(match[1] or match[2])
+        for match in found
+        if not template[: match.start()].endswith(("(", "[", ", ", "= ", "{{"))
+        or template[: match.start()].endswith(("== ", "!= ", "<= ", ">= "))
+        or template[match.end() : match.end() + 1] not in ("", ")", "]", ",", "}")
+    }
+    return counts, bare, bool(_SIMPLE.fullmatch(template.replace("{f}", "")))
+
+
+class Module:
+    """What the functions of one compilation share."""
+
+    def __init__(self, functions: list[ir.Function]) -> None:
+        self.names = {f: f"f{i}_{identifier(f.source.name)}" for i, f in enumerate(functions)}
+        self.sites: list[RaiseSite] = []
+        self.sources: dict[str, None] = {}
+        self.tables: dict[ir.Storage, str] = {}
+        self.shared_bytes = 0
+
+    def table(self, storage: ir.Storage) -> str:
+        """Define a captured array by its bytes, which keeps every bit of every type."""
+        if storage not in self.tables:
+            name = self.tables[storage] = f"table{len(self.tables)}"
+            data = storage.data + bytes(-len(storage.data) % 8 if storage.data else 8)
+            words = [f"{word:#x}" for (word,) in struct.iter_unpack("<Q", data)]
+            rows = ",\n".join(", ".join(words[i : i + 8]) for i in range(0, len(words), 8))
+            space = "__constant__" if storage.space == "constant" else "__device__"
+            self.sources[f"alignas(16) static {space} const u64 {name}[] = {{\n{rows}}};"] = None
+        return self.tables[storage]
+
+
+def returns_directly(function: ir.Function) -> bool:
+    """Say whether the result is the C++ result. Otherwise it goes through references."""
+    return len(function.results) == 1 and not function.raises and not function.exit
+
+
+class FunctionEmitter:
+    def __init__(self, module: Module, function: ir.Function, is_kernel: bool = False) -> None:
+        self.module, self.function = module, function
+        self.has_status = function.raises and not is_kernel
+        self.names: dict[object, str] = {}
+        self.taken: Counter[str] = Counter()
+        self.declarations: list[str] = []
+        self.lines: list[tuple[int, str]] = []  # with the Python line that each comes from
+        self.depth, self.line = 1, 0
+        self.pending: dict[ir.Atom, _Code] = {}
+        self.loops: list[ir.Stmt] = []
+        self.labels: dict[tuple[type, ir.Stmt], str] = {}
+        self.reads: Counter[ir.Atom] = Counter()
+        self.writes: Counter[ir.Atom] = Counter()
+        for stmt in ir.walk(function.body):
+            self.reads.update(stmt.args)
+            self.writes.update(stmt.dests)
+        self.parameters = [f"{c_type(p.type)} {self.fresh(p, p.name)}" for p in function.params]
+
+    def prototype(self) -> str:
+        function, parameters = self.function, list(self.parameters)
+        result = "bool" if function.raises else "void"
+        if returns_directly(function):
+            result = c_type(function.results[0])
+        else:
+            parameters += [f"{c_type(t)}& result{i}" for i, t in enumerate(function.results)]
+        parameters += ["cc_errors errors"] * function.raises
+        inline = {True: "__forceinline__ ", False: "__noinline__ "}.get(function.options.inline, "")  # type: ignore[arg-type]
+        inline = "" if function.recursive else inline
+        name = self.module.names[function]
+        return f"static __device__ {inline}{result} {name}({', '.join(parameters)})"
+
+    def definition(self, head: str, prologue: str = "") -> str:
+        function = self.function
+        if self.has_status and function.exit:
+            self.declarations.append("bool ok = true;")
+        self.block(function.body)
+        if function.exit:
+            self.write("done:")
+            self.block(function.exit)
+            if self.has_status:
+                self.write("return ok;")
+        source = function.source
+        first = source.node.lineno
+        text = [f"#line {first + source.offset} {string_literal(source.file)}", head + " {"]
+        text += [f"  {line}" for line in (*self.declarations, prologue) if line]
+        previous = expected = None
+        for line, code in self.lines:
+            joins = line == previous and text[-1][-1] == ";" and code[-1] == ";"
+            if joins and len(text[-1]) < _LONGEST_LINE:
+                text[-1] += " " + code.lstrip()
+                continue
+            if line and line != expected:
+                text.append(f"#line {line + source.offset}")
+                expected = line
+            text.append(code)
+            previous, expected = line or None, expected and expected + 1
+        return "\n".join([*text, "}"])
+
+    # Names and operands
+
+    def fresh(self, thing: object, name: str | None, prefix: str = "v_") -> str:
+        """Name a thing. The prefixes keep users' names apart from keywords, macros and ours."""
+        stem = prefix + identifier(name) if name else "t"
+        self.taken[stem] += 1
+        count = self.taken[stem]
+        self.names[thing] = f"t{count}" if not name else stem if count == 1 else f"v{count}_{stem}"
+        return self.names[thing]
+
+    def slot(self, slot: ir.Slot) -> str:
+        if slot not in self.names:
+            start = " = {}" if slot.name or slot.type is ir.OWNER else ""
+            t = "i32" if slot.narrow else c_type(slot.type)
+            self.declarations.append(f"{t} {self.fresh(slot, slot.name)}{start};")
+        return self.names[slot]
+
+    def storage(self, storage: ir.Storage) -> str:
+        if storage.space in ("global", "constant"):
+            return self.module.table(storage)
+        if storage not in self.names:
+            name = self.names[storage] = f"{storage.space}{len(self.declarations)}"
+            t, count, aligned = c_type(storage.element), max(storage.count, 1), storage.alignment
+            if storage.space == "local":
+                text = f"alignas({aligned}) {t} {name}[{count}];"
+            elif storage.space == "dynamic":
+                text = f"cc_dynamic_shared({t}, {name}, {max(aligned, 16)});"
+            else:
+                start = self.module.shared_bytes + -self.module.shared_bytes % aligned
+                self.module.shared_bytes = start + storage.size
+                text = f"cc_shared({t}, {name}, {count}, {aligned}, {start});"
+            self.declarations.append(text)
+        return self.names[storage]
+
+    def code(self, atom: ir.Atom, narrow: bool | None = False) -> _Code:
+        """Return C++ for an atom. A 64-bit one is an int if ``narrow``; None takes it as it is."""
+        t = atom.type
+        wide = t is types.int64 or t is types.uint64
+        if isinstance(atom, ir.Slot):
+            code = self.pending.pop(atom, None) or _Code(self.slot(atom), narrow=atom.narrow)
+            if not wide or narrow in (None, code.narrow):
+                return code
+            text = code.text if code.simple else f"({code.text})"
+            return _Code(f"({'i32' if narrow else c_type(t)}){text}", narrow=bool(narrow))
+        if isinstance(t, types.Scalar):
+            narrow = wide and narrow is not False and -(2**31) <= atom.value < 2**31
+            text = number_literal(types.int32 if narrow else t, atom.value)
+            return _Code(text, text[0] != "-", narrow)
+        if not isinstance(atom.value, ir.Storage):
+            return _Code(f"(({c_type(t)}){atom.value:#x}ULL)")
+        name = self.storage(atom.value)
+        return _Code(f"(({c_type(t)}){name})" if atom.value in self.module.tables else name)
+
+    def operands(self, atoms: list[ir.Atom]) -> list[str]:
+        return [self.code(atom).text for atom in atoms]
+
+    # Statements
+
+    def put(self, text: str) -> None:
+        self.lines.append((self.line if text[0] != "}" else 0, "  " * min(self.depth, 32) + text))
+
+    def write(self, text: str) -> None:
+        """Write a statement, after any waiting temporary whose value it might change."""
+        self.flush()
+        self.put(text)
+
+    def flush(self) -> None:
+        for slot, code in self.pending.items():
+            self.put(f"{self.slot(slot)} = {code.text};")  # type: ignore[arg-type]
+        self.pending.clear()
+
+    def block(self, block: ir.Block) -> None:
+        for stmt in block:
+            self.line = stmt.line
+            getattr(self, "_" + type(stmt).__name__)(stmt)
+        self.flush()
+
+    def nested(self, head: str, block: ir.Block) -> None:
+        self.write(head)
+        self.depth += 1
+        self.block(block)
+        self.depth -= 1
+
+    def _Op(self, op: ir.Op) -> None:
+        opcode = op.opcode
+        if opcode is oc.GRID_SYNC and self.function.raises:
+            return self.write(f"if (!cc_grid_sync(errors.record)) {self.failure()}")
+        self.module.sources.update(dict.fromkeys(opcode.sources))
+        template = opcode.template if isinstance(opcode.template, str) else opcode.template(op)
+        dest = op.dests[0] if op.dests else None
+        narrow = op.narrow and dest is not None and dest.type in (types.int64, types.uint64)
+        if opcode is oc.CAST and narrow and op.args[0].type in (types.int32, types.int64):
+            template = "{0}"
+        counts, bare, simple = _analyse(template)
+        args = []
+        for position, arg in enumerate(op.args):
+            if counts[position] != 1 and arg in self.pending:
+                self.put(f"{self.slot(arg)} = {self.pending.pop(arg).text};")  # type: ignore[arg-type]
+            is_offset = position == 1 and opcode in (oc.LOAD, oc.STORE, oc.OFFSET)
+            code = self.code(arg, None if is_offset or opcode is oc.COPY else op.narrow)
+            args.append(
+                f"({code.text})"
+                if position in bare and not code.simple and template != "{0}"
+                else code.text
+            )
+        if template == "{0}":
+            simple, narrow = code.simple, code.narrow or (narrow and opcode is oc.CAST)
+        t = "i32" if narrow else c_type(dest.type) if dest else ""
+        fields = {
+            "T": t,
+            "U": "u" + t[1:],
+            "f": "f" * bool(op.args and op.args[0].type is types.float32),
+        }
+        if "{out0}" in template:
+            fields.update({f"out{i}": self.slot(slot) for i, slot in enumerate(op.dests)})
+            dest = None
+        text = template.format(*args, **fields)
+        if dest is None or (not self.reads[dest] and dest.type is not ir.OWNER):
+            return self.write(text + ";")
+        once = dest.name is None and self.writes[dest] == 1 and dest.type is not ir.OWNER
+        if not once or opcode.effect is ir.Effect.WRITE:
+            self.write(f"{self.slot(dest)} = {text};")
+        elif self.reads[dest] == 1 and len(text) < _LONGEST_EXPRESSION:
+            self.pending[dest] = _Code(text, simple, narrow)
+        else:
+            self.put(f"{self.slot(dest)} = {text};")
+
+    def failure(self) -> str:
+        if not self.function.exit:
+            return "return false;" if self.has_status else "return;"
+        return "{ ok = false; goto done; }" if self.has_status else "goto done;"
+
+    def _Call(self, call: ir.Call) -> None:
+        callee, args = call.callee, self.operands(call.args)
+        dests, name = [self.slot(dest) for dest in call.dests], self.module.names[callee]
+        if returns_directly(callee):
+            self.write(f"{dests[0]} = {name}({', '.join(args)});")
+        elif callee.raises:
+            self.write(f"if (!{name}({', '.join([*args, *dests, 'errors'])})) {self.failure()}")
+        else:
+            self.write(f"{name}({', '.join(args + dests)});")
+
+    def _Return(self, stmt: ir.Return) -> None:
+        values = self.operands(stmt.args)
+        if returns_directly(self.function):
+            return self.write(f"return {values[0]};")
+        for position, value in enumerate(values):
+            self.write(f"result{position} = {value};")
+        leave = (
+            "goto done;" if self.function.exit else "return true;" if self.has_status else "return;"
+        )
+        if stmt is not self.function.body[-1] or leave == "return true;":
+            self.write(leave)
+
+    def _Raise(self, stmt: ir.Raise) -> None:
+        self.module.sites.append(stmt.site)
+        args = ["errors", str(len(self.module.sites)), *self.operands(stmt.args)]
+        self.write(f"cc_raise({', '.join(args)}); {self.failure()}")
+
+    def _If(self, stmt: ir.If) -> None:
+        (then, otherwise), test = stmt.blocks, self.code(stmt.args[0])
+        if then:
+            self.nested(f"if ({test.text}) {{", then)
+        if otherwise:
+            negated = test.text if test.simple else f"({test.text})"
+            self.nested("} else {" if then else f"if (!{negated}) {{", otherwise)
+        if then or otherwise:
+            self.write("}")
+
+    def _Loop(self, loop: ir.Loop | ir.For, head: str = "while (true) {") -> None:
+        self.loops.append(loop)
+        self.nested(head, loop.blocks[0])
+        self.loops.pop()
+        self.label(ir.Continue, loop)
+        self.write("}")
+        for block in loop.blocks[1:]:
+            self.block(block)
+        self.label(ir.Break, loop)
+
+    def _For(self, loop: ir.For) -> None:
+        counter = loop.dests[0]
+        start = self.code(loop.args[0], counter.narrow).text
+        self.flush()  # the stop and the step are read in each round
+        stop, step = (self.code(arg, counter.narrow).text for arg in loop.args[1:])
+        i = self.slot(counter)
+        test, advance = {
+            "up": (f"{i} < {stop}", f"{i} += {step}"),
+            "down": (f"{i} > {stop}", f"{i} += {step}"),
+            "unsigned": (
+                f"(u64){i} < (u64)({stop} < 0 ? 0 : {stop})",
+                f"{i} = cc_add({i}, {step})",
+            ),
+            "any": (
+                f"{step} > 0 ? {i} < {stop} : {i} > {stop}",
+                f"{i} = cc_advance({i}, {stop}, {step})",
+            ),
+        }[loop.form]
+        self._Loop(loop, f"for ({i} = {start}; {test}; {advance}) {{")
+
+    def _Break(self, jump: ir.Jump) -> None:
+        loop, kind = jump.target, type(jump)
+        skips_else = kind is ir.Break and any(loop.blocks[1:])
+        if self.loops and loop is self.loops[-1] and not skips_else:
+            return self.write(f"{kind.__name__.lower()};")
+        self.write(f"goto {self.labels.setdefault((kind, loop), f'label{len(self.labels)}')};")
+
+    _Continue = _Break
+
+    def label(self, kind: type, loop: ir.Stmt) -> None:
+        if (kind, loop) in self.labels:
+            self.write(f"{self.labels[kind, loop]}:;")

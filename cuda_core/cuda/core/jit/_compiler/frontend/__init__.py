@@ -1,0 +1,1 @@
+"""From a function's syntax tree to typed IR, in one walk that follows the flow of control."""

@@ -1,0 +1,353 @@
+"""Appends typed operations to a function. Rules build their code through this."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import struct
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from cuda.core.jit import types
+from cuda.core.jit._compiler import ir
+from cuda.core.jit._compiler import opcodes as oc
+from cuda.core.jit._compiler.frontend import promotion
+from cuda.core.jit._compiler.frontend.values import (
+    Bundle,
+    Value,
+    View,
+    index,
+    layout,
+    scalar,
+    zero,
+)
+from cuda.core.jit._compiler.interface import RaiseSite, RunTimeValue
+from cuda.core.jit._compiler.ir import Atom, Const, Slot
+from cuda.core.jit.errors import TypingError
+from cuda.core.jit.types import Scalar, Type, boolean, float16, float32, float64, int64
+
+if TYPE_CHECKING:
+    from cuda.core.jit._compiler.frontend.unit import Unit
+
+COMPLEX = ir.Opcode("complex", "{T}{{{0}, {1}}}", fold=complex)
+REAL = ir.Opcode("real", "{0}.re", fold=lambda z: z.real)
+IMAG = ir.Opcode("imag", "{0}.im", fold=lambda z: z.imag)
+
+_STORED_AS = {"b": boolean, "i": int64, "u": types.uint64, "f": float64}
+
+
+class PathEnds(Exception):
+    """Control does not go on from here: it has jumped, returned or raised."""
+
+
+def rounded(t: Scalar, number: Any) -> Any:
+    """Return ``number`` as a value of the type would hold it."""
+    if isinstance(t, types.Integer):
+        if isinstance(number, float) and not t.minval <= number <= t.maxval:
+            raise OverflowError  # the hardware decides
+        return (int(number) - t.minval) % (1 << t.bitwidth) + t.minval
+    if isinstance(t, types.Complex):
+        part = t.underlying_float
+        return complex(rounded(part, number.real), rounded(part, number.imag))
+    if t.kind == "b":
+        return bool(number)
+    if t.itemsize == 8:
+        return float(number)
+    code = "<e" if t.itemsize == 2 else "<f"
+    try:
+        return struct.unpack(code, struct.pack(code, number))[0]
+    except OverflowError:
+        return math.copysign(math.inf, number)
+
+
+class Builder:
+    def __init__(self, unit: Unit, function: ir.Function) -> None:
+        self.unit, self.function, self.options = unit, function, function.options
+        self.weak = function.options.literals == "weak"
+        self.block: ir.Block = []
+        self.line = function.source.node.lineno
+        #: Temporaries that hold a reference. The statement that made them releases them.
+        self.owners: list[Slot] = []
+        #: For a pointer, the one that it was derived from, as far as the text shows.
+        self.origins: dict[Any, Any] = {}
+        #: Pointers of views that run through that memory backwards or transposed.
+        self.reordered: set[Atom] = set()
+
+    # Operations on atoms
+
+    def emit(self, opcode: ir.Opcode, dests: list[Slot], *args: Atom, exact: bool = False) -> None:
+        self.unit.spend()
+        self.block.append(ir.Op(self.line, dests, list(args), opcode=opcode, exact=exact))
+
+    def op(self, opcode: ir.Opcode, t: Any, *args: Atom, exact: bool = False) -> Atom:
+        """Return the result of an operation: a constant if it can be computed now."""
+        if opcode.fold and isinstance(t, Scalar) and all(isinstance(a, Const) for a in args):
+            with contextlib.suppress(ArithmeticError, ValueError, TypeError):
+                return Const(t, rounded(t, opcode.fold(*(a.value for a in args))))  # type: ignore[union-attr]
+        result = Slot(t)
+        self.emit(opcode, [result], *args, exact=exact)
+        return result
+
+    def temporary(self, t: Type) -> Slot:
+        slot = Slot(t)
+        if t is ir.OWNER:
+            self.owners.append(slot)
+        return slot
+
+    def variable(self, initial: Atom) -> Slot:
+        """Return a new slot that starts with this value."""
+        slot = self.temporary(initial.type)
+        self.assign(slot, initial)
+        return slot
+
+    def assign(self, slot: Slot, atom: Atom) -> None:
+        self.emit(oc.COPY, [slot], atom)
+        if isinstance(slot.type, types.CPointer):
+            self.origins[slot] = self.origin(atom)
+            (self.reordered.add if atom in self.reordered else self.reordered.discard)(slot)
+
+    def reorder(self, pointer: Atom) -> Atom:
+        """Return the same address, marked as that of a view in another order."""
+        marked = self.variable(pointer)
+        self.reordered.add(marked)
+        return marked
+
+    def origin(self, pointer: Atom) -> object:
+        return pointer.value if isinstance(pointer, Const) else self.origins.get(pointer, pointer)
+
+    def snapshot(self, value: Value) -> Value:
+        """Return the value in a form that later assignments to variables leave alone."""
+        params = self.function.params
+        atoms = [
+            self.variable(a) if isinstance(a, Slot) and a.name and a not in params else a
+            for a in value.atoms
+        ]
+        return Value(value.type, tuple(atoms))
+
+    def add(self, a: Atom, b: Atom) -> Atom:
+        """Add offsets or extents, which cannot overflow."""
+        if isinstance(a, Const) and a.value == 0:
+            return b
+        if isinstance(b, Const) and b.value == 0:
+            return a
+        return self.op(oc.ADD, int64, a, b, exact=True)
+
+    def mul(self, *factors: Atom) -> Atom:
+        """Multiply offsets or extents, which cannot overflow."""
+        product: Atom = index(1)
+        for factor in factors:
+            a, b = (product, factor) if isinstance(product, Const) else (factor, product)
+            if isinstance(a, Const) and a.value in (0, 1):
+                product = b if a.value else a
+            else:
+                product = self.op(oc.MUL, int64, product, factor, exact=True)
+        return product
+
+    def test(self, a: Atom, sign: str, b: Atom | float) -> Atom:
+        b = b if isinstance(b, Slot | Const) else Const(a.type, rounded(a.type, b))
+        if a is b and a.type.kind in "biu":
+            return Const(boolean, sign in ("==", "<=", ">="))
+        return self.op(oc.COMPARISONS[sign], boolean, a, b)
+
+    def negate(self, truth: Atom) -> Atom:
+        last = self.block[-1] if self.block else None
+        if isinstance(last, ir.Op) and last.dests == [truth] and truth.name is None:  # type: ignore[union-attr]
+            if last.opcode is oc.NOT:
+                return last.args[0]
+            if last.opcode in oc.OPPOSITE and isinstance(last.args[0].type, types.Integer):
+                return self.op(oc.OPPOSITE[last.opcode], boolean, *last.args)
+        return self.op(oc.NOT, boolean, truth)
+
+    def all(self, *truths: Atom) -> Atom:
+        return self._logical(oc.BOTH, True, truths)
+
+    def any(self, *truths: Atom) -> Atom:
+        return self._logical(oc.EITHER, False, truths)
+
+    def _logical(self, opcode: ir.Opcode, neutral: bool, truths: Sequence[Atom]) -> Atom:
+        result: Atom = Const(boolean, neutral)
+        for truth in truths:
+            if isinstance(truth, Slot):
+                result = (
+                    self.op(opcode, boolean, result, truth) if isinstance(result, Slot) else truth
+                )
+            elif truth.value != neutral:
+                return truth
+        return result
+
+    def select(self, truth: Atom, a: Atom, b: Atom) -> Atom:
+        if isinstance(truth, Const) or ir.same(a, b):
+            return b if isinstance(truth, Const) and not truth.value else a
+        if a.type is not ir.OWNER:
+            return self.op(oc.SELECT, a.type, truth, a, b)
+        chosen = self.variable(b)
+        with self.when(truth):
+            self.assign(chosen, a)
+        return chosen
+
+    def strides(self, view: View) -> tuple[Atom, ...]:
+        if view.type.layout == "A":
+            return view.strides
+        order = 1 if view.type.layout == "F" else -1
+        found: list[Atom] = [index(view.type.dtype.itemsize)]
+        for extent in view.shape[::order][:-1]:
+            found.append(self.mul(found[-1], extent))
+        return tuple(found[::order][: len(view.shape)])
+
+    # Control
+
+    @contextlib.contextmanager
+    def inside(self, block: ir.Block) -> Iterator[None]:
+        outer, self.block = self.block, block
+        try:
+            yield
+        finally:
+            self.block = outer
+
+    def when(self, truth: Atom) -> contextlib.AbstractContextManager[None]:
+        stmt = ir.If(self.line, [], [truth], ([], []))
+        self.block.append(stmt)
+        return self.inside(stmt.blocks[0])
+
+    @contextlib.contextmanager
+    def counting(self, count: Atom) -> Iterator[Slot]:
+        """Repeat what is built inside for each index below ``count``."""
+        stmt = ir.For(self.line, [Slot(int64)], [index(0), count, index(1)], ([], []))
+        self.block.append(stmt)
+        with self.inside(stmt.blocks[0]):
+            yield stmt.dests[0]
+
+    def throw(self, exception: type[BaseException], *args: Any) -> None:
+        """Raise. An argument is a Python object, an atom, or a list of those that forms a text."""
+        atoms: list[Atom] = []
+
+        def stored(arg: Any) -> Any:
+            if isinstance(arg, list):
+                return [stored(piece) for piece in arg]
+            if not isinstance(arg, Slot | Const):
+                return arg
+            if isinstance(arg, Const):
+                return arg.value
+            if arg.type.kind not in _STORED_AS or len(atoms) == 4:
+                raise TypingError(
+                    "an exception can carry at most 4 real numbers that are not constant"
+                )
+            atom = self.cast(arg, _STORED_AS[arg.type.kind])
+            atoms.append(
+                self.op(oc.BITCAST if atom.type is float64 else oc.CAST, types.uint64, atom)
+            )
+            return RunTimeValue(arg.type.kind)
+
+        site = RaiseSite(
+            exception, tuple(map(stored, args)), *self.function.source.frame(self.line)
+        )
+        self.block.append(ir.Raise(self.line, [], atoms, site=site))
+
+    def check(self, holds: Atom, exception: type[BaseException], *message: Any) -> None:
+        """Raise, with a message made of these pieces, unless ``holds``."""
+        if not isinstance(holds, Const) or not holds.value:
+            with self.when(self.negate(holds)):
+                self.throw(exception, list(message))
+
+    # Values
+
+    def integer(self, atom: Atom) -> Value:
+        """Return what would be a plain int in Python, such as a length."""
+        return Value(promotion.weakened(atom.type, self.weak), (atom,))
+
+    def as_index(self, value: Value, what: str = "an index") -> Atom:
+        value = self.present(value)
+        if value.kind not in "iub":
+            hint = ": use // to divide, or int()" if value.kind == "f" else ""
+            raise TypingError(f"{what} must be an integer, got {value.type}{hint}")
+        return self.cast(value.atom, int64)
+
+    def present(self, value: Value) -> Value:
+        """Return the value of an Optional, raising if it is None."""
+        if not isinstance(value.type, types.Optional):
+            return value
+        self.check(value.atom, TypeError, f"expected {value.type.type}, got None")
+        return Value(value.type.type, value.atoms[1:])
+
+    def truth(self, value: Value) -> Atom:
+        match value.type:
+            case Scalar():
+                return self.cast(value.atom, boolean)
+            case types.Optional():
+                return self.all(value.atom, self.truth(Value(value.type.type, value.atoms[1:])))
+            case types.NoneType():
+                return Const(boolean, False)
+            case types.Tuple():
+                return Const(boolean, bool(value.type.types))
+            case types.Constant(value=obj):
+                return Const(boolean, not isinstance(obj, str) or bool(obj))
+        hint = ": use .any(), .all() or .size" if isinstance(value.type, types.Array) else ""
+        raise TypingError(f"a value of type {value.type} is neither true nor false{hint}")
+
+    def cast(self, atom: Atom, t: Scalar, implicit: bool = False) -> Atom:
+        """Convert a number. ``implicit`` marks a widening that the source does not spell out."""
+        given, t = atom.type, t.strong
+        if given is t:
+            return atom
+        if given is float16 and t is not float32:
+            return self.cast(self.cast(atom, float32), t)
+        if t is boolean:
+            return self.test(atom, "!=", 0)
+        if isinstance(t, types.Complex):
+            parts = self.parts(atom) if given.kind == "c" else (atom, zero(t.underlying_float))
+            return self.op(COMPLEX, t, *(self.cast(p, t.underlying_float, implicit) for p in parts))
+        if given.kind == "c":
+            raise TypingError(f"cannot convert {given} to {t}: take .real, .imag or abs()")
+        if given.kind == "f" and t.kind in "iu" and t.itemsize < 4:
+            atom = self.cast(atom, types.int32)
+        elif given.kind != "f" and t is float16:
+            atom = self.cast(atom, float32)
+        widens = implicit and given is float32 and t is float64
+        return self.op(oc.WIDEN if widens else oc.CAST, t, atom)
+
+    def parts(self, number: Atom) -> tuple[Atom, Atom]:
+        part = number.type.underlying_float
+        return self.op(REAL, part, number), self.op(IMAG, part, number)
+
+    def number(self, value: Value, t: Scalar, implicit: bool = False) -> Atom:
+        """Convert a value that must be a number."""
+        value = self.present(value)
+        if not isinstance(value.type, Scalar):
+            raise TypingError(f"cannot convert {value.type} to {t.strong}")
+        return self.cast(value.atom, t, implicit)
+
+    def convert(self, value: Value, t: Any, implicit: bool = False) -> Value:
+        """Convert to a type that a join or a signature has chosen."""
+        given = value.type
+        if given is t:
+            return value
+        match given, t:
+            case types.NoneType(), types.Optional():
+                return Value(t, tuple(zero(part) for _, part in layout(t)))
+            case types.Optional(), types.Optional():
+                inner = self.convert(Value(given.type, value.atoms[1:]), t.type, implicit)
+                return Value(t, (value.atom, *inner.atoms))
+            case _, types.Optional():
+                return Value(
+                    t, (Const(boolean, True), *self.convert(value, t.type, implicit).atoms)
+                )
+            case types.Optional(), _:
+                return self.convert(self.present(value), t, implicit)
+            case Scalar(), Scalar():
+                return Value(t, (self.cast(value.atom, t, implicit),))
+            case (types.Tuple(), types.Tuple()) | (Bundle(), Bundle()):
+                if len(given.types) == len(t.types):
+                    pairs = zip(value.items, t.types, strict=True)
+                    items = [self.convert(item, wanted, implicit) for item, wanted in pairs]
+                    return Value(t, tuple(atom for item in items for atom in item.atoms))
+            case _ if promotion.conversion_cost(given, t) is None:
+                pass
+            case types.Array(), types.Array():
+                view = View.of(value)
+                strides = self.strides(view) if t.layout == "A" else ()
+                return View(t, view.data, view.shape, strides, view.owner).value
+            case _, types.CPointer():
+                return scalar(self.op(oc.CAST, t, value.atom))
+            case _:
+                return Value(t, value.atoms)
+        raise TypingError(f"cannot convert {given} to {t}")

@@ -1,0 +1,332 @@
+"""Lowers expressions."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import functools
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from cuda.core.jit import types
+from cuda.core.jit._compiler import ir, limits
+from cuda.core.jit._compiler.frontend import calls
+from cuda.core.jit._compiler.frontend.calls import Callee
+from cuda.core.jit._compiler.frontend.constants import constant
+from cuda.core.jit._compiler.frontend.values import (
+    NONE,
+    Bundle,
+    Conflict,
+    Value,
+    boolean,
+    bundle,
+    make_tuple,
+    scalar,
+    static,
+)
+from cuda.core.jit._compiler.frontend.variables import Variables
+from cuda.core.jit._compiler.rules import attributes, indexing, operators, sequences, text
+from cuda.core.jit.errors import TypingError
+
+if TYPE_CHECKING:
+    from cuda.core.jit._compiler.frontend.unit import Unit
+
+SIGNS: dict[type, str] = {
+    **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%"},
+    **{ast.Pow: "**", ast.LShift: "<<", ast.RShift: ">>", ast.MatMult: "@"},
+    **{ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^"},
+    **{ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="},
+    **{ast.Is: "is", ast.IsNot: "is not", ast.In: "in", ast.NotIn: "not in"},
+    **{ast.UAdd: "+", ast.USub: "-", ast.Invert: "~"},
+}
+
+_DESCRIPTIONS = {
+    "Dict": "a dict",
+    "DictComp": "a dict",
+    "SetComp": "a set comprehension",
+    "Starred": "* here",
+    "YieldFrom": "yield",
+    "TryStar": "try",
+    "ClassDef": "a class definition",
+}
+
+
+def unsupported(node: ast.AST) -> TypingError:
+    name = type(node).__name__
+    return TypingError(f"kernels cannot use {_DESCRIPTIONS.get(name, name.lower())}")
+
+
+class Expressions(Variables):
+    def __init__(self, unit: Unit, function: ir.Function, callee: Callee) -> None:
+        super().__init__(unit, function)
+        self.callee, self.flow = callee, callee.flow
+        self._inner: dict[ast.AST, Callee] = {}
+        self._literals: dict[ast.AST, Any] = {}
+
+    def value(self, node: ast.expr) -> Value:
+        method = getattr(self, "_" + type(node).__name__, None)
+        if method is None:
+            raise unsupported(node)
+        line, self.line = self.line, node.lineno
+        result = method(node)
+        self.line = line
+        return result
+
+    def values(self, nodes: Sequence[ast.expr]) -> list[Value]:
+        found = []
+        for node in nodes:
+            if isinstance(node, ast.Starred):
+                found += sequences.unpack(self, self.value(node.value))
+            else:
+                found.append(self.value(node))
+        return found
+
+    def condition(self, node: ast.expr) -> ir.Atom:
+        """Return the truth of an expression, whose operands then need no common type."""
+        if isinstance(node, ast.BoolOp):
+            parts = [functools.partial(self.condition, part) for part in node.values]
+            return self._short_circuit(node, isinstance(node.op, ast.And), parts)
+        return self.truth(self.value(node))
+
+    def bind(self, name: str, value: Value) -> None:
+        if name not in self.flow.locals:
+            raise TypingError(
+                f"kernels cannot assign to the global or nonlocal {name!r}: store into an array"
+            )
+        if isinstance(value.type, Bundle) and value.type.tag in self._inner.values():
+            value = static(value.type.tag)  # it captures variables when it is used, not now
+        old, self.env[name] = self.env.get(name), self.store(name, value)
+        self.drop(old, self.env[name])
+
+    def assign_to(self, target: ast.expr, value: Value, bind: Callable | None = None) -> None:
+        match target:
+            case ast.Name():
+                (bind or self.bind)(target.id, value)
+            case ast.Subscript():
+                indexing.setitem(self, self.value(target.value), self.value(target.slice), value)
+            case ast.Attribute():
+                attributes.set_attribute(self, self.value(target.value), target.attr, value)
+            case ast.Tuple(elts=targets) | ast.List(elts=targets):
+                stars = [i for i, t in enumerate(targets) if isinstance(t, ast.Starred)]
+                items = sequences.unpack(
+                    self, self.snapshot(value), None if stars else len(targets)
+                )
+                if stars and len(items) >= len(targets) - 1:
+                    rest = slice(stars[0], len(items) - (len(targets) - 1 - stars[0]))
+                    items[rest] = [make_tuple(items[rest])]
+                if len(items) != len(targets):
+                    raise TypingError(
+                        f"cannot unpack {len(items)} values into {len(targets)} names"
+                    )
+                for part, item in zip(targets, items, strict=True):
+                    self.assign_to(
+                        part.value if isinstance(part, ast.Starred) else part, item, bind
+                    )
+
+    # Names
+
+    def _Constant(self, node: ast.Constant) -> Value:
+        return constant(self, node.value)
+
+    def _Name(self, node: ast.Name) -> Value:
+        name = node.id
+        value = self.env.get(name)
+        if value is None:
+            if name in self.flow.locals or name in self.callee.captures:
+                raise TypingError(f"the variable {name!r} is read before it is assigned")
+            return constant(self, self._global(name))
+        if isinstance(value.type, Conflict):
+            raise TypingError(
+                f"{name!r} is {value.type}: give it one type, with a cast, or use two names"
+            )
+        if isinstance(value.type, types.Constant) and isinstance(value.type.value, Callee):
+            return self._closure(value.type.value)
+        return self.snapshot(value) if self.flow.has_walrus else value
+
+    def _global(self, name: str) -> Any:
+        func = self.callee.py_func
+        try:
+            if name in func.__code__.co_freevars:
+                return func.__closure__[func.__code__.co_freevars.index(name)].cell_contents
+            return func.__globals__[name] if name in func.__globals__ else vars(builtins)[name]
+        except (KeyError, ValueError):
+            raise TypingError(f"the name {name!r} is not defined") from None
+
+    def inner_function(self, node: ast.FunctionDef | ast.Lambda) -> Callee:
+        if node not in self._inner:
+            defaults = [d for d in (*node.args.defaults, *node.args.kw_defaults) if d]
+            self._inner[node] = self.callee.nested(node, self.values(defaults))
+        return self._inner[node]
+
+    def _closure(self, inner: Callee, outer: tuple[Callee, ...] = ()) -> Value:
+        """Return an inner function together with the present values of what it captures."""
+        captured = []
+        for name in inner.captures:
+            value = self.env.get(name) or static(calls.UNBOUND)
+            other = value.type.value if isinstance(value.type, types.Constant) else None
+            if isinstance(other, Callee) and other is not inner:
+                value = (
+                    static(calls.UNBOUND)
+                    if other in outer
+                    else self._closure(other, (*outer, inner))
+                )
+            captured.append(value)
+        return bundle(inner, *captured)
+
+    def _Lambda(self, node: ast.Lambda) -> Value:
+        return self._closure(self.inner_function(node))
+
+    def _NamedExpr(self, node: ast.NamedExpr) -> Value:
+        value = self.value(node.value)
+        self.bind(node.target.id, value)
+        return value
+
+    # Operators
+
+    def _literal(self, node: ast.expr) -> Any:
+        """Compute arithmetic on literals as Python does, so that 2**64 - 1 and 10**-6 are right."""
+        if isinstance(node, ast.Constant):
+            return node.value if type(node.value) in (int, float, complex) else None
+        if not isinstance(node, ast.BinOp | ast.UnaryOp) or isinstance(node.op, ast.Not):
+            return None
+        if node not in self._literals:
+            parts = [node.operand] if isinstance(node, ast.UnaryOp) else [node.left, node.right]
+            numbers = [self._literal(part) for part in parts]
+            self._literals[node] = operators.fold_literals(SIGNS[type(node.op)], numbers)
+        return self._literals[node]
+
+    def _BinOp(self, node: ast.BinOp) -> Value:
+        if (number := self._literal(node)) is not None:
+            return constant(self, number)
+        left, right = self.value(node.left), self.value(node.right)
+        return operators.binary(self, SIGNS[type(node.op)], left, right)
+
+    def _UnaryOp(self, node: ast.UnaryOp) -> Value:
+        if isinstance(node.op, ast.Not):
+            return scalar(self.negate(self.condition(node.operand)))
+        if (number := self._literal(node)) is not None:
+            return constant(self, number)
+        return operators.unary(self, SIGNS[type(node.op)], self.value(node.operand))
+
+    def _Compare(self, node: ast.Compare) -> Value:
+        operands = [self.value(node.left)]
+
+        def link(op: ast.cmpop, right: ast.expr) -> Value:
+            operands.append(self.value(right))
+            return operators.binary(self, SIGNS[type(op)], *operands[-2:])
+
+        if len(node.ops) == 1:
+            return link(node.ops[0], node.comparators[0])
+        parts = [
+            lambda pair=pair: self.truth(link(*pair))
+            for pair in zip(node.ops, node.comparators, strict=True)
+        ]
+        return scalar(self._short_circuit(node, True, parts))
+
+    def _short_circuit(self, node: ast.AST, is_and: bool, parts: Sequence[Callable]) -> ir.Atom:
+        assigned = self.flow.assigned[node]
+        truth = parts[0]()
+        for part in parts[1:]:
+            truth = self._and_or(truth, is_and, lambda part=part: scalar(part()), assigned).atom
+        return truth
+
+    def _and_or(
+        self,
+        truth: ir.Atom,
+        is_and: bool,
+        right: Callable,
+        assigned: list[str],
+        left: Value | None = None,
+    ) -> Value:
+        """Return ``left and right()`` or ``left or right()``; with no left, it is the boolean."""
+        arms = (right, lambda: left or boolean(not is_and))
+        result = self.branch(truth, arms if is_and else arms[::-1], assigned, assigned)
+        assert result is not None
+        if isinstance(truth, ir.Const) or left or assigned or result.type is not types.boolean:
+            return result
+        # If the right side only computes, both sides can be computed. One flat condition tells
+        # range analysis more than a branch does.
+        block = self.block[-1].blocks[not is_and]
+        harmless = all(isinstance(s, ir.Op) and not s.opcode.effect for s in block)
+        if not harmless or not block or block[-1].dests != [result.atom]:
+            return result
+        self.block[-1:] = block[:-1]
+        return scalar((self.all if is_and else self.any)(truth, block[-1].args[0]))
+
+    def _BoolOp(self, node: ast.BoolOp) -> Value:
+        result = self.value(node.values[0])
+        for part in node.values[1:]:
+            left = None if result.type is types.boolean else result
+            right = functools.partial(self.value, part)
+            is_and = isinstance(node.op, ast.And)
+            result = self._and_or(self.truth(result), is_and, right, self.flow.assigned[node], left)
+        return result
+
+    def _IfExp(self, node: ast.IfExp) -> Value:
+        names = self.flow.assigned[node]
+        arms = (lambda: self.value(node.body), lambda: self.value(node.orelse))
+        return self.branch(self.condition(node.test), arms, names, names) or NONE
+
+    # Containers and calls
+
+    def _Tuple(self, node: ast.Tuple | ast.List | ast.Set) -> Value:
+        return make_tuple(self.values(node.elts))
+
+    _List = _Tuple
+
+    def _Set(self, node: ast.Set) -> Value:
+        return bundle(set, *self.values(node.elts))
+
+    def _ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> Value:
+        items: list[Value] = []
+        hidden: dict[str, Value | None] = {}
+
+        def bind(name: str, value: Value) -> None:
+            hidden.setdefault(name, self.env.get(name))
+            self.env[name] = value
+
+        def expand(clauses: list[ast.comprehension]) -> None:
+            if not clauses:
+                items.append(self.value(node.elt))
+                return
+            for item in sequences.unpack(self, self.value(clauses[0].iter)):
+                self.assign_to(clauses[0].target, item, bind)
+                tests = self.all(*map(self.condition, clauses[0].ifs))
+                if not isinstance(tests, ir.Const):
+                    raise TypingError("a comprehension's condition must be a constant: use a loop")
+                self.unit.spend()
+                if tests.value and len(items) <= limits.TUPLE_VALUES:
+                    expand(clauses[1:])
+
+        try:
+            expand(node.generators)
+        finally:
+            self.env.update(hidden)
+        return make_tuple(items)
+
+    _GeneratorExp = _ListComp
+
+    def _JoinedStr(self, node: ast.JoinedStr) -> Value:
+        return text.concatenate([self.value(part) for part in node.values])
+
+    def _FormattedValue(self, node: ast.FormattedValue) -> Value:
+        spec = self.value(node.format_spec) if node.format_spec else static("")
+        return text.formatted(self.value(node.value), spec)
+
+    def _Slice(self, node: ast.Slice) -> Value:
+        parts = (node.lower, node.upper, node.step)
+        return bundle(slice, *[self.value(part) if part else NONE for part in parts])
+
+    def _Subscript(self, node: ast.Subscript) -> Value:
+        return indexing.getitem(self, self.value(node.value), self.value(node.slice))
+
+    def _Attribute(self, node: ast.Attribute) -> Value:
+        return attributes.get_attribute(self, self.value(node.value), node.attr)
+
+    def _Call(self, node: ast.Call) -> Value:
+        function = self.value(node.func)
+        args = self.values(node.args)
+        if any(keyword.arg is None for keyword in node.keywords):
+            raise TypingError("kernels cannot use ** in a call")
+        keywords = {str(keyword.arg): self.value(keyword.value) for keyword in node.keywords}
+        return calls.call(self, function, args, keywords)

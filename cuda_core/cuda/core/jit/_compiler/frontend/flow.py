@@ -1,0 +1,149 @@
+"""Which names each branch and loop must join: those that it assigns and that are read later."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from cuda.core.jit._compiler import limits
+from cuda.core.jit._compiler.source import FunctionNode
+
+_SCOPES = (ast.FunctionDef, ast.Lambda)
+
+
+def parameter_names(node: FunctionNode) -> list[str]:
+    a = node.args
+    return [p.arg for p in (*a.posonlyargs, *a.args, a.vararg, *a.kwonlyargs, a.kwarg) if p]
+
+
+class Flow:
+    """The names of one function. Sets of them are bit masks, which keeps long functions linear.
+
+    For an ``if`` or a loop, ``assigned`` lists what it may assign, ``after`` those of them that
+    are live when it ends, and ``carried`` those that are live when a round of the loop begins.
+    """
+
+    def __init__(self, node: FunctionNode) -> None:
+        self.assigned: dict[ast.AST, list[str]] = {}
+        self.after: dict[ast.AST, list[str]] = {}
+        self.carried: dict[ast.AST, list[str]] = {}
+        self.inner: dict[ast.AST, Flow] = {}
+        self.has_walrus = False
+        self._bits: dict[str, int] = {}
+        self._names: list[str] = []
+        self._access: dict[ast.AST, tuple[int, int]] = {}
+        self._exposed: dict[ast.AST, int] = {}
+        self._captured = 0
+        self._outer: set[str] = set()
+
+        if isinstance(node, ast.Lambda):
+            self.body: list[ast.stmt] = [ast.copy_location(ast.Return(node.body), node.body)]
+        else:
+            self.body = node.body
+        self.parameters = parameter_names(node)
+        reads, writes = self._scan_all(self.body, 0)
+        self.locals = {*self._list(writes), *self.parameters} - self._outer
+        self.free = [name for name in self._list(reads) if name not in self.locals]
+        self._live(self.body, 0, 0, 0, record=True)
+        del self._access, self._exposed
+
+    def _bit(self, name: str) -> int:
+        if name not in self._bits:
+            self._bits[name] = len(self._names)
+            self._names.append(name)
+        return 1 << self._bits[name]
+
+    def _list(self, mask: int) -> list[str]:
+        found = []
+        while mask:
+            top = mask.bit_length() - 1
+            found.append(self._names[top])
+            mask ^= 1 << top
+        return found[::-1]
+
+    def _scan_all(self, nodes: Sequence[ast.AST], depth: int) -> tuple[int, int]:
+        reads = writes = 0
+        for node in nodes:
+            r, w = self._scan(node, depth + 1)
+            reads, writes = reads | r, writes | w
+        return reads, writes
+
+    def _scan(self, node: ast.AST, depth: int) -> tuple[int, int]:
+        """Return the names that ``node`` reads and those that it writes."""
+        if isinstance(node, ast.Name):
+            bit = self._bit(node.id)
+            return (bit, 0) if isinstance(node.ctx, ast.Load) else (0, bit)
+        if isinstance(node, ast.Constant | ast.expr_context | ast.operator | ast.cmpop):
+            return 0, 0
+        if depth > limits.NESTING:
+            raise limits.LimitError(
+                f"statements and expressions are nested more than {limits.NESTING} deep: "
+                "split them, with variables or device functions"
+            )
+        if isinstance(node, _SCOPES):
+            inner = self.inner[node] = Flow(node)
+            defaults = [d for d in (*node.args.defaults, *node.args.kw_defaults) if d]
+            reads = self._scan_all(defaults, depth)[0]
+            for name in inner.free:
+                reads |= self._bit(name)
+            self._captured |= reads
+            writes = self._bit(node.name) if isinstance(node, ast.FunctionDef) else 0
+        else:
+            reads, writes = self._scan_all(list(ast.iter_child_nodes(node)), depth)
+        match node:
+            case ast.AugAssign():
+                reads |= writes
+            case ast.NamedExpr():
+                self.has_walrus = True
+            case ast.comprehension():
+                writes = 0
+            case ast.Global() | ast.Nonlocal():
+                self._outer.update(node.names)
+            case ast.Import() | ast.ImportFrom():
+                for alias in node.names:
+                    writes |= self._bit(alias.asname or alias.name.partition(".")[0])
+            case ast.If() | ast.For() | ast.While() | ast.BoolOp() | ast.IfExp() | ast.Compare():
+                self.assigned[node] = self._list(writes)
+        self._access[node] = reads, writes
+        return reads, writes
+
+    def _of(self, node: ast.AST) -> tuple[int, int]:
+        return self._access.get(node) or self._scan(node, 0)
+
+    def _live(self, body: list[ast.stmt], live: int, leave: int, again: int, record: bool) -> int:
+        """Return what is live before ``body``, from what is live after it, a break, a continue."""
+        for stmt in reversed(body):
+            reads, writes = self._access[stmt]
+            if record and stmt in self.assigned:
+                self.after[stmt] = self._list(writes & (live | self._captured))
+            match stmt:
+                case ast.If():
+                    then = self._live(stmt.body, live, leave, again, record)
+                    live = then | self._live(stmt.orelse, live, leave, again, record)
+                    live |= self._of(stmt.test)[0]
+                case ast.For() | ast.While():
+                    head = live | self._live(stmt.orelse, live, leave, again, record)
+                    head |= self._round(stmt)
+                    if record:
+                        self.carried[stmt] = self._list(writes & (head | self._captured))
+                        self._live(stmt.body, head, live, head, record)
+                    live = head | (self._of(stmt.iter)[0] if isinstance(stmt, ast.For) else 0)
+                case ast.Break():
+                    live = leave
+                case ast.Continue():
+                    live = again
+                case ast.Return() | ast.Raise():
+                    live = reads
+                case ast.AnnAssign(value=None):
+                    pass
+                case _:
+                    live = (live if self.has_walrus else live & ~writes) | reads
+        return live
+
+    def _round(self, loop: ast.For | ast.While) -> int:
+        """Return the names that a round of the loop may read before it writes them."""
+        if loop not in self._exposed:
+            live = self._live(loop.body, 0, 0, 0, record=False)
+            reads, writes = self._of(loop.target if isinstance(loop, ast.For) else loop.test)
+            self._exposed[loop] = reads | (live & ~writes if isinstance(loop, ast.For) else live)
+        return self._exposed[loop]

@@ -1,0 +1,216 @@
+"""The typed IR.
+
+A function is a tree of statements over mutable *slots*. A slot holds one machine value: a number,
+a pointer, or the owner of an allocation. The front end has already split tuples and arrays into
+such values, so a pass can drop an array's unread shape as it drops any other dead value.
+
+A slot with no name is a temporary, and is assigned before it is read. A named one starts at zero.
+Parameters are never assigned. Control leaves a block only at its end.
+"""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
+
+from cuda.core.jit.types import Record, Scalar, Type
+
+if TYPE_CHECKING:
+    from cuda.core.jit._compiler.interface import Options, RaiseSite
+    from cuda.core.jit._compiler.source import FunctionSource
+
+
+class _Owner(Type):
+    def __new__(cls) -> Self:
+        return cls._intern("owner")
+
+
+#: A counted reference to an allocation, or null.
+OWNER = _Owner()
+
+
+@dataclass(eq=False, slots=True)
+class Slot:
+    type: Any
+    name: str | None = None
+    narrow: bool = False  # it is 64 bits wide, but every value that it gets fits in an int32
+    carried: bool = False  # it takes a value from one round of a loop to the next
+
+
+@dataclass(eq=False, slots=True)
+class Const:
+    """A number, or an address: an int or a Storage."""
+
+    type: Any
+    value: Any
+
+
+Atom = Slot | Const
+
+NULL = Const(OWNER, 0)
+
+
+@dataclass(eq=False)
+class Storage:
+    """Memory that the program declares: "local", "shared", "dynamic", "constant" or "global"."""
+
+    space: str
+    element: Scalar | Record
+    count: int
+    alignment: int
+    data: bytes = b""
+
+    @property
+    def size(self) -> int:
+        return self.count * self.element.itemsize
+
+
+class Effect(enum.IntEnum):
+    NONE = 0
+    READ = 1  # of memory: it may be dropped, but not moved past a write
+    WRITE = 2  # or anything else that must happen
+
+
+@dataclass(eq=False, frozen=True)
+class Opcode:
+    """A kind of operation.
+
+    ``template`` is its C++, or a function from the Op to that. In it ``{0}``, ``{1}``... are the
+    operands, ``{T}`` is the result's type, ``{U}`` its unsigned form, and ``{f}`` is "f" if the
+    first operand is a float32. A template that has ``{out0}``, ``{out1}``... is a statement that
+    assigns those results.
+    """
+
+    name: str
+    template: str | Callable[[Op], str]
+    effect: Effect = Effect.NONE
+    fold: Callable[..., Any] | None = None  # computes it from constants
+    bounds: tuple[int, int] | None = None  # the least and greatest result
+    sources: tuple[str, ...] = ()  # pieces of C++ that must come before the kernel, once each
+    external: Any = None  # the ExternalFunction that it calls
+
+
+Block = list["Stmt"]
+
+
+@dataclass(eq=False, slots=True)
+class Stmt:
+    line: int
+    dests: list[Slot] = field(default_factory=list)
+    args: list[Atom] = field(default_factory=list)
+    blocks: tuple[Block, ...] = ()
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Op(Stmt):
+    opcode: Opcode
+    exact: bool = False  # C's own operator is right: no overflow, no negative or zero divisor
+    narrow: bool = False  # its 64-bit operands and result fit in an int32
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Call(Stmt):
+    callee: Function
+
+
+class If(Stmt):
+    """Runs the first block if its argument is true, else the second."""
+
+    __slots__ = ()
+
+
+class Loop(Stmt):
+    """Repeats its block until a Break."""
+
+    __slots__ = ()
+
+
+@dataclass(eq=False, slots=True)
+class For(Stmt):
+    """Runs the first block for each value of range(*args), then the second unless left by Break.
+
+    ``form`` is what is known of it: "up" or "down" if the step has that sign and adding it cannot
+    overflow, "unsigned" if it goes up from a start that is not negative, else "any".
+    """
+
+    form: str = "any"
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Jump(Stmt):
+    target: Loop | For
+
+
+class Break(Jump):
+    __slots__ = ()
+
+
+class Continue(Jump):
+    __slots__ = ()
+
+
+class Return(Stmt):
+    __slots__ = ()
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Raise(Stmt):
+    site: RaiseSite
+
+
+@dataclass(eq=False)
+class Function:
+    source: FunctionSource
+    options: Options
+    arg_types: tuple[Type, ...]
+    params: list[Slot]
+    result_type: Type | None = None  # None while unknown, and if it never returns
+    results: list[Type] = field(default_factory=list)
+    body: Block = field(default_factory=list)
+    exit: Block = field(default_factory=list)  # runs on every return and on every raise
+    link: tuple[Any, ...] = ()
+    recursive: bool = False  # it is called while it is running
+    raises: bool = False
+
+
+def walk(block: Block) -> Iterator[Stmt]:
+    """Yield every statement in the block, in the order of the text."""
+    stack = [iter(block)]
+    while stack:
+        for stmt in stack[-1]:
+            yield stmt
+            if stmt.blocks:
+                stack.extend(map(iter, reversed(stmt.blocks)))
+                break
+        else:
+            stack.pop()
+
+
+def all_blocks(function: Function) -> list[Block]:
+    """Return every block of the function, inner ones first."""
+    inner = [block for stmt in walk(function.body) for block in stmt.blocks]
+    return [*reversed(inner), function.body, function.exit]
+
+
+def call_order(root: Function) -> list[Function]:
+    """Return the functions that ``root`` reaches, each after those it calls (but for recursion)."""
+    seen, order = {root}, []
+
+    def visit(function: Function) -> None:
+        for stmt in walk(function.body):
+            if isinstance(stmt, Call) and stmt.callee not in seen:
+                seen.add(stmt.callee)
+                visit(stmt.callee)
+        order.append(function)
+
+    visit(root)
+    return order
+
+
+def same(a: Atom, b: Atom) -> bool:
+    """Say whether two atoms are one slot, or equal constants (0.0 and -0.0 are not)."""
+    if isinstance(a, Const) and isinstance(b, Const) and a.type is b.type:
+        return a.value == b.value and (bool(a.value) or repr(a.value) == repr(b.value))
+    return a is b

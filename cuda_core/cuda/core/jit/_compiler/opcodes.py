@@ -1,0 +1,117 @@
+"""The operations that passes know by name. Rules define the others where they use them."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+
+from cuda.core.jit import types
+from cuda.core.jit._compiler.ir import Effect, Op, Opcode
+
+_C_NAMES = {"b": "bool", "i": "i{}", "u": "u{}", "f": "f{}", "c": "c{}"}
+
+
+def c_type(t: types.Type) -> str:
+    """Return the C++ name of a machine type."""
+    if isinstance(t, types.Scalar):
+        return _C_NAMES[t.kind].format(t.bitwidth)
+    if isinstance(t, types.CPointer):
+        return c_type(t.dtype) + "*"
+    if isinstance(t, types.Record):
+        return f"cc_record<{t.itemsize}>"
+    return "void" if t is types.none else "cc_owner*"
+
+
+def _wrapping(name: str, plain: str, fold: Callable) -> Opcode:
+    """C++ leaves signed overflow undefined, so it goes through unsigned unless ruled out."""
+
+    def template(op: Op) -> str:
+        if op.exact or op.args[0].type.kind != "i":
+            return plain
+        return f"cc_{name}({', '.join(f'{{{i}}}' for i in range(len(op.args)))})"
+
+    return Opcode(name, template, fold=fold)
+
+
+def _guarded(name: str, plain: str, fold: Callable) -> Opcode:
+    """C's operator differs from Python's for some operands, which a helper takes care of."""
+    return Opcode(name, lambda op: plain if op.exact else f"cc_{name}({{0}}, {{1}})", fold=fold)
+
+
+def _cast(op: Op) -> str:
+    given, wanted = op.args[0].type, op.dests[0].type
+    if isinstance(wanted, types.Scalar) and isinstance(given, types.Scalar):
+        if wanted is types.float16:
+            return "cc_to_half({0})"
+        if given is types.float16:
+            return "cc_from_half({0})"
+    return "({T}){0}"
+
+
+def _extreme(name: str, sign: str) -> Callable[[Op], str]:
+    def template(op: Op) -> str:
+        if op.args[0].type.kind == "f":
+            return f"f{name}{{f}}({{0}}, {{1}})"
+        return f"{{1}} {sign} {{0}} ? {{1}} : {{0}}"
+
+    return template
+
+
+COPY = Opcode("copy", "{0}")
+CAST = Opcode("cast", _cast, fold=lambda x: x)
+WIDEN = Opcode("widen", _cast, fold=lambda x: x)  # to float64, though nobody asked
+BITCAST = Opcode("bitcast", "cc_bitcast<{T}>({0})")
+SELECT = Opcode("select", "{0} ? {1} : {2}")
+
+ADD = _wrapping("add", "{0} + {1}", operator.add)
+SUB = _wrapping("sub", "{0} - {1}", operator.sub)
+MUL = _wrapping("mul", "{0} * {1}", operator.mul)
+NEG = _wrapping("neg", "-{0}", operator.neg)
+DIV = Opcode("div", "{0} / {1}", fold=operator.truediv)
+FLOORDIV = _guarded("floordiv", "({T})(({U}){0} / ({U}){1})", operator.floordiv)
+MOD = _guarded("mod", "({T})(({U}){0} % ({U}){1})", operator.mod)
+SHL = _guarded("shl", "{0} << {1}", lambda a, n: a << n if 0 <= n < 64 else 0)
+SHR = _guarded("shr", "{0} >> {1}", lambda a, n: a >> (n if 0 <= n < 64 else 64))
+AND = Opcode("and", "{0} & {1}", fold=operator.and_)
+OR = Opcode("or", "{0} | {1}", fold=operator.or_)
+XOR = Opcode("xor", "{0} ^ {1}", fold=operator.xor)
+INVERT = Opcode("invert", "~{0}", fold=operator.invert)
+NOT = Opcode("not", "!{0}", fold=operator.not_)
+BOTH = Opcode("both", "{0} && {1}", fold=operator.and_)
+EITHER = Opcode("either", "{0} || {1}", fold=operator.or_)
+MIN = Opcode("min", _extreme("min", "<"), fold=lambda a, b: b if b < a or a != a else a)
+MAX = Opcode("max", _extreme("max", ">"), fold=lambda a, b: b if b > a or a != a else a)
+ABS = Opcode("abs", "cc_abs({0})", fold=abs)
+
+COMPARISONS = {
+    sign: Opcode(name, f"{{0}} {sign} {{1}}", fold=getattr(operator, name))
+    for sign, name in {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}.items()
+}
+LT, LE, GT, GE, EQ, NE = COMPARISONS.values()
+#: For integers. With a NaN, a comparison and its opposite can both be false.
+OPPOSITE = {LT: GE, LE: GT, EQ: NE, GE: LT, GT: LE, NE: EQ}
+
+#: An index, plus the extent if it is negative.
+WRAP = Opcode("wrap", "{0} < 0 ? {0} + {1} : {0}", fold=lambda i, n: i + n if i < 0 else i)
+#: Wraps an array's extent, to tell range analysis that it is one.
+EXTENT = Opcode("extent", "{0}", fold=lambda n: n)
+OFFSET = Opcode("offset", "{0} + {1}")
+BYTE_OFFSET = Opcode("byte_offset", "({T})((char*){0} + {1})")
+LOAD = Opcode("load", "{0}[{1}]", Effect.READ)
+STORE = Opcode("store", "{0}[{1}] = {2}", Effect.WRITE)
+
+#: Gives the owner of that many new bytes, or null. DATA gives the address of those bytes.
+ALLOCATE = Opcode("allocate", "cc_nrt_allocate({0})", Effect.WRITE)
+DATA = Opcode("data", "({T})({0} + 1)")
+IS_NULL = Opcode("is_null", "!{0}")
+RETAIN = Opcode("retain", "cc_retain({0})", Effect.WRITE)
+#: Gives up the slot's reference, if it has one, and makes it null.
+RELEASE = Opcode("release", "cc_release({0})", Effect.WRITE)
+#: Makes the slot null: its reference has moved elsewhere.
+FORGET = Opcode("forget", "{0} = nullptr", Effect.WRITE)
+
+GRID_SYNC = Opcode("grid_sync", "cc_grid_sync(nullptr)", Effect.WRITE)
+
+#: Those whose operands and result all have one type.
+UNIFORM = {COPY, ADD, SUB, MUL, NEG, DIV, FLOORDIV, MOD, SHL, SHR, AND, OR, XOR, INVERT, NOT}
+UNIFORM |= {BOTH, EITHER, MIN, MAX, ABS, WRAP, EXTENT}

@@ -1,0 +1,296 @@
+"""Range analysis: finds an interval for every integer, and uses it where that changes no result.
+
+It drops the check for a negative index, and checks that cannot fail; lets C++ use its own signed
+operators, division and loops; and marks the 64-bit arithmetic that fits in 32 bits.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+from cuda.core.jit import types
+from cuda.core.jit._compiler import ir
+from cuda.core.jit._compiler import opcodes as oc
+from cuda.core.jit._compiler.passes import intervals
+from cuda.core.jit._compiler.passes.intervals import FULL, Interval, hull, meet, within
+
+_INT32 = FULL[types.int32]
+_WIDE = (types.int64, types.uint64)
+_WRAPPING = (oc.ADD, oc.SUB, oc.MUL, oc.NEG)
+_NEED_EXACT = (oc.FLOORDIV, oc.MOD, oc.SHL, oc.SHR)
+_FACT_DEPTH = 24
+
+#: What is known of a slot: its interval, and the Op that gave it, with its operands' versions.
+_Known = tuple[Interval, Any]
+_Path = dict[ir.Slot, _Known]
+
+
+def use_ranges(functions: list[ir.Function]) -> None:
+    passed: dict[ir.Slot, Interval] = {}
+    for function in reversed(functions):
+        analysis = _Analysis(function, passed)
+        analysis.block(function.body)
+        for slot, interval in analysis.assigned.items():
+            slot.narrow = slot.type in _WIDE and within(interval, _INT32)
+        analysis.rewrite(function.body)
+
+
+class _Analysis:
+    def __init__(self, function: ir.Function, passed: dict[ir.Slot, Interval]) -> None:
+        self.passed = passed  # for each parameter, what the calls seen so far give it
+        self.state: _Path = {}
+        self.trail: list[tuple[ir.Slot, _Known | None]] = []  # to undo changes to the state
+        self.versions: Counter[ir.Atom] = Counter()
+        self.assigned: dict[ir.Slot, Interval] = {}
+        #: For each statement, what its last visit found. By then every loop around it had settled.
+        self.found: dict[ir.Stmt, Any] = {}
+        self.ends: set[ir.Stmt] = set()  # control never passes these
+        self.heads: dict[ir.Stmt, dict[ir.Slot, Interval]] = {}
+        self.changing: dict[ir.Stmt, list[ir.Slot]] = {}
+        self.jumps: dict[tuple[type, ir.Stmt], list[_Path]] = {}
+        self.writes = Counter(dest for stmt in ir.walk(function.body) for dest in stmt.dests)
+        for param in function.params:
+            if param.type in FULL:
+                is_extent = (param.name or "").rstrip("0123456789").endswith(".shape")
+                interval = (0, intervals.MAX_EXTENT) if is_extent else FULL[param.type]
+                if param in passed and not function.recursive:
+                    interval = passed[param]
+                self.state[param] = interval, None
+
+    def get(self, atom: ir.Atom) -> Interval:
+        if isinstance(atom, ir.Const):
+            return int(atom.value), int(atom.value)
+        known = self.state.get(atom)
+        return known[0] if known else (0, 0) if atom.name else FULL[atom.type]
+
+    def put(self, slot: ir.Slot, interval: Interval, fact: Any = None) -> None:
+        self.trail.append((slot, self.state.get(slot)))
+        self.state[slot] = interval, fact
+
+    def define(self, slot: ir.Slot, interval: Interval, fact: Any = None) -> None:
+        self.versions[slot] += 1
+        self.assigned[slot] = hull(self.assigned.get(slot, interval), interval)
+        self.put(slot, interval, fact)
+
+    def undo(self, mark: int) -> _Path:
+        """Go back to an earlier state, and return what had changed since."""
+        changed = {slot: self.state[slot] for slot, _ in self.trail[mark:]}
+        for slot, old in reversed(self.trail[mark:]):
+            if old is None:
+                del self.state[slot]
+            else:
+                self.state[slot] = old
+        del self.trail[mark:]
+        return changed
+
+    def varies(self, slot: ir.Slot) -> bool:
+        return slot.name is not None or self.writes[slot] > 1
+
+    def join(self, paths: list[_Path]) -> bool:
+        if len(paths) == 1:
+            for slot, known in paths[0].items():
+                self.put(slot, *known)
+            return True
+        for slot in {slot: None for path in paths for slot in path}:
+            # A temporary that some paths never assign is not read after those.
+            options = [
+                p[slot][0] if slot in p else self.get(slot)
+                for p in paths
+                if slot in p or slot in self.state or slot.name
+            ]
+            self.put(slot, (min(low for low, _ in options), max(high for _, high in options)))
+        return bool(paths)
+
+    def restrict(self, atom: ir.Atom, interval: Interval, depth: int = 0) -> bool:
+        """Take it that the atom is in the interval, and follow that back. False if it cannot be."""
+        interval = meet(self.get(atom), interval)
+        if interval[0] > interval[1] or isinstance(atom, ir.Const):
+            return interval[0] <= interval[1]
+        fact = self.state.get(atom, (None, None))[1]
+        self.put(atom, interval, fact)
+        if fact is None or depth > _FACT_DEPTH:
+            return True
+        op, versions = fact
+        args, opcode = op.args, op.opcode
+        if versions != [self.versions[arg] for arg in args]:
+            return True
+        given: Any = ()
+        if opcode in (oc.COPY, oc.CAST):
+            given = [interval]
+        elif interval[0] != interval[1]:
+            pass
+        elif opcode is oc.NOT:
+            given = [(1 - interval[0],) * 2]
+        elif opcode is (oc.BOTH if interval[0] else oc.EITHER):
+            given = [interval, interval]
+        elif opcode in oc.OPPOSITE:
+            holds = opcode if interval[0] else oc.OPPOSITE[opcode]
+            given = intervals.assuming(holds, *map(self.get, args))
+        if given is None:
+            return False
+        return all(self.restrict(a, part, depth + 1) for a, part in zip(args, given, strict=False))
+
+    # The walk. Each method says whether control goes on.
+
+    def block(self, block: ir.Block) -> bool:
+        for stmt in block:
+            if isinstance(stmt, ir.Op):
+                self.op(stmt)
+            elif self.control(stmt):
+                self.ends.discard(stmt)
+            else:
+                self.ends.add(stmt)
+                return False
+        return True
+
+    def op(self, op: ir.Op) -> None:
+        known = op.opcode in intervals.TRANSFER and all(arg.type in FULL for arg in op.args)
+        given = [self.get(arg) for arg in op.args] if known else None
+        for dest in op.dests:
+            if full := FULL.get(dest.type):
+                true = intervals.TRANSFER[op.opcode](*given) if given else op.opcode.bounds or full
+                fits = within(true, full)
+                result = true if fits else meet(true, full) if op.exact else full
+                result = result if result[0] <= result[1] else full
+                fact = (op, [self.versions[arg] for arg in op.args]) if given and fits else None
+                self.define(dest, result, fact)
+                self.found[op] = given, result, fits
+            elif given:
+                self.found[op] = given, None, True
+
+    def control(self, stmt: ir.Stmt) -> bool:
+        match stmt:
+            case ir.If():
+                paths, reached = [], []
+                for truth, block in zip((1, 0), stmt.blocks, strict=True):
+                    mark = len(self.trail)
+                    reached.append(self.restrict(stmt.args[0], (truth, truth)))
+                    goes_on = reached[-1] and self.block(block)
+                    paths += [self.undo(mark)][:goes_on]
+                self.found[stmt] = reached
+                return self.join(paths)
+            case ir.Loop() | ir.For():
+                return self.loop(stmt)
+            case ir.Jump():
+                self.jumps[type(stmt), stmt.target].append(self.snapshot(stmt.target))
+            case ir.Call():
+                for param, arg in zip(stmt.callee.params, stmt.args, strict=True):
+                    if arg.type in FULL:
+                        self.passed[param] = hull(
+                            self.passed.get(param, self.get(arg)), self.get(arg)
+                        )
+                for dest in stmt.dests:
+                    if dest.type in FULL:
+                        self.define(dest, FULL[dest.type])
+                return True
+        return False
+
+    def snapshot(self, loop: ir.Stmt) -> _Path:
+        return {slot: (self.get(slot), None) for slot in self.changing[loop]}
+
+    def loop(self, loop: ir.Loop | ir.For) -> bool:
+        if loop not in self.changing:
+            inner = [stmt for block in loop.blocks for stmt in ir.walk(block)]
+            dests = {dest: None for stmt in inner for dest in stmt.dests}
+            self.changing[loop] = [d for d in dests if d.type in FULL and self.varies(d)]
+        head = self.heads.setdefault(loop, {})
+        for slot in self.changing[loop]:
+            # Any other slot is assigned in each round before it is read.
+            carried = slot.carried or (slot.name is None and slot in self.state)
+            start = self.get(slot) if carried else FULL[slot.type]
+            head[slot] = hull(head.get(slot, start), start)
+        counter = self.count(loop) if isinstance(loop, ir.For) else None
+        settled = False
+        while not settled:
+            exits = self.jumps[ir.Break, loop] = []
+            repeats = self.jumps[ir.Continue, loop] = []
+            for slot, interval in head.items():
+                self.versions[slot] += 1
+                self.put(slot, interval)
+            mark = len(self.trail)
+            if counter:
+                self.define(loop.dests[0], counter)
+            if self.block(loop.blocks[0]):
+                repeats.append(self.snapshot(loop))
+            self.undo(mark)
+            settled = True
+            for path in repeats:
+                for slot, ((low, high), _) in path.items():
+                    old, full = head[slot], FULL[slot.type]
+                    if not within((low, high), old):
+                        low = old[0] if low >= old[0] else 0 if low >= 0 else full[0]
+                        head[slot], settled = (low, old[1] if high <= old[1] else full[1]), False
+        if counter:
+            if self.block(loop.blocks[1]):
+                exits.append(self.snapshot(loop))
+            self.undo(mark)
+        for slot in head:
+            self.versions[slot] += 1
+        return self.join(exits)
+
+    def count(self, loop: ir.For) -> Interval:
+        """Choose the loop's form, and return the interval of its counter."""
+        start, stop, step = map(self.get, loop.args)
+        values = hull(start, stop)
+        loop.form = "any"
+        if step[0] > 0:
+            values = start[0], max(start[0], stop[1] - 1)
+            fits = values[1] + step[1] <= types.int64.maxval
+            loop.form = "up" if fits else "unsigned" if start[0] >= 0 else "any"
+        elif step[1] < 0:
+            values = min(start[1], stop[0] + 1), start[1]
+            loop.form = "down" if values[0] + step[0] >= types.int64.minval else "any"
+        # The C++ variable also holds the start, and the value one step past the end.
+        held = hull(hull(start, stop), (values[0] + min(step[0], 0), values[1] + max(step[1], 0)))
+        held = hull(held, step) if loop.form in ("up", "down") else FULL[types.int64]
+        self.assigned[loop.dests[0]] = hull(self.assigned.get(loop.dests[0], held), held)
+        return values
+
+    # Using what was found
+
+    def rewrite(self, block: ir.Block) -> None:
+        result: ir.Block = []
+        for stmt in block:
+            for inner in stmt.blocks:
+                self.rewrite(inner)
+            found = self.found.get(stmt)
+            if found and isinstance(stmt, ir.If) and not all(found):
+                result += stmt.blocks[found[1]] if any(found) else []
+            else:
+                result.append(stmt)
+            if found and isinstance(stmt, ir.Op):
+                _simplify(stmt, *found)
+            if stmt in self.ends:
+                break
+        block[:] = result
+
+
+def _simplify(op: ir.Op, given: list[Interval] | None, result: Interval | None, fits: bool) -> None:
+    t = op.dests[0].type
+    if given is None:
+        return
+    if result and result[0] == result[1]:
+        op.opcode, op.args = oc.COPY, [ir.Const(t, t.dtype.type(result[0]).item())]
+        given = [result]
+    elif op.opcode is oc.EXTENT or (op.opcode is oc.WRAP and given[0][0] >= 0):
+        op.opcode, op.args, given = oc.COPY, op.args[:1], [result]  # type: ignore[list-item]
+    elif op.opcode in _WRAPPING:
+        op.exact |= fits
+    elif op.opcode in (oc.FLOORDIV, oc.MOD):
+        low, high = given[1]
+        op.exact |= given[0][0] >= 0 and low > 0
+        if low == high > 0 and not low & (low - 1):
+            op.opcode, amount = (
+                (oc.AND, low - 1) if op.opcode is oc.MOD else (oc.SHR, low.bit_length() - 1)
+            )
+            op.args[1], given[1], op.exact = ir.Const(t, amount), (amount, amount), True
+    elif op.opcode in (oc.SHL, oc.SHR):
+        op.exact = within(given[1], (0, 63)) and (
+            op.opcode is oc.SHR or (fits and given[0][0] >= 0)
+        )
+    wide = any(atom.type in _WIDE for atom in (*op.args, *op.dests))
+    small = all(within(interval, _INT32) for interval in (*given, result) if interval)
+    if op.opcode in (oc.SHL, oc.SHR):
+        small = small and given[1][1] < 32
+    op.narrow = wide and small and fits and (op.exact or op.opcode not in _NEED_EXACT)

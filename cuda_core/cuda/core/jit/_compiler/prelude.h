@@ -1,0 +1,326 @@
+// Helpers for generated code. A paragraph is emitted only if the code uses a name from its "//:"
+// line, since NVRTC's time grows with all that it reads. A paragraph may use those above it.
+// What needs PTX is under "#ifndef CC_CPU", and _cpu/target.h has the host's version.
+
+//: always
+typedef signed char i8; typedef short i16; typedef int i32; typedef long long i64;
+typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32;
+typedef unsigned long long u64; typedef float f32; typedef double f64;
+
+//: cc_add cc_sub cc_mul cc_neg
+#define cc_add(a, b) ((i64)((u64)(a) + (u64)(b)))
+#define cc_sub(a, b) ((i64)((u64)(a) - (u64)(b)))
+#define cc_mul(a, b) ((i64)((u64)(a) * (u64)(b)))
+#define cc_neg(a) ((i64)(0 - (u64)(a)))
+
+//: cc_bitcast
+template <class To, class From> __device__ inline To cc_bitcast(From value) {
+  union { From from; To to; } both = {value};
+  return both.to;
+}
+
+//: cc_abs
+template <class T> __device__ inline T cc_abs(T a) { return a < 0 ? (T)(0 - (u64)a) : a; }
+
+//: cc_floordiv cc_mod
+__device__ inline u64 cc_floordiv(u64 a, u64 b) { return b ? a / b : 0; }
+__device__ inline u64 cc_mod(u64 a, u64 b) { return b ? a % b : 0; }
+__device__ inline i64 cc_floordiv(i64 a, i64 b) {
+  if (b == 0 || b == -1) return cc_mul(a, b);
+  i64 quotient = a / b;
+  return quotient - (quotient * b != a && (a ^ b) < 0);
+}
+__device__ inline i64 cc_mod(i64 a, i64 b) {
+  if (b == 0 || b == -1) return 0;
+  i64 rest = a % b;
+  return rest && (rest ^ b) < 0 ? rest + b : rest;
+}
+
+//: cc_shl cc_shr
+template <class T> __device__ inline T cc_shl(T a, T n) { return (u64)n < 64 ? (u64)a << n : 0; }
+template <class T> __device__ inline T cc_shr(T a, T n) { return (u64)n < 64 ? a >> n : a >> 63 >> 1; }
+
+//: cc_advance
+// The next value of a range, or its stop if there is none. It never overflows.
+__device__ inline i64 cc_advance(i64 i, i64 stop, i64 step) {
+  bool more = step > 0 ? (u64)stop - i > (u64)step : (u64)i - stop > 0 - (u64)step;
+  return more ? i + step : stop;
+}
+
+//: cc_powi
+template <class T> __device__ inline T cc_powi(T x, i64 n) {
+  T result = T{1};
+  for (u64 bits = n < 0 ? 0 - (u64)n : n; bits; x = x * x, bits >>= 1)
+    if (bits & 1) result = result * x;
+  return n < 0 ? T{1} / result : result;
+}
+
+//: cc_ipow
+template <class T, class N> __device__ inline T cc_ipow(T base, N n) {
+  if (n < 0 && base != 1 && (i64)base != -1) return 0;
+  u64 result = 1, x = base;
+  for (u64 bits = n < 0 ? n & 1 : n; bits; x *= x, bits >>= 1)
+    if (bits & 1) result *= x;
+  return result;
+}
+
+//: cc_gcd
+template <class T> __device__ inline T cc_gcd(T x, T y) {
+  u64 a = cc_abs(x), b = cc_abs(y);
+  while (b) { u64 rest = a % b; a = b; b = rest; }
+  return a;
+}
+
+//: cc_fmod
+template <class T> __device__ inline T cc_fmod(T a, T b) {
+  T rest = fmod(a, b);
+  return rest == 0 ? copysign(T(0), b) : (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+//: cc_ffloordiv
+template <class T> __device__ inline T cc_ffloordiv(T a, T b) {
+  if (b == 0) return a / b;
+  T rest = fmod(a, b), quotient = (a - rest) / b;
+  if (rest != 0 && (rest < 0) != (b < 0)) quotient -= 1;
+  if (quotient == 0) return copysign(T(0), a / b);
+  T whole = floor(quotient);
+  return quotient - whole > T(0.5) ? whole + 1 : whole;
+}
+
+//: cc_round
+// The scaled value is rounded before rint sees it. On a tie, that rounding's error decides.
+__device__ inline f64 cc_round(f64 x, i64 digits) {
+  if (digits > 308 || x - x != 0) return x;
+  if (digits < -308) return 0 * x;
+  f64 scale = cc_powi(10.0, cc_abs(digits)), y = digits < 0 ? x / scale : x * scale;
+  if (fabs(y) >= 9007199254740992.0) return x;
+  f64 error = digits < 0 ? fma(-y, scale, x) : fma(x, scale, -y), whole = rint(y);
+  if (fabs(y - whole) == 0.5 && error != 0) whole = copysign(y + copysign(0.5, error), x);
+  return digits < 0 ? whole * scale : whole / scale;
+}
+
+//: cc_round_integer
+template <class T> __device__ inline T cc_round_integer(T x, i64 digits) {
+  if (digits >= 0 || digits < -18) return digits >= 0 ? x : 0;
+  T scale = cc_ipow((T)10, -digits), steps = cc_floordiv(x, scale), rest = cc_mod(x, scale);
+  return cc_mul(steps + (2 * rest > scale || (2 * rest == scale && steps & 1)), scale);
+}
+
+//: f16
+struct f16 { u16 bits; };
+
+//: cc_to_half cc_from_half
+#ifndef CC_CPU
+__device__ inline f32 cc_from_half(f16 h) { f32 x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(h.bits)); return x; }
+__device__ inline f16 cc_to_half(f32 x) { f16 h; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h.bits) : "f"(x)); return h; }
+__device__ inline f16 cc_to_half(f64 x) { f16 h; asm("cvt.rn.f16.f64 %0, %1;" : "=h"(h.bits) : "d"(x)); return h; }
+#else
+inline f32 cc_from_half(f16 h) { return cc_cpu_from_half(h.bits); }
+inline f16 cc_to_half(f64 x) { return {cc_cpu_to_half(x)}; }
+#endif
+
+//: c64 c128 cc_complex
+template <class T> struct cc_complex {
+  T re, im;
+  using Z = cc_complex;
+  __device__ Z operator-() const { return {-re, -im}; }
+  __device__ Z operator+(Z b) const { return {re + b.re, im + b.im}; }
+  __device__ Z operator-(Z b) const { return {re - b.re, im - b.im}; }
+  __device__ Z operator*(Z b) const { return {re * b.re - im * b.im, re * b.im + im * b.re}; }
+  __device__ bool operator==(Z b) const { return re == b.re && im == b.im; }
+  __device__ bool operator!=(Z b) const { return !(*this == b); }
+  // Dividing through by the larger part keeps the intermediate values in range.
+  __device__ Z operator/(Z b) const {
+    if (b.re == 0 && b.im == 0) return {re / fabs(b.re), im / fabs(b.re)};
+    bool wide = fabs(b.re) >= fabs(b.im);
+    T ratio = wide ? b.im / b.re : b.re / b.im, size = wide ? b.re + b.im * ratio : b.re * ratio + b.im;
+    if (wide) return {(re + im * ratio) / size, (im - re * ratio) / size};
+    return {(re * ratio + im) / size, (im * ratio - re) / size};
+  }
+};
+typedef cc_complex<f32> c64; typedef cc_complex<f64> c128;
+
+//: cc_cexp cc_clog cc_clog2 cc_clog10 cc_csqrt cc_cpow
+template <class T> __device__ cc_complex<T> cc_cexp(cc_complex<T> z) {
+  T size = exp(z.re);
+  return {size * cos(z.im), z.im == 0 ? z.im : size * sin(z.im)};
+}
+template <class T> __device__ cc_complex<T> cc_clog(cc_complex<T> z, T unit = 1) {
+  T size = hypot(z.re, z.im);
+  bool near_one = size > T(0.7) && size < T(1.4);
+  T real = near_one ? log1p((z.re - 1) * (z.re + 1) + z.im * z.im) / 2 : log(size);
+  return {real / unit, atan2(z.im, z.re) / unit};
+}
+template <class Z> __device__ Z cc_clog2(Z z) { return cc_clog(z, decltype(z.re)(0.6931471805599453)); }
+template <class Z> __device__ Z cc_clog10(Z z) { return cc_clog(z, decltype(z.re)(2.302585092994046)); }
+template <class T> __device__ cc_complex<T> cc_csqrt(cc_complex<T> z) {
+  if ((z.re == 0 && z.im == 0) || (z.im == 2 * z.im && z.im != 0)) return {fabs(z.im), z.im};
+  T large = sqrt(fabs(z.re) / 2 + hypot(z.re / 2, z.im / 2)), small = fabs(z.im) / (2 * large);
+  return {z.re >= 0 ? large : small, copysign(z.re >= 0 ? small : large, z.im)};
+}
+template <class Z> __device__ Z cc_cpow(Z z, Z w) {
+  if (w == Z{}) return {1};
+  return z == Z{} && w.re > 0 ? Z{} : cc_cexp(w * cc_clog(z));
+}
+
+//: cc_csinh cc_ccosh cc_ctanh cc_csin cc_ccos cc_ctan cc_casin cc_cacos cc_catan cc_casinh cc_cacosh cc_catanh
+template <class Z> __device__ Z cc_times_i(Z z) { return {-z.im, z.re}; }
+template <class Z> __device__ Z cc_over_i(Z z) { return {z.im, -z.re}; }
+template <class Z> __device__ Z cc_csinh(Z z) { return {sinh(z.re) * cos(z.im), cosh(z.re) * sin(z.im)}; }
+template <class Z> __device__ Z cc_ccosh(Z z) { return {cosh(z.re) * cos(z.im), sinh(z.re) * sin(z.im)}; }
+template <class Z> __device__ Z cc_ctanh(Z z) {
+  auto x = tanh(z.re), y = tan(z.im), shrink = 1 / cosh(z.re), size = 1 + x * y * x * y;
+  return {x * (1 + y * y) / size, y / size * shrink * shrink};
+}
+template <class Z> __device__ Z cc_csin(Z z) { return cc_over_i(cc_csinh(cc_times_i(z))); }
+template <class Z> __device__ Z cc_ccos(Z z) { return cc_ccosh(cc_times_i(z)); }
+template <class Z> __device__ Z cc_ctan(Z z) { return cc_over_i(cc_ctanh(cc_times_i(z))); }
+// Kahan's formulas, which keep the branch cuts and lose no digits near them.
+template <class Z> __device__ Z cc_casin(Z z) {
+  Z a = cc_csqrt(Z{1 - z.re, -z.im}), b = cc_csqrt(Z{1 + z.re, z.im});
+  return {atan2(z.re, a.re * b.re - a.im * b.im), asinh(a.re * b.im - a.im * b.re)};
+}
+template <class Z> __device__ Z cc_cacos(Z z) {
+  Z a = cc_csqrt(Z{1 - z.re, -z.im}), b = cc_csqrt(Z{1 + z.re, z.im});
+  return {2 * atan2(a.re, b.re), asinh(b.re * a.im - b.im * a.re)};
+}
+template <class Z> __device__ Z cc_cacosh(Z z) {
+  Z a = cc_csqrt(Z{z.re - 1, z.im}), b = cc_csqrt(Z{z.re + 1, z.im});
+  return {asinh(a.re * b.re + a.im * b.im), 2 * atan2(a.im, b.re)};
+}
+template <class Z> __device__ Z cc_catanh(Z z) {
+  auto x = fabs(z.re), y = z.im, real = log1p(4 * x / ((1 - x) * (1 - x) + y * y)) / 4;
+  return {copysign(real, z.re), atan2(2 * y, (1 - x) * (1 + x) - y * y) / 2};
+}
+template <class Z> __device__ Z cc_casinh(Z z) { return cc_over_i(cc_casin(cc_times_i(z))); }
+template <class Z> __device__ Z cc_catan(Z z) { return cc_over_i(cc_catanh(cc_times_i(z))); }
+
+//: cc_record
+template <int N> struct cc_record { char bytes[N]; };
+
+//: cc_load_bytes cc_store_bytes
+template <class T> __device__ inline T cc_load_bytes(T* from) {
+  T value;
+  for (unsigned i = 0; i < sizeof(T); i++) ((char*)&value)[i] = ((volatile char*)from)[i];
+  return value;
+}
+template <class T> __device__ inline void cc_store_bytes(T* to, T value) {
+  for (unsigned i = 0; i < sizeof(T); i++) ((volatile char*)to)[i] = ((char*)&value)[i];
+}
+
+//: cc_array
+template <class T, int N> struct cc_array { T* data; void* owner; i64 shape[N ? N : 1], strides[N ? N : 1]; };
+
+//: cc_tuple
+template <class... Items> struct cc_tuple;
+
+//: cc_shared
+#ifndef CC_CPU
+#define cc_shared(T, name, count, alignment, offset) __shared__ __align__(alignment) T name[count]
+#endif
+
+//: cc_dynamic_shared cc_dynamic_shared_bytes
+#ifndef CC_CPU
+#define cc_dynamic_shared(T, name, alignment) \
+  extern __shared__ __align__(alignment) char name##_##alignment[]; T* name = (T*)name##_##alignment
+__device__ inline i32 cc_dynamic_shared_bytes() { i32 n; asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(n)); return n; }
+#endif
+
+//: cc_laneid
+#ifndef CC_CPU
+__device__ inline i32 cc_laneid() { i32 lane; asm("mov.u32 %0, %%laneid;" : "=r"(lane)); return lane; }
+#endif
+
+//: cc_atomic_update cc_atomic_max cc_atomic_min cc_atomic_nanmax cc_atomic_nanmin cc_atomic_inc cc_atomic_dec
+template <int N> struct cc_word { typedef u64 type; };
+template <> struct cc_word<4> { typedef u32 type; };
+template <> struct cc_word<2> { typedef u16 type; };
+template <class T, class F> __device__ inline T cc_atomic_update(T* place, F next) {
+  typedef typename cc_word<sizeof(T)>::type W;
+  for (W old = *(volatile W*)place, seen;; old = seen) {
+    W wanted = cc_bitcast<W>(next(cc_bitcast<T>(old)));
+    if (wanted == old || (seen = atomicCAS((W*)place, old, wanted)) == old) return cc_bitcast<T>(old);
+  }
+}
+#define CC_ATOMIC(name, next) \
+  template <class T> __device__ inline T name(T* place, T x) { return cc_atomic_update(place, [x](T old) { return next; }); }
+CC_ATOMIC(cc_atomic_max, old < x ? x : old)
+CC_ATOMIC(cc_atomic_min, old > x ? x : old)
+CC_ATOMIC(cc_atomic_nanmax, old < x || old != old ? x : old)
+CC_ATOMIC(cc_atomic_nanmin, old > x || old != old ? x : old)
+CC_ATOMIC(cc_atomic_inc, old >= x ? 0 : old + 1)
+CC_ATOMIC(cc_atomic_dec, old == 0 || old > x ? x : old - 1)
+
+//: cc_atomic_add_half
+__device__ inline f16 cc_atomic_add_half(f16* place, f16 x) {
+#ifndef CC_CPU
+  f16 old;
+  asm volatile("atom.add.noftz.f16 %0, [%1], %2;" : "=h"(old.bits) : "l"(place), "h"(x.bits) : "memory");
+#else
+  f16 old = *place;
+  *place = cc_to_half(cc_from_half(old) + cc_from_half(x));
+#endif
+  return old;
+}
+
+//: cc_error cc_errors cc_raise
+struct cc_error { u32 claimed, site; u64 tag; u32 block[3], thread[3]; u64 values[4]; };
+struct cc_errors { cc_error* record; u64 tag; };
+// The record is in host memory, which is slow to reach, so one lane speaks for its warp.
+static __device__ __noinline__ void cc_raise(cc_errors errors, u32 site, u64 a = 0, u64 b = 0, u64 c = 0, u64 d = 0) {
+  volatile cc_error* record = errors.record;
+#ifndef CC_CPU
+  if (__activemask() & ((1U << cc_laneid()) - 1)) return;
+#endif
+  if (!record || record->claimed || atomicCAS(&errors.record->claimed, 0U, 1U)) return;
+  record->tag = errors.tag;
+  record->block[0] = blockIdx.x, record->block[1] = blockIdx.y, record->block[2] = blockIdx.z;
+  record->thread[0] = threadIdx.x, record->thread[1] = threadIdx.y, record->thread[2] = threadIdx.z;
+  record->values[0] = a, record->values[1] = b, record->values[2] = c, record->values[3] = d;
+  __threadfence_system();
+  record->site = site;
+}
+
+//: cc_grid_sync
+// A barrier on the counter that the driver gives each cooperative launch. Its top bit flips when
+// all blocks have added to it. Threads that raised never arrive, so any thread may have to speak
+// for its block, and if a whole block is missing the others give up and take their counts back.
+#ifndef CC_CPU
+static __device__ bool cc_grid_sync(const volatile void* raised) {
+  __shared__ volatile u32 speaker;
+  u32 me = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x, high, low;
+  bool passed = true;
+  speaker = me;
+  __syncthreads();
+  if (speaker == me) {
+    asm("mov.u32 %0, %%envreg1; mov.u32 %1, %%envreg2;" : "=r"(high), "=r"(low));
+    u32* counter = (u32*)((u64)high << 32 | low) + 1;
+    u32 share = blockIdx.x | blockIdx.y | blockIdx.z ? 1 : 0x80000001U - gridDim.x * gridDim.y * gridDim.z;
+    __threadfence();
+    u32 before = atomicAdd(counter, share), now;
+    for (u32 spins = 1; passed && (i32)((now = *(volatile u32*)counter) ^ before) >= 0; spins++)
+      if (raised && spins % 65536 == 0 && *(const volatile u32*)raised)
+        passed = atomicCAS(counter, now, now - share) != now;
+    __threadfence();
+  }
+  return __syncthreads_and(passed);
+}
+#endif
+
+//: cc_checked_product
+__device__ inline i64 cc_checked_product(i64 a, i64 b) {
+  return (a | b) < 0 || __umul64hi(a, b) || cc_mul(a, b) < 0 ? -1 : cc_mul(a, b);
+}
+
+//: cc_owner
+struct cc_owner { u32 references, counted; u64 units; };
+
+//: cc_retain cc_release cc_nrt_allocate cc_nrt_attach
+extern "C" __device__ void cc_nrt_attach(u64 heap);
+extern "C" __device__ cc_owner* cc_nrt_allocate(i64 bytes);
+extern "C" __device__ void cc_nrt_free(cc_owner* owner);
+__device__ inline void cc_retain(cc_owner* owner) { if (owner) owner->references++; }
+__device__ inline void cc_release(cc_owner*& owner) {
+  if (owner && !--owner->references) cc_nrt_free(owner);
+  owner = nullptr;
+}

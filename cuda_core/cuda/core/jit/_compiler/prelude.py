@@ -1,0 +1,30 @@
+"""Picks the paragraphs of prelude.h that some C++ needs."""
+
+from __future__ import annotations
+
+import functools
+import re
+from pathlib import Path
+
+_NAME = re.compile(r"\b(?:cc_\w+|f16|c64|c128)\b")
+
+
+@functools.cache
+def _paragraphs() -> list[tuple[set[str], set[str], str]]:
+    """Return each paragraph's names, the names that it uses, and its code."""
+    found = []
+    for paragraph in Path(__file__).with_suffix(".h").read_text("ascii").split("\n\n//:")[1:]:
+        names, *lines = paragraph.splitlines()
+        code = "".join(line + "\n" for line in lines if not line.lstrip().startswith("//"))
+        found.append((set(names.split()), set(_NAME.findall(code)), code))
+    return found
+
+
+def prelude_for(code: str) -> str:
+    wanted = {"always", *_NAME.findall(code)}
+    chosen = []
+    for names, uses, text in reversed(_paragraphs()):
+        if not names.isdisjoint(wanted):
+            chosen.append(text)
+            wanted |= uses
+    return "".join(reversed(chosen))

@@ -1,0 +1,54 @@
+"""Attributes: of modules and other constants, of records and named tuples, and from the tables."""
+
+from __future__ import annotations
+
+import difflib
+
+from cuda.core.jit import types
+from cuda.core.jit._compiler.frontend.builder import Builder
+from cuda.core.jit._compiler.frontend.constants import constant
+from cuda.core.jit._compiler.frontend.values import Bundle, Value, bundle, static
+from cuda.core.jit._compiler.rules import indexing, registry
+from cuda.core.jit.errors import TypingError
+
+
+def _fields(t: types.Type) -> tuple[str, ...]:
+    element = t.dtype if isinstance(t, types.Array) else t
+    if isinstance(element, types.Record):
+        return element.dtype.names or ()
+    return t.cls._fields if isinstance(t, types.Tuple) and t.cls else ()
+
+
+def get_attribute(b: Builder, value: Value, name: str) -> Value:
+    value = b.present(value)
+    t = value.type
+    owner = t.tag if isinstance(t, Bundle) else types.Scalar if value.kind != "-" else type(t)
+    if isinstance(t, types.Tuple) and name in _fields(t):
+        return value.items[_fields(t).index(name)]
+    if (owner, name) in registry.ATTRIBUTES:
+        return registry.ATTRIBUTES[owner, name](b, value)
+    if (owner, name) in registry.METHODS:
+        return bundle(registry.METHODS[owner, name], value)
+    if name in _fields(t):
+        return indexing.getitem(b, value, static(name))
+    known = [n for o, n in (*registry.ATTRIBUTES, *registry.METHODS) if o is owner] + [*_fields(t)]
+    if isinstance(t, types.Constant):
+        obj = t.value
+        if isinstance(obj, types.Scalar | types.Record) and name != "dtype":
+            obj = obj.dtype  # a.dtype.itemsize, a.dtype.type and so on
+        if name == "from_buffer" and type(obj).__name__ == "FFI":
+            return bundle(registry.METHODS["FFI", name])
+        try:
+            return constant(b, getattr(obj, name))
+        except AttributeError:
+            known = dir(obj)
+    close = difflib.get_close_matches(name, known, 1)
+    hint = f"; did you mean {close[0]!r}?" if close else ""
+    raise TypingError(f"{t} has no attribute {name!r} in kernels{hint}")
+
+
+def set_attribute(b: Builder, target: Value, name: str, value: Value) -> None:
+    target = b.present(target)
+    if isinstance(target.type, types.Tuple) or name not in _fields(target.type):
+        raise TypingError(f"cannot assign to the attribute {name!r} of {target.type}")
+    indexing.setitem(b, target, static(name), value)

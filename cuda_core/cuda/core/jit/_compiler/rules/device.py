@@ -1,0 +1,297 @@
+"""CUDA's own names: thread positions, memory spaces, barriers, warps and bits."""
+# ruff: noqa: SIM905
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+from cuda.core.jit import _language as cuda
+from cuda.core.jit import types
+from cuda.core.jit._compiler import ir, limits
+from cuda.core.jit._compiler import opcodes as oc
+from cuda.core.jit._compiler.frontend import promotion
+from cuda.core.jit._compiler.frontend.builder import COMPLEX, Builder
+from cuda.core.jit._compiler.frontend.values import (
+    NONE,
+    Value,
+    View,
+    bundle,
+    index,
+    known_dtype,
+    known_int,
+    make_tuple,
+    scalar,
+)
+from cuda.core.jit._compiler.ir import Atom, Const, Effect, Opcode
+from cuda.core.jit._compiler.rules import indexing
+from cuda.core.jit._compiler.rules.builtins import number
+from cuda.core.jit._compiler.rules.registry import PROPERTIES, function, method
+from cuda.core.jit.errors import TypingError
+from cuda.core.jit.types import CPointer, boolean, int32, int64, uint32, uint64
+
+_CONSTANT_MEMORY_BYTES = 48 * 2**10  # of 64 KiB: linked code may want some too
+
+#: The greatest extent of a block and of a grid, on every GPU that CUDA 13 supports.
+_BLOCK = {"x": 1024, "y": 1024, "z": 64}
+_GRID = {"x": 2**31 - 1, "y": 65535, "z": 65535}
+
+_REGISTERS = {
+    getattr(group, axis): Opcode(
+        name, f"(i32){name}", bounds=(1, most) if counts else (0, most - 1)
+    )
+    for group, extents, counts in (
+        (cuda.threadIdx, _BLOCK, False),
+        (cuda.blockDim, _BLOCK, True),
+        (cuda.blockIdx, _GRID, False),
+        (cuda.gridDim, _GRID, True),
+    )
+    for axis, most in extents.items()
+    for name in [f"{group.__name__}.{axis}"]
+}
+_REGISTERS[cuda.laneid] = Opcode("laneid", "cc_laneid()", bounds=(0, 31))
+_DYNAMIC_BYTES = Opcode("dynamic_shared_bytes", "cc_dynamic_shared_bytes()", bounds=(0, 2**30))
+
+for _name, _opcode in _REGISTERS.items():
+    PROPERTIES[_name] = partial(lambda opcode, b: b.integer(b.op(opcode, int32)), _opcode)
+PROPERTIES[cuda.warpsize] = lambda b: b.integer(Const(int32, 32))
+
+
+def _register(b: Builder, group: cuda.Name, axis: str) -> Atom:
+    return b.cast(b.op(_REGISTERS[getattr(group, axis)], int32), int64)
+
+
+def _each_axis(b: Builder, ndim: Value, compute: Callable[[str], Atom]) -> Value:
+    count = known_int(ndim, "the number of dimensions")
+    if count not in (1, 2, 3):
+        raise TypingError(f"a grid has 1, 2 or 3 dimensions, got {count}")
+    values = [b.integer(compute(axis)) for axis in "xyz"[:count]]
+    return values[0] if count == 1 else make_tuple(values)
+
+
+@function(cuda.grid)
+def _grid(b: Builder, ndim: Value) -> Value:
+    def position(axis: str) -> Atom:
+        start = b.mul(_register(b, cuda.blockIdx, axis), _register(b, cuda.blockDim, axis))
+        return b.add(start, _register(b, cuda.threadIdx, axis))
+
+    return _each_axis(b, ndim, position)
+
+
+@function(cuda.gridsize)
+def _gridsize(b: Builder, ndim: Value) -> Value:
+    return _each_axis(
+        b, ndim, lambda a: b.mul(_register(b, cuda.gridDim, a), _register(b, cuda.blockDim, a))
+    )
+
+
+# Memory spaces
+
+
+def _declare(space: str, b: Builder, shape: Value, dtype: Value, alignment: Value = NONE) -> Value:
+    element = known_dtype(dtype)
+    parts = shape.items if isinstance(shape.type, types.Tuple) else [shape]
+    extents = [known_int(part, f"the shape of a {space} array") for part in parts]
+    aligned = (
+        element.alignment if alignment.type is types.none else known_int(alignment, "alignment")
+    )
+    if not 0 < aligned <= 4096 or aligned & (aligned - 1):
+        raise TypingError(f"alignment must be a power of two up to 4096, got {aligned}")
+    if min(extents, default=0) < 0 or len(extents) > types.MAX_DIMENSIONS:
+        raise TypingError(f"a {space} array cannot have the shape {tuple(extents)}")
+    storage = ir.Storage(space, element, math.prod(extents), max(aligned, element.alignment))
+    most = limits.LOCAL_BYTES if space == "local" else limits.STATIC_SHARED_BYTES
+    if storage.size > most:
+        cure = "np.empty" if space == "local" else "shape 0, and give the size at launch"
+        raise TypingError(
+            f"a {space} array holds at most {most} bytes, got {storage.size}: use {cure}"
+        )
+    atoms: list[Atom] = list(map(index, extents))
+    if space == "shared" and extents == [0]:
+        storage.space = "dynamic"
+        size = b.cast(b.op(_DYNAMIC_BYTES, int32), int64)
+        atoms = [b.op(oc.FLOORDIV, int64, size, index(element.itemsize))]
+    return View(
+        types.Array(element, len(atoms), "C"), Const(CPointer(element), storage), tuple(atoms)
+    ).value
+
+
+function(cuda.shared.array)(partial(_declare, "shared"))
+function(cuda.local.array)(partial(_declare, "local"))
+
+
+@function(cuda.const.array_like)
+def _constant_memory(b: Builder, ndarray: Value) -> Value:
+    storage = getattr(View.of(ndarray).data, "value", None)
+    if not isinstance(storage, ir.Storage) or storage.space not in ("global", "constant"):
+        raise TypingError(
+            "const.array_like takes a NumPy array that is a global or a closure value"
+        )
+    # What does not fit stays in global memory, which gives the same results.
+    if storage.space == "global" and b.unit.constant_bytes + storage.size <= _CONSTANT_MEMORY_BYTES:
+        storage.space = "constant"
+        b.unit.constant_bytes += storage.size
+    return ndarray
+
+
+def _hinted(name: str, b: Builder, array: Value, key: Value, *value: Value) -> Value:
+    """Load or store with a hint to the caches."""
+    if len(value) != name.startswith("st"):
+        raise TypingError(
+            f"{name} takes an array, an index{' and a value' * name.startswith('st')}"
+        )
+    view, pointer = indexing.element_pointer(b, array, key)
+    t = view.type.dtype
+    if not isinstance(t, types.Scalar) or t.itemsize > 8 or t.kind == "c":
+        raise TypingError(f"{name} cannot take elements of type {t}")
+    bits = types.from_dtype(f"u{t.itemsize}")
+    pointer = b.op(oc.CAST, CPointer(bits), pointer)
+    if value:
+        word = b.op(oc.BITCAST, bits, b.number(value[0], t))
+        b.emit(Opcode(name, f"__{name}({{0}}, {{1}})", Effect.WRITE), [], pointer, word)
+        return NONE
+    return scalar(
+        b.op(oc.BITCAST, t, b.op(Opcode(name, f"__{name}({{0}})", Effect.READ), bits, pointer))
+    )
+
+
+for _hint in "ldca ldcg ldcs ldlu ldcv stcg stcs stwb stwt".split():
+    function(getattr(cuda, _hint))(partial(_hinted, _hint))
+
+
+# Barriers and warps
+
+
+def _mask(b: Builder, mask: Value) -> Atom:
+    return b.cast(number(b, mask, "a mask", "iu").atom, uint32)
+
+
+def _statement(opcode: Opcode, b: Builder) -> Value:
+    b.emit(opcode, [])
+    return NONE
+
+
+def _barrier(opcode: Opcode, b: Builder, predicate: Value) -> Value:
+    return scalar(b.op(opcode, int32, b.truth(predicate)))
+
+
+for _word in ("syncthreads", "threadfence", "threadfence_block", "threadfence_system"):
+    function(getattr(cuda, _word))(partial(_statement, Opcode(_word, f"__{_word}()", Effect.WRITE)))
+for _word, _most in (("syncthreads_count", 1024), ("syncthreads_and", 1), ("syncthreads_or", 1)):
+    _template = f"__{_word}({{0}})" + " != 0" * (_most == 1)
+    function(getattr(cuda, _word))(
+        partial(_barrier, Opcode(_word, _template, Effect.WRITE, bounds=(0, _most)))
+    )
+
+function(cuda.cg.this_grid)(lambda b: bundle(cuda.cg))
+method(cuda.cg, "sync")(lambda b, grid: _statement(oc.GRID_SYNC, b))
+
+_SYNCWARP = Opcode("syncwarp", "__syncwarp({0})", Effect.WRITE)
+_NANOSLEEP = Opcode("nanosleep", "__nanosleep({0})", Effect.WRITE)
+_ACTIVEMASK = Opcode("activemask", "__activemask()", Effect.WRITE)
+_LANEMASK_LT = Opcode("lanemask_lt", "(1U << cc_laneid()) - 1")
+_MATCH_ANY = Opcode("match_any_sync", "__match_any_sync({0}, {1})", Effect.WRITE)
+_MATCH_ALL = Opcode("match_all_sync", "{out0} = __match_all_sync({0}, {1}, &{out1})", Effect.WRITE)
+
+function(cuda.activemask)(lambda b: scalar(b.op(_ACTIVEMASK, uint32)))
+function(cuda.lanemask_lt)(lambda b: scalar(b.op(_LANEMASK_LT, uint32)))
+
+
+@function(cuda.syncwarp)
+def _syncwarp(b: Builder, mask: Value | None = None) -> Value:
+    b.emit(_SYNCWARP, [], _mask(b, mask) if mask else Const(uint32, uint32.maxval))
+    return NONE
+
+
+@function(cuda.nanosleep)
+def _nanosleep(b: Builder, ns: Value) -> Value:
+    b.emit(_NANOSLEEP, [], b.number(ns, uint32))
+    return NONE
+
+
+def _shuffle(b: Builder, name: str, mask: Value, value: Value, lane: Value) -> Value:
+    opcode = Opcode(name, f"__{name}({{0}}, {{1}}, {{2}})", Effect.WRITE)
+    members, other = _mask(b, mask), b.cast(b.as_index(lane, "a lane"), int32)
+
+    def move(atom: Atom) -> Atom:
+        t = atom.type
+        if t.kind == "c":
+            return b.op(COMPLEX, t, *map(move, b.parts(atom)))
+        word = t if t.itemsize >= 4 else types.float32 if t.kind == "f" else int32
+        return b.cast(b.op(opcode, word, members, b.cast(atom, word), other), t)
+
+    return Value(value.type, (move(number(b, value, name).atom),))
+
+
+function(cuda.shfl_sync)(
+    lambda b, mask, value, src_lane: _shuffle(b, "shfl_sync", mask, value, src_lane)
+)
+function(cuda.shfl_up_sync)(
+    lambda b, mask, value, delta: _shuffle(b, "shfl_up_sync", mask, value, delta)
+)
+function(cuda.shfl_down_sync)(
+    lambda b, mask, value, delta: _shuffle(b, "shfl_down_sync", mask, value, delta)
+)
+function(cuda.shfl_xor_sync)(
+    lambda b, mask, value, lane_mask: _shuffle(b, "shfl_xor_sync", mask, value, lane_mask)
+)
+
+
+def _vote(name: str, t: types.Scalar, b: Builder, mask: Value, predicate: Value) -> Value:
+    opcode = Opcode(name, f"__{name}({{0}}, {{1}})" + " != 0" * (t is boolean), Effect.WRITE)
+    return scalar(b.op(opcode, t, _mask(b, mask), b.truth(predicate)))
+
+
+function(cuda.all_sync)(partial(_vote, "all_sync", boolean))
+function(cuda.any_sync)(partial(_vote, "any_sync", boolean))
+function(cuda.eq_sync)(partial(_vote, "uni_sync", boolean))
+function(cuda.ballot_sync)(partial(_vote, "ballot_sync", uint32))
+
+
+def _bits(b: Builder, value: Value, name: str, kinds: str = "biu") -> Atom:
+    """Return the value's bits, with zeros above them, as a uint32 or a uint64."""
+    t = number(b, value, name, kinds).type
+    same_size = types.from_dtype(f"u{t.itemsize}")
+    atom = b.op(oc.BITCAST if t.kind == "f" else oc.CAST, same_size, value.atom)
+    return b.cast(atom, uint64 if t.itemsize == 8 else uint32)
+
+
+@function(cuda.match_any_sync)
+def _match_any(b: Builder, mask: Value, value: Value) -> Value:
+    return scalar(
+        b.op(_MATCH_ANY, uint32, _mask(b, mask), _bits(b, value, "match_any_sync", "biuf"))
+    )
+
+
+@function(cuda.match_all_sync)
+def _match_all(b: Builder, mask: Value, value: Value) -> Value:
+    lanes, same = ir.Slot(uint32), ir.Slot(int32)
+    b.emit(_MATCH_ALL, [lanes, same], _mask(b, mask), _bits(b, value, "match_all_sync", "biuf"))
+    return make_tuple([scalar(lanes), scalar(b.cast(same, boolean))])
+
+
+# Bits
+
+
+def _bit_function(name: str, b: Builder, x: Value) -> Value:
+    word = _bits(b, x, name)
+    t, spare = x.type.strong, word.type.bitwidth - x.type.bitwidth
+    call = f"__{name}{'ll' * (word.type is uint64)}({{0}})"
+    if name == "brev":
+        return b.convert(scalar(b.op(Opcode(name, f"{call} >> {spare}"), word.type, word)), t)
+    template = f"{call} - {spare}" if name == "clz" and spare else call
+    count = b.op(Opcode(name, template, bounds=(0, t.bitwidth)), int32, word)
+    return b.convert(scalar(count), uint32 if name == "ffs" else t)
+
+
+for _word in ("popc", "clz", "ffs", "brev"):
+    function(getattr(cuda, _word))(partial(_bit_function, _word))
+
+
+@function(cuda.selp)
+def _selp(b: Builder, test: Value, x: Value, y: Value, /) -> Value:
+    t = promotion.join_values([number(b, x, "selp"), number(b, y, "selp")])
+    if not isinstance(t, types.Scalar):
+        raise TypingError(f"selp has no common type for {x.type} and {y.type}")
+    return Value(t, (b.select(b.truth(test), b.number(x, t, True), b.number(y, t, True)),))

@@ -1,0 +1,295 @@
+"""Subscripts: of arrays, tuples, records and pointers."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from cuda.core.jit import types
+from cuda.core.jit._compiler import ir
+from cuda.core.jit._compiler import opcodes as oc
+from cuda.core.jit._compiler.frontend import promotion
+from cuda.core.jit._compiler.frontend.builder import Builder
+from cuda.core.jit._compiler.frontend.constants import constant, constant_array, python_object
+from cuda.core.jit._compiler.frontend.values import (
+    Conflict,
+    NotConstant,
+    Value,
+    View,
+    index,
+    known_int,
+    known_str,
+    make_tuple,
+    scalar,
+)
+from cuda.core.jit._compiler.ir import Atom, Const
+from cuda.core.jit._compiler.rules import elementwise, memory
+from cuda.core.jit.errors import TypingError
+from cuda.core.jit.types import int64
+
+#: Tags the result of ``a.flat``.
+FLAT = np.flatiter
+#: Beyond this many constants, a table in memory is quicker than comparing the index with each.
+_LONGEST_CHOICE = 8
+
+
+def getitem(b: Builder, base: Value, key: Value) -> Value:
+    base = b.present(base)
+    match base.type:
+        case types.Tuple():
+            return _tuple_item(b, base, key)
+        case types.Constant(value=str() | Mapping() as container):
+            try:
+                return constant(b, container[python_object(key)])
+            except (LookupError, TypeError):
+                raise NotConstant(
+                    f"{base.type} needs a constant key that it has, got {key.type}"
+                ) from None
+    view, indices = _select(b, base, key)
+    return view.value if indices is None else memory.load(b, view, indices)
+
+
+def setitem(b: Builder, base: Value, key: Value, value: Value) -> None:
+    base = b.present(base)
+    if isinstance(base.type, types.Tuple):
+        raise TypingError("tuples and lists cannot be changed in kernels: use cuda.local.array")
+    view, indices = _select(b, base, key)
+    if indices is None:
+        fill(b, view, value)
+    else:
+        memory.store(b, view, indices, value)
+
+
+def fill(b: Builder, view: View, value: Value) -> None:
+    """Assign a number, a tuple or an array to all of a view."""
+    memory.require_writable(view)
+    value = b.present(value)
+    if not isinstance(value.type, types.Tuple):
+        elementwise.apply(b, lambda item: item, value, out=view.value)
+        return
+    items, inner, depth = value.items, value, 0
+    while isinstance(inner.type, types.Tuple) and inner.items:
+        inner, depth = inner.items[0], depth + 1
+    depth = max(depth + getattr(inner.type, "ndim", 0), 1)
+    if depth > len(view.shape):
+        raise TypingError(f"cannot assign {value.type} to {view.type}")
+    if depth < len(view.shape):
+        with b.counting(view.shape[0]) as row:
+            fill(b, row_of(b, view, row), value)
+        return
+    size = view.shape[0]
+    b.check(
+        b.test(size, "==", len(items)),
+        ValueError,
+        f"cannot assign {len(items)} values to ",
+        size,
+        " places",
+    )
+    for position, item in enumerate(items):
+        if depth == 1:
+            memory.store(b, view, [index(position)], item)
+        else:
+            fill(b, row_of(b, view, index(position)), item)
+
+
+def row_of(b: Builder, view: View, position: Atom) -> View:
+    """Return ``view[position]`` as a view, for a position that is in range."""
+    data = memory.offset(
+        b, *memory.locate(b, view, [position] + [index(0)] * (len(view.shape) - 1))
+    )
+    order = "C" if view.type.layout == "C" else "A"
+    return dataclasses.replace(view.reshaped(view.shape[1:], order, b.strides(view)[1:]), data=data)
+
+
+def element_pointer(b: Builder, base: Value, key: Value) -> tuple[View, Atom]:
+    """Return the address of the one element that ``key`` selects."""
+    view, indices = _select(b, base, key)
+    if indices is None:
+        raise TypingError(
+            f"an element of {base.type} needs an integer for each axis, got {key.type}"
+        )
+    if not view.type.aligned:
+        raise TypingError(f"this needs aligned elements, got {base.type}")
+    return view, memory.offset(b, *memory.locate(b, view, indices))
+
+
+def unravel(b: Builder, position: Atom, shape: Sequence[Atom]) -> list[Atom]:
+    """Return the indices of the element at this position in C order."""
+    indices: list[Atom] = []
+    for extent in shape[:0:-1]:
+        indices.append(b.op(oc.MOD, int64, position, extent, exact=True))
+        position = b.op(oc.FLOORDIV, int64, position, extent, exact=True)
+    return [position, *indices[::-1]][: len(shape)]
+
+
+def _select(b: Builder, base: Value, key: Value) -> tuple[View, Sequence[Atom] | None]:
+    """Return a view and the indices of one element of it, or just the view that is meant."""
+    t = base.type
+    if isinstance(t, types.CPointer) and isinstance(t.dtype, types.Scalar | types.Record):
+        return View(types.Array(t.dtype, 1, "C"), base.atom, (index(0),)), [b.as_index(key)]
+    if base.tagged(FLAT):
+        view = View.of(base.items[0])
+        return view, unravel(b, _position(b, key, b.mul(*view.shape), 0), view.shape)
+    if isinstance(t, types.Record):
+        names = t.dtype.names or ()
+        if key.kind in "iu" and -len(names) <= known_int(key, "a field's number") < len(names):
+            name = names[key.known]
+        else:
+            name = known_str(key, "a field's name")
+        view = memory.field(b, memory.record_view(base), name)
+        return view, None if view.shape else ()
+    if not isinstance(t, types.Array):
+        raise TypingError(f"a value of type {t} cannot be indexed")
+    view = View.of(base)
+    if isinstance(t.dtype, types.Record) and isinstance(getattr(key.type, "value", None), str):
+        return memory.field(b, view, key.type.value), None
+    keys = key.items if isinstance(key.type, types.Tuple) else [key]
+    ellipses = [i for i, k in enumerate(keys) if getattr(k.type, "value", None) is Ellipsis]
+    used = sum(k.type is not types.none for k in keys) - len(ellipses)
+    if used > t.ndim or len(ellipses) > 1:
+        raise TypingError(f"{used} indices are too many for {t}")
+    if len(keys) == used == t.ndim and not any(k.tagged(slice) for k in keys):
+        return view, [_position(b, k, view.shape[axis], axis) for axis, k in enumerate(keys)]
+    gap = slice(ellipses[0], ellipses[0] + 1) if ellipses else slice(len(keys), None)
+    keys[gap] = [constant(b, slice(None))] * (t.ndim - used)
+    return _subview(b, view, keys), None
+
+
+def _position(b: Builder, key: Value, extent: Atom, axis: int) -> Atom:
+    if isinstance(key.type, types.Array) and key.type.ndim == 0:
+        key = memory.load(b, View.of(key), ())
+    given = position = b.as_index(key)
+    if key.kind not in "ub" and not (isinstance(given, Const) and given.value >= 0):
+        position = b.op(oc.WRAP, int64, given, extent)
+    if b.options.boundscheck:
+        b.check(
+            b.all(b.test(position, ">=", 0), b.test(position, "<", extent)),
+            IndexError,
+            *("index ", given, f" is out of bounds for axis {axis} with size ", extent),
+        )
+    return position
+
+
+def _subview(b: Builder, view: View, keys: list[Value]) -> View:
+    starts: list[Atom] = []
+    shape: list[Atom] = []
+    strides: list[Atom] = []
+    pattern = ""  # for each axis: integer, whole, dense part, or other
+    reverses = False
+    old_strides = b.strides(view)
+    for key in keys:
+        axis = len(starts)
+        if key.type is types.none:
+            shape.append(index(1))
+            strides.append(index(0))
+        elif key.tagged(slice):
+            start, count, step = slice_bounds(b, key, view.shape[axis])
+            starts.append(start)
+            shape.append(count)
+            strides.append(b.mul(old_strides[axis], step))
+            dense = ir.same(step, index(1))
+            pattern += "w" if dense and count is view.shape[axis] else "d" if dense else "o"
+            reverses |= isinstance(step, Const) and step.value < 0
+        else:
+            starts.append(_position(b, key, view.shape[axis], axis))
+            pattern += "i"
+    if len(shape) > types.MAX_DIMENSIONS:
+        raise TypingError(f"an array has at most {types.MAX_DIMENSIONS} dimensions")
+    order = view.type.layout
+    if (pattern[::-1] if order == "F" else pattern).lstrip("i").rstrip("w") not in ("", "d"):
+        order = "A"
+    data = memory.offset(b, *memory.locate(b, view, starts))
+    if reverses != (view.data in b.reordered):
+        data = b.reorder(data)
+    return dataclasses.replace(view.reshaped(shape, order, strides), data=data)
+
+
+def slice_bounds(b: Builder, key: Value, extent: Atom) -> tuple[Atom, Atom, Atom]:
+    """Return the first index, the number of indices and the step, as Python clips them."""
+
+    def bound(value: Value) -> Atom:
+        if value.type is types.uint64:
+            value = scalar(b.op(oc.MIN, value.type, value.atom, Const(value.type, int64.maxval)))
+        return b.as_index(value, "a bound of a slice")
+
+    start, stop, stride = key.items
+    step = index(1) if stride.type is types.none else bound(stride)
+    b.check(b.test(step, "!=", 0), ValueError, "slice step cannot be zero")
+    if start.type is stop.type is types.none and ir.same(step, index(1)):
+        return index(0), extent, step
+    down = b.test(step, "<", 0)
+    low = b.select(down, index(-1), index(0))
+    high = b.add(extent, low)
+
+    def clip(value: Value, default: Atom) -> Atom:
+        if value.type is types.none:
+            return default
+        position = b.op(oc.MAX, int64, b.op(oc.WRAP, int64, bound(value), extent), low)
+        return b.op(oc.MIN, int64, position, high)
+
+    first = clip(start, b.select(down, high, low))
+    last = clip(stop, b.select(down, low, high))
+    return first, b.op(oc.EXTENT, int64, range_length(b, first, last, step)), step
+
+
+def range_length(b: Builder, start: Atom, stop: Atom, step: Atom) -> Atom:
+    """Return len(range(start, stop, step)), for a step that is not zero."""
+    t, unsigned = start.type, types.uint64
+    down = b.test(step, "<", 0) if t is int64 else Const(types.boolean, False)
+    low, high = b.select(down, stop, start), b.select(down, start, stop)
+    count = b.op(oc.SUB, t, b.op(oc.MAX, t, high, low), low)
+    if not (isinstance(step, Const) and abs(step.value) == 1):
+        one, size = (
+            Const(unsigned, 1),
+            b.cast(b.select(down, b.op(oc.NEG, t, step), step), unsigned),
+        )
+        steps = b.op(
+            oc.FLOORDIV, unsigned, b.op(oc.SUB, unsigned, b.cast(count, unsigned), one), size
+        )
+        count = b.select(
+            b.test(low, "<", high), b.op(oc.ADD, unsigned, steps, one), Const(unsigned, 0)
+        )
+    return b.cast(count, int64)
+
+
+def _tuple_item(b: Builder, base: Value, key: Value) -> Value:
+    items = base.items
+    if key.tagged(slice):
+        parts = [
+            None if p.type is types.none else known_int(p, "a tuple's slice") for p in key.items
+        ]
+        if parts[2] == 0:
+            raise TypingError("slice step cannot be zero")
+        return make_tuple(items[slice(*parts)])
+    position = b.as_index(key)
+    if isinstance(position, Const) or not items:
+        if not items or not -len(items) <= position.value < len(items):  # type: ignore[union-attr]
+            raise TypingError(f"the index is out of range for {base.type}")
+        return items[position.value]  # type: ignore[union-attr]
+    return choose(b, items, _position(b, key, index(len(items)), 0))
+
+
+def choose(b: Builder, items: list[Value], position: Atom) -> Value:
+    """Return the item at a position that may not be known until the kernel runs."""
+    if isinstance(position, Const):
+        return items[position.value]
+    t = promotion.join_values(items)
+    if isinstance(t, Conflict):
+        raise NotConstant(f"a tuple that holds {t.first} and {t.second} needs a constant index")
+    items = [b.convert(item, t, True) for item in items]
+    chosen = []
+    for column in zip(*(item.atoms for item in items), strict=True):
+        numbers = [
+            a.value for a in column if isinstance(a, Const) and isinstance(a.type, types.Scalar)
+        ]
+        if len(numbers) == len(column) > _LONGEST_CHOICE:
+            table = constant_array(b, np.array(numbers, column[0].type.dtype))
+            chosen.append(memory.load(b, View.of(table), [position]).atom)
+            continue
+        result = column[-1]
+        for number in range(len(column) - 2, -1, -1):
+            result = b.select(b.test(position, "==", number), column[number], result)
+        chosen.append(result)
+    return Value(t, tuple(chosen))

@@ -1,0 +1,303 @@
+"""Python's operators."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from cuda.core.jit import types
+from cuda.core.jit._compiler import ir
+from cuda.core.jit._compiler import opcodes as oc
+from cuda.core.jit._compiler.frontend import promotion
+from cuda.core.jit._compiler.frontend.builder import Builder
+from cuda.core.jit._compiler.frontend.constants import constant, python_object
+from cuda.core.jit._compiler.frontend.values import (
+    Value,
+    boolean,
+    known_dtype,
+    known_int,
+    make_tuple,
+    scalar,
+)
+from cuda.core.jit._compiler.rules import elementwise, registry, sequences, text
+from cuda.core.jit.errors import TypingError
+from cuda.core.jit.types import Scalar, float16, float32, float64, int64, uint64
+
+PYTHON: dict[str, Callable] = {
+    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv},
+    **{"//": operator.floordiv, "%": operator.mod, "**": operator.pow, "@": operator.matmul},
+    **{"<<": operator.lshift, ">>": operator.rshift},
+    **{"&": operator.and_, "|": operator.or_, "^": operator.xor},
+    **{sign: getattr(operator, opcode.name) for sign, opcode in oc.COMPARISONS.items()},
+}
+PYTHON_UNARY: dict[str, Callable] = {"+": operator.pos, "-": operator.neg, "~": operator.invert}
+
+_OPCODES = {
+    **{"+": oc.ADD, "-": oc.SUB, "*": oc.MUL, "/": oc.DIV, "//": oc.FLOORDIV, "%": oc.MOD},
+    **{"<<": oc.SHL, ">>": oc.SHR, "&": oc.AND, "|": oc.OR, "^": oc.XOR},
+}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+
+_FAST_DIV = ir.Opcode("fast_div", "__fdividef({0}, {1})", fold=operator.truediv)
+_POWER = ir.Opcode("pow", "pow{f}({0}, {1})", fold=lambda x, y: float(x**y))
+_FAST_POWER = ir.Opcode("fast_pow", "__powf({0}, {1})")
+_COMPLEX_POWER = ir.Opcode("pow", "cc_cpow({0}, {1})")
+_REAL_POWER = ir.Opcode("powi", "cc_powi({0}, {1})")
+_INTEGER_POWER = ir.Opcode(
+    "powi", "cc_ipow({0}, {1})", fold=lambda x, n: pow(x, n, 2**64) if n >= 0 else None
+)
+_REAL_FLOORDIV = ir.Opcode("floordiv", "cc_ffloordiv({0}, {1})", fold=operator.floordiv)
+_REAL_MOD = ir.Opcode("mod", "cc_fmod({0}, {1})", fold=operator.mod)
+
+
+def fold_literals(sign: str, numbers: list[Any]) -> Any:
+    """Return what Python gives for an operator on literals, or None."""
+    if None in numbers or any(isinstance(n, int) and n.bit_length() > 2048 for n in numbers):
+        return None
+    if sign in ("**", "<<") and isinstance(numbers[1], int) and numbers[1] > 1100:
+        return None
+    try:
+        return (PYTHON if len(numbers) == 2 else PYTHON_UNARY)[sign](*numbers)
+    except (ArithmeticError, TypeError, ValueError):
+        return None
+
+
+def _mismatch(sign: str, *operands: Value) -> TypingError:
+    given = " and ".join(str(operand.type) for operand in operands)
+    return TypingError(f"the operator {sign} cannot take {given}")
+
+
+def unary(b: Builder, sign: str, x: Value) -> Value:
+    x = b.present(x)
+    if isinstance(x.type, types.Array):
+        return elementwise.apply(b, lambda item: keeping_width(b, unary(b, sign, item), item), x)
+    if x.kind == "-" or (sign == "~" and x.kind in "fc"):
+        raise _mismatch(sign, x)
+    if sign == "~" and x.kind == "b":
+        return scalar(b.negate(x.atom))
+    t = promotion.arithmetic(x.type, x.type)
+    if sign == "+":
+        return b.convert(x, t)
+    return compute(b, oc.NEG if sign == "-" else oc.INVERT, t, x)
+
+
+def compute(b: Builder, opcode: ir.Opcode, t: Scalar, *operands: Value) -> Value:
+    """Convert the operands to ``t`` and apply an operation. float16 goes through float32."""
+    atoms = [b.number(operand, t, implicit=True) for operand in operands]
+    if t is float16:
+        atoms = [b.cast(atom, float32) for atom in atoms]
+    return Value(t, (b.cast(b.op(opcode, atoms[0].type, *atoms), t),))
+
+
+def binary(b: Builder, sign: str, x: Value, y: Value) -> Value:
+    if sign in ("is", "is not", "in", "not in"):
+        truth = _identical(b, x, y) if sign[:2] == "is" else _contains(b, y, x)
+        return scalar(b.negate(truth) if "not" in sign else truth)
+    if sign in ("==", "!=") and types.none in (x.type, y.type):
+        return binary(b, "is" if sign == "==" else "is not", x, y)
+    x, y = b.present(x), b.present(y)
+    if sign == "@":
+        return registry.FUNCTIONS[id(operator.matmul)][1](b, x, y)
+    if isinstance(x.type, Scalar) and isinstance(y.type, Scalar):
+        return _on_numbers(b, sign, x, y)
+    if isinstance(x.type, types.Array) or isinstance(y.type, types.Array):
+        return elementwise.apply(b, lambda p, q: on_elements(b, sign, p, q), x, y)
+    if isinstance(x.type, types.Tuple) and isinstance(y.type, types.Tuple):
+        if sign == "+":
+            return make_tuple(x.items + y.items)
+        if sign in oc.COMPARISONS:
+            return scalar(_compare_tuples(b, sign, x.items, y.items))
+    if sign == "*" and types.Tuple in (type(x.type), type(y.type)):
+        items, count = (x, y) if isinstance(x.type, types.Tuple) else (y, x)
+        return make_tuple(items.items * min(known_int(count, "a tuple's multiplier"), 5000))
+    if sign == "%" and text.is_text(x):
+        return text.percent(x, y)
+    if sign == "+" and text.is_text(x) and text.is_text(y):
+        return text.concatenate([x, y])
+    if sign in oc.COMPARISONS and isinstance(x.type, types.Constant):
+        return _compare_objects(b, sign, x, y)
+    raise _mismatch(sign, x, y)
+
+
+def _on_numbers(b: Builder, sign: str, x: Value, y: Value) -> Value:
+    if sign in oc.COMPARISONS:
+        return scalar(compare(b, sign, x, y))
+    if sign == "**":
+        return _power(b, x, y)
+    t = promotion.arithmetic(*promotion.literal_types([x, y]))
+    if sign in ("&", "|", "^", "<<", ">>"):
+        if t.kind in "fc":
+            raise _mismatch(sign, x, y)
+        if sign in ("<<", ">>"):
+            t = uint64 if x.kind == "u" else promotion.weakened(int64, t.weak)
+        elif x.kind == y.kind == "b":
+            t = types.boolean
+        return compute(b, _OPCODES[sign], t, x, y)
+    opcode = _OPCODES[sign]
+    if sign in ("/", "//", "%") and b.options.debug:
+        b.check(b.truth(y), ZeroDivisionError, "division by zero")
+    if sign == "/":
+        t = promotion.inexact(t)
+        opcode = _FAST_DIV if t is float32 and b.options.fastmath else opcode
+    elif sign in ("//", "%") and t.kind in "fc":
+        if t.kind == "c":
+            raise _mismatch(sign, x, y)
+        t = float32 if t is float16 else t
+        opcode = _REAL_FLOORDIV if sign == "//" else _REAL_MOD
+    return compute(b, opcode, t, x, y)
+
+
+def _power(b: Builder, x: Value, y: Value) -> Value:
+    t = promotion.arithmetic(*promotion.literal_types([x, y]))
+    exponent = y.known
+    if y.kind in "biu":
+        if x.kind in "biu" and (exponent is None or exponent >= 0):
+            if exponent is None or exponent > 16:
+                base = b.cast(x.atom, t)
+                power = b.cast(y.atom, uint64 if y.kind == "u" else int64)
+                return Value(t, (b.op(_INTEGER_POWER, base.type, base, power),))
+        elif x.kind == "f" and not x.type.weak:
+            t = x.type
+        t = promotion.inexact(t) if exponent is not None and exponent < 0 else t
+    t = float32 if t is float16 else t
+    x = b.convert(x, t, True)
+    if exponent == 2 or (y.kind in "biu" and exponent is not None and abs(exponent) <= 16):
+        return _small_power(b, x, int(exponent.real))
+    if y.kind in "biu":
+        return Value(t, (b.op(_REAL_POWER, t.strong, x.atom, b.cast(y.atom, int64)),))
+    fast = t is float32 and b.options.fastmath
+    return compute(b, _COMPLEX_POWER if t.kind == "c" else _FAST_POWER if fast else _POWER, t, x, y)
+
+
+def _small_power(b: Builder, x: Value, exponent: int) -> Value:
+    if exponent <= 0:
+        one = b.convert(boolean(True), x.type)
+        return compute(b, oc.DIV, x.type, one, _small_power(b, x, -exponent)) if exponent else one
+    if exponent == 1:
+        return x
+    half = _small_power(b, x, exponent // 2)
+    square = compute(b, oc.MUL, x.type, half, half)
+    return compute(b, oc.MUL, x.type, square, x) if exponent % 2 else square
+
+
+def compare(b: Builder, sign: str, x: Value, y: Value) -> ir.Atom:
+    first, second = promotion.literal_types([x, y])
+    t = promotion.arithmetic(first, second)
+    if t.kind == "c" and sign not in ("==", "!="):
+        raise _mismatch(sign, x, y)
+    if t.kind == "i" and uint64 in (first, second) and "i" in (first.kind, second.kind):
+        if first is uint64:
+            return compare(b, _MIRRORED[sign], y, x)
+        unsigned = b.test(b.cast(x.atom, uint64), sign, y.atom)
+        if sign in ("<", "<=", "!="):
+            return b.any(b.test(x.atom, "<", 0), unsigned)
+        return b.all(b.test(x.atom, ">=", 0), unsigned)
+    if t.kind == "i" and uint64 in (first, second):
+        t = uint64
+    for narrow, other in ((x, y), (y, x)):
+        # A constant that float32 holds exactly compares the same there, and saves float64 work.
+        if narrow.type is float32 and t is float64 and other.known is not None:
+            t = float32 if b.cast(other.atom, float32).value == other.known else t  # type: ignore[union-attr]
+    atoms = [b.cast(value.atom, t, implicit=True) for value in (x, y)]
+    if t is float16:
+        atoms = [b.cast(atom, float32) for atom in atoms]
+    return b.test(atoms[0], sign, atoms[1])
+
+
+def _compare_tuples(b: Builder, sign: str, xs: list[Value], ys: list[Value]) -> ir.Atom:
+    truth = boolean(PYTHON[sign](len(xs), len(ys))).atom
+    for x, y in reversed(list(zip(xs, ys, strict=False))):
+        truth = b.select(b.truth(binary(b, "==", x, y)), truth, b.truth(binary(b, sign, x, y)))
+    return truth
+
+
+def _compare_objects(b: Builder, sign: str, x: Value, y: Value) -> Value:
+    objects = []
+    for value in (x, y):
+        try:
+            both_text = text.is_text(x) and text.is_text(y)
+            objects.append(python_object(value) if both_text else known_dtype(value))
+        except TypingError:
+            objects.append(getattr(value.type, "value", value.type))
+        except KeyError:
+            raise _mismatch(sign, x, y) from None
+    try:
+        return constant(b, PYTHON[sign](*objects))
+    except TypeError:
+        raise _mismatch(sign, x, y) from None
+
+
+def _identical(b: Builder, x: Value, y: Value) -> ir.Atom:
+    if x.type is types.none:
+        x, y = y, x
+    if y.type is types.none and isinstance(x.type, types.Optional):
+        return b.negate(x.atom)
+    if x.kind == y.kind != "-":
+        return compare(b, "==", x, y)
+    if isinstance(x.type, types.Array) and x.type is y.type:
+        return b.all(
+            *(
+                b.test(p, "==", q)
+                for p, q in zip(x.atoms, y.atoms, strict=True)
+                if p.type is not ir.OWNER
+            )
+        )
+    if x.atoms and y.atoms and not isinstance(x.type, Scalar):
+        raise _mismatch("is", x, y)
+    return boolean(x.type is y.type).atom
+
+
+def _contains(b: Builder, container: Value, item: Value) -> ir.Atom:
+    if container.tagged(range) and item.kind in "biu":
+        start, stop, step = container.items
+        if step.known == 1:
+            return b.all(compare(b, "<=", start, item), compare(b, "<", item, stop))
+    if container.tagged(set) or isinstance(container.type, types.Tuple):
+        return b.any(*[b.truth(binary(b, "==", item, other)) for other in container.items])
+    if isinstance(container.type, types.Constant):
+        try:
+            return boolean(python_object(item) in container.type.value).atom
+        except (KeyError, TypeError):
+            raise _mismatch("in", item, container) from None
+    if isinstance(container.type, types.Array):
+        items = sequences.flat(b, container)
+    else:
+        items = sequences.sequence(b, container)
+    found = b.variable(boolean(False).atom)
+    with b.counting(items.length) as position:
+        b.assign(found, b.any(found, b.truth(binary(b, "==", item, items.get(position)))))
+    return found
+
+
+# In array expressions and NumPy's functions, integers keep their width.
+
+
+def keeping_width(b: Builder, result: Value, operand: Value) -> Value:
+    return b.convert(result, operand.type) if result.kind in "iu" else result
+
+
+def on_elements(b: Builder, sign: str, x: Value, y: Value) -> Value:
+    """Apply an operator to two numbers as NumPy does to the elements of arrays."""
+    if "-" in (x.kind, y.kind):
+        raise _mismatch(sign, x, y)
+    if sign in oc.COMPARISONS:
+        return _on_numbers(b, sign, x, y)
+    t = promotion.ufunc(*promotion.literal_types([x, y]))
+    x = b.convert(x, t, True)
+    whole_power = sign == "**" and y.kind in "biu"
+    result = _on_numbers(b, sign, x, y if whole_power else b.convert(y, t, True))
+    return keeping_width(b, result, x)
+
+
+def in_place(b: Builder, sign: str, array: Value, operand: Value) -> None:
+    if sign == "@":
+        raise _mismatch("@=", array, operand)
+
+    def update(old: Value, other: Value) -> Value:
+        new = on_elements(b, sign, old, other)
+        if new.kind in "fc" and old.kind in "biu":
+            raise TypingError(f"{sign}= gives {new.type}, which {array.type} cannot hold")
+        return new
+
+    elementwise.apply(b, update, array, b.present(operand), out=array)

@@ -1,0 +1,229 @@
+"""Sums, extremes and products of arrays, as NumPy's functions and as methods."""
+
+from __future__ import annotations
+
+import dataclasses
+import operator
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from cuda.core.jit import types
+from cuda.core.jit._compiler import opcodes as oc
+from cuda.core.jit._compiler.frontend import promotion
+from cuda.core.jit._compiler.frontend.builder import Builder
+from cuda.core.jit._compiler.frontend.values import (
+    NONE,
+    Value,
+    View,
+    boolean,
+    index,
+    known_dtype,
+    known_int,
+    scalar,
+)
+from cuda.core.jit._compiler.rules import builtins, mathematics, memory, operators, sequences
+from cuda.core.jit._compiler.rules.registry import FUNCTIONS, function, method
+from cuda.core.jit.errors import TypingError
+from cuda.core.jit.types import Array, Scalar
+
+Reducer = Callable[..., Value]
+
+
+def _numbers(b: Builder, a: Value) -> View:
+    view = View.of(FUNCTIONS[id(np.array)][1](b, a) if isinstance(a.type, types.Tuple) else a)
+    if not isinstance(view.type.dtype, Scalar):
+        raise TypingError(f"expected an array of numbers, got {a.type}")
+    return view
+
+
+def _accumulate(
+    b: Builder, view: View, start: Value, step: Callable[[Value, Value], Value]
+) -> Value:
+    if view.type.layout != "A":
+        view = view.reshaped([b.mul(*view.shape)], "C")
+    total = b.variable(start.atom)
+    with memory.each_index(b, view.shape) as indices:
+        b.assign(total, b.number(step(scalar(total), memory.load(b, view, indices)), total.type))
+    return scalar(total)
+
+
+def _first(b: Builder, view: View, name: str) -> Value:
+    b.check(b.test(b.mul(*view.shape), ">", 0), ValueError, f"{name} of an empty array")
+    return memory.load(b, view, [index(0)] * len(view.shape))
+
+
+def _total(sign: str, b: Builder, view: View, t: Scalar | None = None) -> Value:
+    t = t or promotion.arithmetic(view.type.dtype, view.type.dtype)
+    wide = types.float32 if t is types.float16 else t
+    start = b.convert(boolean(sign == "*"), wide)
+    return b.convert(
+        _accumulate(b, view, start, lambda x, y: operators.binary(b, sign, x, b.convert(y, wide))),
+        t,
+    )
+
+
+def _mean(b: Builder, view: View, t: Scalar | None = None) -> Value:
+    t = promotion.inexact(t or view.type.dtype)  # type: ignore[arg-type]
+    wide = types.float32 if t is types.float16 else t
+    count = b.convert(scalar(b.mul(*view.shape)), wide)
+    return b.convert(operators.compute(b, oc.DIV, wide, _total("+", b, view, wide), count), t)
+
+
+def _variance(b: Builder, view: View, t: Scalar | None = None) -> Value:
+    mean = _mean(b, view, t)
+
+    def step(total: Value, item: Value) -> Value:
+        distance = builtins.absolute(b, operators.binary(b, "-", item, mean))
+        return operators.binary(b, "+", total, operators.binary(b, "*", distance, distance))
+
+    real = builtins.real_part(b, mean).type
+    total = _accumulate(b, view, b.convert(boolean(False), real), step)
+    return operators.compute(b, oc.DIV, real, total, scalar(b.mul(*view.shape)))
+
+
+def _extreme(choose: Callable[..., Value], name: str, b: Builder, view: View) -> Value:
+    return _accumulate(b, view, _first(b, view, name), partial(choose, b))
+
+
+def _position(sign: str, b: Builder, view: View) -> Value:
+    """Return where the first extreme is; the first NaN counts as one."""
+    best, where = b.variable(_first(b, view, "argmin or argmax").atom), b.variable(index(0))
+    items = sequences.flat(b, view.value)
+    with b.counting(items.length) as position:
+        item, held = items.get(position), scalar(best)
+        better = b.any(
+            operators.compare(b, sign, item, held), operators.compare(b, "!=", item, item)
+        )
+        with b.when(b.all(better, operators.compare(b, "==", held, held))):
+            b.assign(best, item.atom)
+            b.assign(where, position)
+    return b.integer(where)
+
+
+_REDUCERS: dict[str, Reducer] = {
+    "sum": partial(_total, "+"),
+    "prod": partial(_total, "*"),
+    "mean": _mean,
+    "var": _variance,
+    "std": lambda b, view, t=None: mathematics.real_function("sqrt", b, _variance(b, view, t)),
+    "min amin": partial(_extreme, partial(mathematics.propagating, oc.MIN), "min"),
+    "max amax": partial(_extreme, partial(mathematics.propagating, oc.MAX), "max"),
+    "nanmin": partial(_extreme, lambda b, x, y: builtins.extreme(b, oc.MIN, x, y), "nanmin"),
+    "nanmax": partial(_extreme, lambda b, x, y: builtins.extreme(b, oc.MAX, x, y), "nanmax"),
+    "argmin": partial(_position, "<"),
+    "argmax": partial(_position, ">"),
+    "any": lambda b, view: _accumulate(
+        b, view, boolean(False), lambda x, y: scalar(b.any(x.atom, b.truth(y)))
+    ),
+    "all": lambda b, view: _accumulate(
+        b, view, boolean(True), lambda x, y: scalar(b.all(x.atom, b.truth(y)))
+    ),
+    "count_nonzero": lambda b, view: _accumulate(
+        b, view, scalar(index(0)), lambda x, y: operators.binary(b, "+", x, scalar(b.truth(y)))
+    ),
+}
+_TAKE_DTYPE = ("sum", "prod", "mean", "var", "std")
+
+
+def _reduce(
+    name: str, reducer: Reducer, b: Builder, a: Value, axis: Value = NONE, dtype: Value = NONE
+) -> Value:
+    view = _numbers(b, a)
+    if dtype.type is not types.none:
+        if name not in _TAKE_DTYPE or not isinstance(known_dtype(dtype), Scalar):
+            raise TypingError(f"{name} cannot take the dtype {dtype.type}")
+        reducer = partial(reducer, t=known_dtype(dtype))
+    if axis.type is types.none:
+        return reducer(b, view)
+    along, ndim = known_int(axis, "axis"), view.type.ndim
+    if not -ndim <= along < ndim:
+        raise TypingError(f"{a.type} has no axis {along}")
+    along %= ndim
+    strides = b.strides(view)
+
+    def line(indices: list) -> Value:
+        data = memory.offset(
+            b, *memory.locate(b, view, [*indices[:along], index(0), *indices[along:]])
+        )
+        one = view.reshaped([view.shape[along]], "A", [strides[along]])
+        return reducer(b, dataclasses.replace(one, data=data))
+
+    return _tabulate(b, [*view.shape[:along], *view.shape[along + 1 :]], line)
+
+
+def _tabulate(b: Builder, shape: list, compute: Callable[[list], Value]) -> Value:
+    """Return a new array of ``compute`` at each index; or, with no axes, the one value."""
+    if not shape:
+        return compute([])
+    with b.inside([]):
+        t = compute([index(0)] * len(shape)).type
+    result = memory.allocate(b, t.strong, shape)
+    with memory.each_index(b, shape) as indices:
+        memory.store(b, result, indices, compute(indices))
+    return result.value
+
+
+for _names, _reducer in _REDUCERS.items():
+    _name = _names.split()[0]
+    _rule = partial(_reduce, _name, _reducer)
+    function(*(getattr(np, name) for name in _names.split()))(_rule)
+    if hasattr(np.ndarray, _name):
+        method(Array, _name)(_rule)
+
+
+@function(np.dot, np.matmul, operator.matmul)
+@method(Array, "dot")
+def _dot(b: Builder, x: Value, y: Value, /) -> Value:
+    left, right = _numbers(b, x), _numbers(b, y)
+    if not {left.type.ndim, right.type.ndim} <= {1, 2}:
+        raise TypingError(f"a matrix product takes vectors and matrices, got {x.type} and {y.type}")
+    inner, rows = left.shape[-1], left.type.ndim - 1
+    b.check(
+        b.test(inner, "==", right.shape[0]),
+        ValueError,
+        *("the inner extents of a matrix product differ: ", inner, " and ", right.shape[0]),
+    )
+    t = promotion.common(left.type.dtype, right.type.dtype)
+
+    def entry(indices: list) -> Value:
+        total = b.variable(b.number(boolean(False), t))
+        with b.counting(inner) as k:
+            factors = (
+                memory.load(b, left, [*indices[:rows], k]),
+                memory.load(b, right, [k, *indices[rows:]]),
+            )
+            b.assign(
+                total,
+                b.number(
+                    operators.binary(b, "+", scalar(total), operators.binary(b, "*", *factors)), t
+                ),
+            )
+        return scalar(total)
+
+    return _tabulate(b, [*left.shape[:-1], *right.shape[1:]], entry)
+
+
+@function(np.cumsum)
+@method(Array, "cumsum")
+def _cumsum(b: Builder, a: Value) -> Value:
+    view = _numbers(b, a)
+    items, t = sequences.flat(b, view.value), promotion.arithmetic(view.type.dtype, view.type.dtype)
+    result, total = memory.allocate(b, t, [items.length]), b.variable(b.number(boolean(False), t))
+    with b.counting(items.length) as position:
+        b.assign(total, operators.compute(b, oc.ADD, t, scalar(total), items.get(position)).atom)
+        memory.store(b, result, [position], scalar(total))
+    return result.value
+
+
+@function(np.linalg.norm)
+def _norm(b: Builder, x: Value) -> Value:
+    view = _numbers(b, x)
+    zero = builtins.real_part(b, b.convert(boolean(False), promotion.inexact(view.type.dtype)))  # type: ignore[arg-type]
+
+    def step(total: Value, item: Value) -> Value:
+        size = b.convert(builtins.absolute(b, item), total.type)
+        return operators.binary(b, "+", total, operators.binary(b, "*", size, size))
+
+    return mathematics.real_function("sqrt", b, _accumulate(b, view, zero, step))

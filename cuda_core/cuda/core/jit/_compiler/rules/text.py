@@ -1,0 +1,173 @@
+"""Text made of constant strings and run-time numbers, for print and for exceptions' messages."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from cuda.core.jit import types
+from cuda.core.jit._compiler import ir
+from cuda.core.jit._compiler.frontend.builder import Builder
+from cuda.core.jit._compiler.frontend.constants import python_object
+from cuda.core.jit._compiler.frontend.values import NONE, Value, bundle, known_str, scalar, static
+from cuda.core.jit._compiler.rules import registry
+from cuda.core.jit._compiler.spelling import string_literal
+from cuda.core.jit.errors import TypingError
+
+# A text is a bundle of strings and of fields; a field is a bundle of a value and its format.
+_TEXT, _FIELD = str, format
+_SPEC = re.compile(r"([-+ ]?0?\d{0,3}(?:\.\d{1,2})?)([deEfFgGxX]?)")
+_PERCENT = re.compile(r"%([-+ 0-9.]*)l*(.)", re.DOTALL)
+_PRINTF_ARGUMENTS = 32
+
+
+def is_text(value: Value) -> bool:
+    return value.tagged(_TEXT) or isinstance(getattr(value.type, "value", None), str)
+
+
+def formatted(value: Value, spec: Value) -> Value:
+    """Return the text for ``{value:spec}``."""
+    wanted = known_str(spec, "a format")
+    try:
+        return static(format(python_object(value), wanted))
+    except KeyError:
+        if _SPEC.fullmatch(wanted) and (not wanted or value.kind in "biuf"):
+            return value if is_text(value) else bundle(_TEXT, bundle(_FIELD, value, spec))
+    except (TypeError, ValueError):
+        pass
+    raise TypingError(f"kernels cannot format {value.type} as {wanted!r}")
+
+
+def concatenate(texts: list[Value]) -> Value:
+    pieces = [piece for text in texts for piece in (text.items if text.tagged(_TEXT) else [text])]
+    if any(piece.tagged(_FIELD) for piece in pieces):
+        return bundle(_TEXT, *pieces)
+    return static("".join(piece.type.value for piece in pieces))
+
+
+def percent(template: Value, values: Value) -> Value:
+    """Return the text for ``template % values``."""
+    items = values.items if isinstance(values.type, types.Tuple) else [values]
+    first, *rest = _PERCENT.split(known_str(template, "a format"))
+    if sum(letter != "%" for letter in rest[1::3]) != len(items):
+        raise TypingError(f"the format does not take {len(items)} values")
+    pieces = [static(first)]
+    for flags, letter, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        spec = static("" if letter in "sr" else flags + letter.replace("i", "d").replace("u", "d"))
+        pieces += [static("%") if letter == "%" else formatted(items.pop(0), spec), static(after)]
+    return concatenate(pieces)
+
+
+def exception_argument(value: Value) -> Any:
+    """Return the value in the form that ``Builder.throw`` takes."""
+    if value.tagged(_TEXT):
+        return [exception_argument(p.items[0] if p.tagged(_FIELD) else p) for p in value.items]
+    try:
+        return python_object(value)
+    except KeyError:
+        if value.kind == "-":
+            raise TypingError(f"an exception cannot carry {value.type}") from None
+        return value.atom
+
+
+class _Printf:
+    """Gathers a format and its arguments. The user's text never acts as a format."""
+
+    def __init__(self, b: Builder) -> None:
+        self.b, self.format = b, ""
+        self.atoms: list[ir.Atom] = []
+
+    def text(self, text: str) -> None:
+        self.format += text.replace("%", "%%").replace("\0", "\\0")
+
+    def field(self, conversion: str, atom: ir.Atom) -> None:
+        if len(self.atoms) == _PRINTF_ARGUMENTS:
+            self.flush()
+        self.format += "%" + conversion
+        self.atoms.append(atom)
+
+    def flush(self) -> None:
+        literal = string_literal(self.format).replace("{", "{{").replace("}", "}}")
+        args = [
+            f', {{{i}}} ? "True" : "False"' if atom.type is types.boolean else f", {{{i}}}"
+            for i, atom in enumerate(self.atoms)
+        ]
+        opcode = ir.Opcode("print", f"printf({literal}{''.join(args)})", ir.Effect.WRITE)
+        if self.format:
+            self.b.emit(opcode, [], *self.atoms)
+        self.format, self.atoms = "", []
+
+    def number(self, value: Value, spec: str) -> None:
+        flags, letter = _SPEC.fullmatch(spec).groups()  # type: ignore[union-attr]
+        b = self.b
+        if value.kind == "f" or letter in set("eEfFgG"):
+            letter = letter if letter in set("eEfFgG") else "g" if "." in flags else "f"
+            self.field(flags + letter, b.cast(value.atom, types.float64))
+        elif value.kind == "b" and not spec:
+            self.field("s", value.atom)
+        else:
+            unsigned = value.kind == "u"
+            letter = letter if letter in set("xX") else "u" if unsigned else "d"
+            self.field(
+                f"{flags}ll{letter}", b.cast(value.atom, types.uint64 if unsigned else types.int64)
+            )
+
+    def value(self, value: Value, spec: str = "") -> None:
+        t = value.type
+        if value.tagged(_TEXT):
+            for piece in value.items:
+                self.value(piece)
+        elif value.tagged(_FIELD):
+            self.value(value.items[0], value.items[1].type.value)
+        elif isinstance(t, types.Constant | types.NoneType):
+            self.text(str(python_object(value)))
+        elif isinstance(t, types.Tuple):
+            self.text("(")
+            for position, item in enumerate(value.items):
+                self.text(", " * bool(position))
+                self.value(item)
+            self.text(",)" if len(t) == 1 else ")")
+        elif isinstance(t, types.Optional):
+            self.flush()
+            for truth, shown in (
+                (value.atom, Value(t.type, value.atoms[1:])),
+                (self.b.negate(value.atom), NONE),
+            ):
+                with self.b.when(truth):
+                    self.value(shown)
+                    self.flush()
+        elif value.kind == "c":
+            for before, part, sign in zip(
+                ("(", ""), self.b.parts(value.atom), ("", "+"), strict=True
+            ):
+                self.text(before)
+                self.number(scalar(part), sign + "f")
+            self.text("j)")
+        elif value.kind != "-":
+            self.number(value, spec)
+        else:
+            raise TypingError(f"print cannot show {t}: print its elements")
+
+
+@registry.function(print)
+@registry.takes_optionals
+def _print(
+    b: Builder,
+    *values: Value,
+    sep: Value | None = None,
+    end: Value | None = None,
+    flush: Value = NONE,
+) -> Value:
+    out = _Printf(b)
+    for position, value in enumerate(values):
+        if position:
+            out.text(known_str(sep, "sep") if sep else " ")
+        out.value(value)
+    out.text(known_str(end, "end") if end else "\n")
+    out.flush()
+    return NONE
+
+
+@registry.function(str, repr)
+def _str(b: Builder, value: Value) -> Value:
+    return formatted(value, static(""))

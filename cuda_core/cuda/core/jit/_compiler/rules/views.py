@@ -1,0 +1,211 @@
+"""An array's attributes, and the functions that give another view of its memory."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from cuda.core.jit import types
+from cuda.core.jit._compiler import opcodes as oc
+from cuda.core.jit._compiler.frontend.builder import Builder
+from cuda.core.jit._compiler.frontend.values import (
+    NONE,
+    Value,
+    View,
+    bundle,
+    index,
+    known_dtype,
+    known_int,
+    make_tuple,
+    scalar,
+    static,
+)
+from cuda.core.jit._compiler.ir import Atom, Const
+from cuda.core.jit._compiler.rules import elementwise, indexing, memory
+from cuda.core.jit._compiler.rules.registry import attribute, function, method
+from cuda.core.jit.errors import TypingError
+from cuda.core.jit.types import Array, CPointer, int64
+
+_PROPERTIES = {
+    "shape": lambda b, view: make_tuple(map(b.integer, view.shape)),
+    "strides": lambda b, view: make_tuple(map(b.integer, b.strides(view))),
+    "size": lambda b, view: b.integer(b.op(oc.EXTENT, int64, b.mul(*view.shape))),
+    "ndim": lambda b, view: b.integer(index(view.type.ndim)),
+    "itemsize": lambda b, view: b.integer(index(view.type.dtype.itemsize)),
+    "nbytes": lambda b, view: b.integer(b.mul(*view.shape, index(view.type.dtype.itemsize))),
+    "dtype": lambda b, view: static(view.type.dtype),
+    "flat": lambda b, view: bundle(indexing.FLAT, view.value),
+    "flags": lambda b, view: bundle("flags", view.value),
+    "ctypes": lambda b, view: bundle("ctypes", view.value),
+}
+for _name, _property in _PROPERTIES.items():
+    attribute(Array, _name)(partial(lambda get, b, a: get(b, View.of(a)), _property))
+for _name in ("shape", "size", "ndim"):
+    function(getattr(np, _name))(partial(lambda get, b, a: get(b, View.of(a)), _PROPERTIES[_name]))
+
+attribute("ctypes", "data")(lambda b, x: scalar(b.op(oc.CAST, types.uintp, x.atom)))
+attribute("flags", "c_contiguous", "contiguous")(
+    lambda b, x: scalar(is_dense(b, View.of(x.items[0])))
+)
+method("FFI", "from_buffer")(lambda b, array: scalar(View.of(array).data))
+
+
+def is_dense(b: Builder, view: View) -> Atom:
+    """Say whether the elements lie next to each other in C order."""
+    expected = b.strides(view.reshaped(view.shape, "C"))
+    if view.type.layout == "C":
+        return Const(types.boolean, True)
+    axes = zip(view.shape, b.strides(view), expected, strict=True)
+    fits = [b.any(b.test(extent, "==", 1), b.test(has, "==", wants)) for extent, has, wants in axes]
+    return b.any(b.all(*fits), b.test(b.mul(*view.shape), "==", 0))
+
+
+def extents(b: Builder, shape: Sequence[Value]) -> list[Atom]:
+    """Return a shape that is given as a tuple or as separate integers."""
+    if len(shape) == 1 and isinstance(shape[0].type, types.Tuple):
+        shape = shape[0].items
+    if len(shape) > types.MAX_DIMENSIONS:
+        raise TypingError(f"an array has at most {types.MAX_DIMENSIONS} dimensions")
+    return [b.as_index(extent, "an extent") for extent in shape]
+
+
+def copied(b: Builder, array: Value) -> Value:
+    view = View.of(array)
+    target = memory.allocate(b, view.type.dtype, view.shape)
+    return elementwise.apply(b, lambda item: item, array, out=target.value)
+
+
+@attribute(Array, "T")
+@method(Array, "transpose")
+@function(np.transpose)
+def _transpose(b: Builder, a: Value, *axes: Value) -> Value:
+    view = View.of(a)
+    ndim = view.type.ndim
+    order = [known_int(scalar(axis), "an axis") for axis in extents(b, axes)] or list(range(ndim))[
+        ::-1
+    ]
+    if sorted(axis + ndim * (axis < 0) for axis in order) != list(range(ndim)):
+        raise TypingError(f"the axes {tuple(order)} do not match {a.type}")
+    order = [axis % ndim for axis in order]
+    if order == sorted(order):
+        return a
+    flipped = (
+        {"C": "F", "F": "C"}.get(view.type.layout, "A") if order[::-1] == sorted(order) else "A"
+    )
+    strides = b.strides(view)
+    turned = view.reshaped(
+        [view.shape[axis] for axis in order], flipped, [strides[axis] for axis in order]
+    )
+    return dataclasses.replace(turned, data=b.reorder(view.data)).value
+
+
+attribute("flags", "f_contiguous")(
+    lambda b, x: scalar(is_dense(b, View.of(_transpose(b, x.items[0]))))
+)
+
+
+@method(Array, "reshape")
+@function(np.reshape)
+def _reshape(b: Builder, a: Value, *shape: Value) -> Value:
+    view = View.of(copied(b, a) if View.of(a).type.layout == "F" else a)
+    size, wanted = b.mul(*view.shape), extents(b, shape)
+    unknown = [i for i, n in enumerate(wanted) if isinstance(n, Const) and n.value == -1]
+    if len(unknown) > 1:
+        raise TypingError("only one extent of a shape can be -1")
+    total: Atom = index(1)
+    for position, extent in enumerate(wanted):
+        if position not in unknown:
+            total = b.op(memory.CHECKED_PRODUCT, int64, total, extent)
+    message = ("cannot reshape an array of size ", size, " to that shape")
+    if unknown:
+        divides = b.test(b.op(oc.MOD, int64, size, total), "==", 0)
+        b.check(b.all(b.test(total, ">", 0), divides), ValueError, *message)
+        wanted[unknown[0]] = b.op(oc.FLOORDIV, int64, size, total)
+    else:
+        b.check(b.test(total, "==", size), ValueError, *message)
+    dense = view.reshaped([b.op(oc.EXTENT, int64, extent) for extent in wanted], "C")
+    if view.type.ndim == 1 and view.type.layout == "A":
+        steps = [b.mul(view.strides[0], *dense.shape[axis + 1 :]) for axis in range(len(wanted))]
+        return view.reshaped(dense.shape, "A", steps).value
+    b.check(is_dense(b, view), ValueError, "reshape needs a contiguous array: use .copy() first")
+    return dense.value
+
+
+@method(Array, "ravel")
+@function(np.ravel)
+def _ravel(b: Builder, a: Value) -> Value:
+    view = View.of(a)
+    if view.type.ndim == 1:
+        return a
+    if view.type.layout == "A" and not b.options.nrt:
+        b.check(is_dense(b, view), ValueError, "with NRT off, ravel needs a contiguous array")
+    elif view.type.layout != "C":
+        # A contiguous array gives a view and any other a copy, as in NumPy.
+        dense = is_dense(b, view) if view.type.layout == "A" else Const(types.boolean, False)
+        t = Array(view.type.dtype, 1, "C", view.type.readonly, view.type.aligned, owned=True)
+        data, owner = b.variable(view.data), b.variable(view.owner)
+        with b.when(b.negate(dense)):
+            copy = View.of(copied(b, a))
+            b.assign(data, copy.data)
+            b.assign(owner, copy.owner)
+        return View(t, data, (b.mul(*view.shape),), (), owner).value
+    return view.reshaped([b.mul(*view.shape)], "C").value
+
+
+method(Array, "flatten")(lambda b, a: _ravel(b, copied(b, a)))
+
+
+@method(Array, "view")
+def _view(b: Builder, a: Value, dtype: Value) -> Value:
+    view, element = View.of(a), known_dtype(dtype)
+    old, new = view.type.dtype.itemsize, element.itemsize
+    data = memory.offset(b, view.data, index(0), CPointer(element))
+    shape, strides = list(view.shape), list(view.strides)
+    if old != new:
+        if not shape:
+            raise TypingError(f"cannot view {a.type} as {element}: their sizes differ")
+        axis = 0 if view.type.layout == "F" else -1
+        size = b.mul(shape[axis], index(old))
+        dense = b.test(b.strides(view)[axis], "==", old)
+        whole = b.test(b.op(oc.MOD, int64, size, index(new)), "==", 0)
+        b.check(
+            b.all(dense, whole), ValueError, f"the array's last axis cannot be viewed as {element}"
+        )
+        shape[axis] = b.op(oc.FLOORDIV, int64, size, index(new))
+        strides[-1:] = [index(new)]
+    return View(view.type.copy(dtype=element), data, tuple(shape), tuple(strides), view.owner).value
+
+
+def _part(position: int, b: Builder, a: Value) -> Value:
+    view = View.of(a)
+    if not isinstance(view.type.dtype, types.Complex):
+        return (
+            elementwise.apply(b, lambda x: b.convert(scalar(index(0)), x.type), a)
+            if position
+            else a
+        )
+    part = view.type.dtype.underlying_float
+    data = memory.offset(b, view.data, index(position * part.itemsize), CPointer(part))
+    return View(
+        view.type.copy(dtype=part, layout="A"), data, view.shape, b.strides(view), view.owner
+    ).value
+
+
+attribute(Array, "real")(partial(_part, 0))
+attribute(Array, "imag")(partial(_part, 1))
+
+
+@method(Array, "fill")
+def _fill(b: Builder, a: Value, value: Value) -> Value:
+    indexing.fill(b, View.of(a), value)
+    return NONE
+
+
+@method(Array, "item")
+def _item(b: Builder, a: Value) -> Value:
+    view = View.of(a)
+    b.check(b.test(b.mul(*view.shape), "==", 1), ValueError, "item() needs an array of one element")
+    return memory.load(b, view, [index(0)] * view.type.ndim)

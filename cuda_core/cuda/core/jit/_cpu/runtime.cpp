@@ -1,0 +1,289 @@
+// Runs a grid on one host thread. A CUDA thread runs until it ends or has to wait; only then does
+// the next one need a stack of its own, so a kernel without barriers never switches stacks.
+#undef _FORTIFY_SOURCE  // its longjmp refuses to go to another stack
+#include <math.h>
+#include <setjmp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#define CC_CPU_RUNTIME
+#include "target.h"
+
+cc_cpu_state* cc_cpu;
+
+namespace {
+
+enum Status { OK, DEADLOCK, NO_MEMORY };
+enum Waiting { READY, AT_BARRIER, AT_GRID_BARRIER, AT_WARP, AT_ACTIVE_LANES, ENDED };
+const size_t STACK_BYTES = 2 << 20, GUARD_BYTES = 64 << 10;  // mapped lazily
+const unsigned PAUSES_A_TURN = 256;
+
+struct Fiber {
+  jmp_buf context;
+  char* stack;
+  bool started;
+  Fiber *next_idle, *next_made;
+};
+
+struct Block;
+struct Thread : cc_cpu_state {
+  Block* home;
+  Fiber* fiber;  // null until it starts
+  Thread* next_ready;
+  Waiting waiting;
+  unsigned key, pauses, result;  // key: the mask or the call site that it waits with
+  cc_cpu_word value;
+  cc_cpu_exchange exchange;
+};
+
+struct Block {
+  Thread* threads;
+  unsigned alive, arrived, votes;
+};
+
+void (*kernel)(const char*);
+const char* parameters;
+Thread *all_threads, *first_ready, *last_ready, *handed_over;
+Fiber caller, *idle, *made;
+jmp_buf abandon;
+Status status;
+unsigned block_threads;
+size_t resident_threads, alive, at_grid_barrier;
+
+Thread* running() { return static_cast<Thread*>(cc_cpu); }
+
+void wake(Thread* thread) {
+  thread->waiting = READY;
+  thread->next_ready = nullptr;
+  (first_ready ? last_ready->next_ready : first_ready) = thread;
+  last_ready = thread;
+}
+
+[[noreturn]] void fail(Status why) {
+  status = why;
+  _longjmp(abandon, 1);
+}
+
+// With nothing else to run, the lanes that ask who is active have all got as far as they can.
+void answer_active_lanes() {
+  for (Thread* thread = all_threads; thread < all_threads + resident_threads; thread++) {
+    if (thread->waiting != AT_ACTIVE_LANES) continue;
+    Thread *warp = thread - thread->lane, *end = thread->home->threads + block_threads;
+    unsigned lanes = 0;
+    for (unsigned lane = 0; lane < 32 && warp + lane < end; lane++)
+      lanes |= unsigned(warp[lane].waiting == AT_ACTIVE_LANES && warp[lane].key == thread->key) << lane;
+    for (unsigned lane = 0; lane < 32; lane++)
+      if (lanes >> lane & 1) warp[lane].result = lanes, wake(warp + lane);
+  }
+}
+
+Thread* take_ready() {
+  if (!first_ready && alive) answer_active_lanes();
+  if (!first_ready && alive) fail(DEADLOCK);
+  Thread* thread = first_ready;
+  if (thread) first_ready = thread->next_ready;
+  return thread;
+}
+
+void release_barriers(Block* block) {
+  if (block->alive && block->arrived == block->alive) {
+    for (Thread* thread = block->threads; thread < block->threads + block_threads; thread++)
+      if (thread->waiting == AT_BARRIER) thread->result = block->votes, wake(thread);
+    block->arrived = block->votes = 0;
+  }
+  if (alive && at_grid_barrier == alive) {
+    for (Thread* thread = all_threads; thread < all_threads + resident_threads; thread++)
+      if (thread->waiting == AT_GRID_BARRIER) wake(thread);
+    at_grid_barrier = 0;
+  }
+}
+
+// Lets the lanes of a collective go on if all that it names, and that still run, have arrived.
+void release_warp(Thread* member) {
+  Thread *warp = member - member->lane, *end = member->home->threads + block_threads;
+  cc_cpu_exchange exchange = {};
+  unsigned mask = member->key | 1U << member->lane;
+  for (int lane = 31; lane >= 0; lane--) {
+    if (!(mask >> lane & 1) || warp + lane >= end || warp[lane].waiting == ENDED) continue;
+    if (warp[lane].waiting != AT_WARP || warp[lane].key != member->key) return;
+    exchange.lanes |= 1U << lane;
+    exchange.values[lane] = warp[lane].value;
+  }
+  for (unsigned lane = 0; lane < 32; lane++)
+    if (exchange.lanes >> lane & 1) warp[lane].exchange = exchange, wake(warp + lane);
+}
+
+void work(Fiber* self);
+Fiber* starting;
+
+void switch_to(Fiber* from, Fiber* to) {
+  if (_setjmp(from->context)) return;
+  if (to->started) _longjmp(to->context, 1);
+  // Unlike swapcontext, _longjmp makes no system call, so a context is used only to start.
+  static ucontext_t context;
+  getcontext(&context);
+  context.uc_stack = {};
+  context.uc_stack.ss_sp = to->stack;
+  context.uc_stack.ss_size = STACK_BYTES;
+  makecontext(&context, [] { work(starting); }, 0);
+  to->started = true;
+  starting = to;
+  setcontext(&context);
+}
+
+Fiber* idle_fiber() {
+  Fiber* fiber = idle;
+  if (fiber) return idle = fiber->next_idle, fiber;
+  void* stack = mmap(0, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (stack == MAP_FAILED || !(fiber = (Fiber*)calloc(1, sizeof *fiber))) fail(NO_MEMORY);
+  mprotect(stack, GUARD_BYTES, PROT_NONE);
+  fiber->stack = (char*)stack;
+  fiber->next_made = made;
+  return made = fiber;
+}
+
+void free_fibers() {
+  while (Fiber* fiber = made) made = fiber->next_made, munmap(fiber->stack, STACK_BYTES), free(fiber);
+  idle = nullptr;
+}
+
+// Runs other threads until this one is woken.
+void wait() {
+  Thread *self = running(), *next = take_ready();
+  if (next != self) {
+    if (!next->fiber) handed_over = next;
+    switch_to(self->fiber, next->fiber ? next->fiber : idle_fiber());
+  }
+  cc_cpu = self;
+}
+
+bool used_warps;
+
+// Starts threads on this fiber, one after another. Only the caller's own fiber ever returns.
+void work(Fiber* self) {
+  for (;;) {
+    Thread* thread = handed_over ? handed_over : take_ready();
+    handed_over = nullptr;
+    if (!thread && self == &caller) return;
+    if (!thread || thread->fiber) {
+      if (self != &caller) self->next_idle = idle, idle = self;
+      switch_to(self, thread ? thread->fiber : &caller);
+      continue;
+    }
+    thread->fiber = self;
+    cc_cpu = thread;
+    kernel(parameters);
+    thread->waiting = ENDED;
+    thread->home->alive--, alive--;
+    release_barriers(thread->home);
+    Thread *warp = thread - thread->lane, *end = thread->home->threads + block_threads;
+    for (Thread* other = warp; used_warps && other < warp + 32 && other < end; other++)
+      if (other->waiting == AT_WARP) release_warp(other);
+  }
+}
+
+uint3 position(size_t number, uint3 size) {
+  return {unsigned(number % size.x), unsigned(number / size.x % size.y), unsigned(number / size.x / size.y)};
+}
+
+}  // namespace
+
+extern "C" {
+
+int cc_cpu_barrier(int predicate) {
+  Thread* self = running();
+  self->waiting = AT_BARRIER;
+  self->home->arrived++, self->home->votes += predicate != 0;
+  release_barriers(self->home);
+  wait();
+  return self->result;
+}
+
+bool cc_cpu_grid_barrier() {
+  running()->waiting = AT_GRID_BARRIER;
+  at_grid_barrier++;
+  release_barriers(running()->home);
+  wait();
+  return true;
+}
+
+const cc_cpu_exchange* cc_cpu_warp(unsigned mask, cc_cpu_word value) {
+  Thread* self = running();
+  self->waiting = AT_WARP, self->key = mask, self->value = value, used_warps = true;
+  release_warp(self);
+  wait();
+  return &self->exchange;
+}
+
+unsigned cc_cpu_active_lanes(int site) {
+  running()->waiting = AT_ACTIVE_LANES, running()->key = site;
+  wait();
+  return running()->result;
+}
+
+void cc_cpu_pause() {
+#ifndef __SANITIZE_ADDRESS__  // which does not know about our stacks
+  if (++running()->pauses % PAUSES_A_TURN == 0) wake(running()), wait();
+#endif
+}
+
+float cc_cpu_from_half(unsigned short bits) {
+  int exponent = bits >> 10 & 31, fraction = bits & 1023;
+  float size = exponent == 31 ? (fraction ? NAN : INFINITY)
+               : exponent     ? ldexpf(fraction + 1024, exponent - 25)
+                              : ldexpf(fraction, -24);
+  return bits >> 15 ? -size : size;
+}
+
+unsigned short cc_cpu_to_half(double x) {
+  if (x != x) return 0x7fff;
+  unsigned sign = signbit(x) ? 0x8000 : 0;
+  if (fabs(x) >= 65520) return sign | 0x7c00;
+  int exponent = fabs(x) < 0x1p-14 ? -14 : ilogb(x);
+  // Rounding up to 2048 carries into the exponent, as it should.
+  return sign | (((exponent + 14) << 10) + (unsigned)rint(ldexp(fabs(x), 10 - exponent)));
+}
+
+// Blocks run one after another, or all at once in a cooperative launch.
+int cc_cpu_launch(void (*entry)(const char*), const char* block_of_parameters, const unsigned* sizes,
+                  unsigned static_bytes, unsigned dynamic_bytes, int cooperative) {
+  uint3 grid = {sizes[0], sizes[1], sizes[2]}, size = {sizes[3], sizes[4], sizes[5]};
+  size_t count = size_t(grid.x) * grid.y * grid.z, together = cooperative ? count : 1;
+  size_t dynamic_start = (static_bytes + 4095) / 4096 * 4096;
+  size_t shared_bytes = dynamic_start + (dynamic_bytes / 4096 + 1) * 4096;
+  kernel = entry, parameters = block_of_parameters;
+  block_threads = size.x * size.y * size.z, resident_threads = together * block_threads;
+  all_threads = (Thread*)calloc(resident_threads, sizeof(Thread));
+  Block* const blocks = (Block*)calloc(together, sizeof(Block));
+  char* const shared = (char*)aligned_alloc(4096, together * shared_bytes);
+  status = all_threads && blocks && shared ? OK : NO_MEMORY;
+  caller.started = true, used_warps = false;
+  first_ready = handed_over = nullptr, at_grid_barrier = 0;
+  if (status == OK && !_setjmp(abandon)) {
+    memset(shared, 0, together * shared_bytes);
+    for (size_t i = 0; i < resident_threads; i++) {
+      char* memory = shared + i / block_threads * shared_bytes;
+      unsigned number = i % block_threads;
+      (cc_cpu_state&)all_threads[i] = {position(number, size), {}, size, grid, number % 32, dynamic_bytes, memory, memory + dynamic_start};
+      all_threads[i].home = blocks + i / block_threads;
+    }
+    for (size_t first = 0; first < count; first += together) {
+      for (size_t i = 0; i < together; i++) {
+        blocks[i] = {all_threads + i * block_threads, block_threads, 0, 0};
+        uint3 where = position(first + i, grid);
+        for (Thread* thread = blocks[i].threads; thread < blocks[i].threads + block_threads; thread++)
+          thread->block = where, thread->fiber = nullptr, thread->pauses = 0, wake(thread);
+      }
+      alive = resident_threads;
+      work(&caller);
+    }
+  }
+  if (status != OK || resident_threads > 1024) free_fibers();
+  free(all_threads), free(blocks), free(shared);
+  fflush(stdout);
+  return status;
+}
+}

@@ -1,0 +1,57 @@
+"""Functions for kernels that are written as a line of CUDA C++."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from cuda.core.jit._typeof import as_signature
+from cuda.core.jit.types import Signature
+
+
+class Intrinsic:
+    """The result of :func:`intrinsic`."""
+
+    def __init__(self, name: str, spellings: Mapping[Any, str], pure: bool, source: str) -> None:
+        self.__name__, self.spellings, self.pure, self.source = name, dict(spellings), pure, source
+
+    @functools.cached_property
+    def overloads(self) -> dict[Signature, str]:
+        found = {as_signature(spec): spelling for spec, spelling in self.spellings.items()}
+        if any(signature.return_type is None for signature in found):
+            raise TypeError(f"each signature of {self.__name__} needs a result type")
+        return found
+
+    def __repr__(self) -> str:
+        return f"<intrinsic {self.__name__}>"
+
+    def __call__(self, *args: object) -> Any:
+        raise TypeError(f"{self.__name__} can only be used inside a function compiled by cuda.jit")
+
+
+def intrinsic(
+    name: str, spellings: Mapping[Any, str], *, pure: bool = False, source: str = "", doc: str = ""
+) -> Intrinsic:
+    """Define a function that kernels can call, from a C++ spelling for each signature.
+
+    In a spelling, ``{0}``, ``{1}``... stand for the arguments; write other braces twice. It is an
+    expression; or, if the result is a tuple, a statement that assigns ``{out0}``, ``{out1}``...
+    A call takes the signature that needs the mildest conversions.
+
+    ``pure`` promises that it neither reads nor writes memory and that no other thread takes part,
+    so that a call may be moved or dropped. ``source`` is C++ to put before the kernel, once.
+    """
+    if not all(isinstance(text, str) for text in (name, source, doc)):
+        raise TypeError("an intrinsic's name, source and doc are strings")
+    if (
+        not isinstance(spellings, Mapping)
+        or not spellings
+        or not all(isinstance(spelling, str) for spelling in spellings.values())
+    ):
+        raise TypeError(
+            f"expected C++ by signature, like {{'f4(f4)': 'rsqrtf({{0}})'}}, got {spellings!r}"
+        )
+    made = Intrinsic(name, spellings, bool(pure), source)
+    made.__doc__ = doc
+    return made

@@ -1,0 +1,54 @@
+"""NRT, the runtime for arrays that are allocated in device code: its code and its heaps."""
+
+from __future__ import annotations
+
+import functools
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cuda.core.jit._nrt.heap import heap_handle, rtsys
+
+if TYPE_CHECKING:
+    from cuda.core import ObjectCode
+
+__all__ = ["INCLUDE_DIR", "heap_handle", "is_used_by", "rtsys", "runtime", "runtime_source"]
+
+#: Holds cuda_core_nrt.h.
+INCLUDE_DIR = Path(__file__).parent.with_name("include")
+
+_built: dict[tuple[str, str], ObjectCode] = {}
+_building = threading.Lock()
+
+
+@functools.cache
+def runtime_source() -> str:
+    return Path(__file__).with_name("runtime.cu").read_text("ascii")
+
+
+def runtime(arch: str, kind: str) -> ObjectCode:
+    """Return the runtime as "ltoir" or "ptx", compiling it only once for each architecture."""
+    from cuda.core import Program, ProgramOptions
+
+    with _building:
+        if (arch, kind) not in _built:
+            options = ProgramOptions(
+                name="nrt.cu",
+                arch=arch,
+                std="c++17",
+                minimal=True,
+                relocatable_device_code=True,
+                link_time_optimization=kind == "ltoir" or None,
+            )
+            _built[arch, kind] = Program(runtime_source(), "c++", options).compile(kind)
+        return _built[arch, kind]
+
+
+def is_used_by(code: bytes | str) -> bool:
+    """Say whether linked C++, PTX or a cubin refers to the runtime.
+
+    LTO-IR is compressed, so this cannot see into it. There the declaration tells: a function that
+    returns an array brings the runtime with it.
+    """
+    code = code.encode(errors="replace") if isinstance(code, str) else code
+    return b"cc_nrt_" in code or b"cuda_core_nrt.h" in code
