@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import cuda.core
+from support.backends import backend  # noqa: F401 - a fixture
 
 _COUNT_DEVICES = """
 import ctypes

@@ -258,6 +258,7 @@ cpdef int order_streams(uintptr_t producer, int device, uintptr_t consumer) exce
     cdef CUresult status
     cdef Handle context
     cdef Event event = None
+    cdef int pushed
     if producer == consumer and producer > PER_THREAD_STREAM:
         return 0
     drv.start()
@@ -278,14 +279,16 @@ cpdef int order_streams(uintptr_t producer, int device, uintptr_t consumer) exce
     if event is None:
         event = new_event(context, None)
     cdef CUevent mark = <CUevent>event._h.raw
-    cdef int pushed = enter(context)
-    with nogil:
-        status = drv.cuEventRecord(mark, <CUstream>producer)
-        leave(pushed)
-        if status == CUresult.CUDA_SUCCESS:
-            status = drv.cuStreamWaitEvent(<CUstream>consumer, mark, 0)
-    if is_primary(context):
-        spare_events[context] = event
+    try:
+        pushed = enter(context)
+        with nogil:
+            status = drv.cuEventRecord(mark, <CUstream>producer)
+            leave(pushed)
+            if status == CUresult.CUDA_SUCCESS:
+                status = drv.cuStreamWaitEvent(<CUstream>consumer, mark, 0)
+    finally:
+        if is_primary(context):
+            spare_events[context] = event
     return drv.check(status)
 
 

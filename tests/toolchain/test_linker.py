@@ -1,0 +1,157 @@
+import pickle
+import re
+import warnings
+
+import pytest
+from cuda.bindings import nvjitlink
+
+from cuda.core import CUDAError, Linker, ObjectCode, Program
+from cuda.core._utils import libraries
+from support import run_for
+from support.backends import force
+from support.kernels import ARCH, CALLEE, CALLER
+
+BUSY = """
+extern "C" __global__ void k(float* x) {
+  float v[64];
+  for (int i = 0; i < 64; ++i) v[i] = x[i * x[0] > 0];
+  for (int r = 0; r < x[1]; ++r)
+#pragma unroll
+    for (int i = 0; i < 64; ++i) v[i] = v[i] * v[(i + 1) % 64] + i;
+  for (int i = 0; i < 64; ++i) x[i] = v[i];
+}
+"""
+
+
+def unit(source, kind, **options):
+    return Program(source, "c++", {"relocatable_device_code": True, **options}).compile(kind)
+
+
+def from_the_future(ptx, version):
+    code = re.sub(rb"\.version \d+\.\d+", b".version %d.%d" % version, ptx.code)
+    return ObjectCode.from_ptx(code, name="new.ptx")
+
+
+@pytest.fixture
+def with_nvjitlink(monkeypatch):
+    force(monkeypatch, "nvjitlink")
+
+
+@pytest.mark.usefixtures("with_nvjitlink")
+class TestWithoutADriver:
+    @pytest.mark.parametrize("kinds", [("ptx", "ptx"), ("ltoir", "ltoir"), ("ltoir", "cubin")])
+    def test_linking_for_a_named_arch(self, kinds):
+        units = unit(CALLER, kinds[0], **ARCH), unit(CALLEE, kinds[1], **ARCH)
+        cubin = Linker(*units, options={"arch": "compute_90", "name": "both"}).link("cubin")
+        assert (cubin.code_type, cubin.name, cubin.code[:4]) == ("cubin", "both", b"\x7fELF")
+
+    def test_lto_inlines_and_one_linker_gives_two_targets(self):
+        linker = Linker(unit(CALLER, "ltoir", **ARCH), unit(CALLEE, "ltoir", **ARCH), options=ARCH)
+        assert linker.link("cubin").code_type == "cubin"
+        ptx = linker.link("ptx").code
+        assert b".entry k" in ptx
+        assert b"call" not in ptx
+
+    def test_an_unresolved_name_carries_the_status_and_the_log(self):
+        linker = Linker(unit(CALLER, "ptx", **ARCH), options=ARCH)
+        with pytest.raises(CUDAError, match="twice") as caught:
+            linker.link("cubin")
+        assert isinstance(caught.value, nvjitlink.nvJitLinkError)
+        assert isinstance(caught.value.status, nvjitlink.Result)
+        assert pickle.loads(pickle.dumps(caught.value)).log == caught.value.log
+        linker.close()
+        assert "twice" in caught.value.log == linker.get_error_log()
+
+    def test_input_newer_than_the_library(self):
+        library = libraries.load("nvJitLink")
+        newer = from_the_future(unit(CALLEE, "ptx", **ARCH), (9, 99))
+        with pytest.raises(CUDAError, match=r"new\.ptx is from CUDA 13\.99") as caught:
+            Linker(newer, options=ARCH).link("cubin")
+        assert f"nvJitLink {library.version} ({library.path})" in str(caught.value)
+
+    def test_the_info_log_handle_and_close(self):
+        linker = Linker(unit(BUSY, "ptx", **ARCH), options={**ARCH, "ptxas_options": "-v"})
+        assert int(linker.handle)
+        linker.link("cubin")
+        assert "registers" in linker.get_info_log()
+        linker.close()
+        assert linker.is_closed
+        with pytest.raises(RuntimeError, match="closed"):
+            linker.link("cubin")
+
+    def test_newer_features_work_or_name_the_release_that_they_need(self):
+        version, caller = libraries.load("nvJitLink").version, unit(CALLER, "ltoir", **ARCH)
+        linker = Linker(caller, options={**ARCH, "incremental": True})
+        if version >= (13, 2):
+            partial = linker.link("cubin")
+            assert Linker(partial, unit(CALLEE, "cubin", **ARCH), options=ARCH).link("cubin").code
+        else:
+            with pytest.raises(CUDAError, match=r"incremental needs nvJitLink 13\.2"):
+                linker.link("cubin")
+        linker = Linker(caller, unit(CALLEE, "ltoir", **ARCH), options=ARCH)
+        if version >= (13, 3) and hasattr(nvjitlink, "get_linked_ltoir"):
+            assert Linker(linker.link("ltoir"), options=ARCH).link("cubin").code
+        else:
+            with pytest.raises(CUDAError, match=r"needs .* 13\.3"):
+                linker.link("ltoir")
+
+    def test_bad_input(self):
+        ptx, ltoir = unit(CALLEE, "ptx", **ARCH), unit(CALLEE, "ltoir", **ARCH)
+        with pytest.raises(ValueError, match="At least one"):
+            Linker()
+        with pytest.raises(TypeError, match="ObjectCode, got list"):
+            Linker([ptx])
+        with pytest.raises(ValueError, match="Unsupported target"):
+            Linker(ptx, options=ARCH).link("fatbin")
+        with pytest.raises(ValueError, match="only from LTO-IR"):
+            Linker(ptx, options=ARCH).link("ptx")
+        with pytest.raises(ValueError, match="ptx=True"):
+            Linker(ltoir, options={**ARCH, "ptx": True}).link("cubin")
+        with pytest.raises(ValueError, match="link_time_optimization=False"):
+            Linker(ltoir, options={**ARCH, "link_time_optimization": False})
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("callee", ["preferred", "ptx", "cubin"])
+def test_linked_code_runs(backend, stream, callee):
+    kind = "ltoir" if Linker.which_backend() == "nvJitLink" else "ptx"
+    units = unit(CALLER, kind), unit(CALLEE, kind if callee == "preferred" else callee)
+    assert run_for("i4", 1, stream, Linker(*units).link("cubin").get_kernel("k"), 21) == 42
+
+
+@pytest.mark.gpu
+def test_logs_and_options_under_each_backend(backend, device):
+    linker = Linker(unit(CALLER, "ptx"))
+    with pytest.raises(CUDAError, match="twice") as caught:
+        linker.link("cubin")
+    assert caught.value.status
+    assert "twice" in linker.get_error_log()
+    assert int(linker.handle)
+
+    def registers(**options):
+        linker = Linker(unit(BUSY, "ptx"), options=options)
+        with warnings.catch_warnings(action="error"):
+            count = linker.link("cubin").get_kernel("k").attributes.num_regs
+        assert "verbose" not in options or linker.get_info_log()
+        return count
+
+    assert registers(max_register_count=32, verbose=True, lineinfo=True) <= 32 < registers()
+    assert registers(debug=True, optimization_level=0) > 0
+
+
+@pytest.mark.gpu
+def test_the_driver_warns_of_or_refuses_what_it_lacks(monkeypatch, device):
+    force(monkeypatch, "driver")
+    ptx = unit(CALLEE, "ptx")
+    with pytest.warns(UserWarning, match="ptxas_options is not supported by the driver"):
+        Linker(ptx, options={"ptxas_options": "-v"}).link("cubin")
+    with pytest.raises(ValueError, match="incremental is not supported by the driver"):
+        Linker(ptx, options={"incremental": True}).link("cubin")
+
+
+@pytest.mark.gpu
+def test_ptx_newer_than_the_driver_names_both_versions(monkeypatch, device):
+    force(monkeypatch, "driver")
+    kernel = from_the_future(unit(BUSY, "ptx"), (9, 99)).get_kernel("k")
+    with pytest.raises(CUDAError, match=rf"CUDA 13\.99.*CUDA {libraries.driver_version()}"):
+        kernel.attributes.preferred_shared_memory_carveout = 50
