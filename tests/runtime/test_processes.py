@@ -16,7 +16,7 @@ pytestmark = pytest.mark.gpu
 
 PRELUDE = """
 import time
-from cuda.core import *
+from cuda.core import CUDAError, LegacyPinnedMemoryResource, host_launch
 from support import *
 from support.kernels import *
 device = Device()

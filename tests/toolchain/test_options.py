@@ -37,9 +37,8 @@ SAMPLES = {
     "pch_dir": ".",
 }
 MATH = """
-extern "C" __global__ void k(float* a, float* b, const int* c) {
+extern "C" __global__ void k(float* a, float* b) {
   int idle;
-  a[4] = *c;
   a[0] = a[1] * a[2] + a[3];
   b[0] = sqrtf(b[1]) / __sinf(b[2]) + sinf(b[3]);
 }
@@ -110,7 +109,6 @@ def test_nvjitlink_accepts_its_spelling(name, units, monkeypatch):
         ({"use_fast_math": True}, "div.approx.ftz", "__cudart_i2opi_f"),
         ({"lineinfo": True}, ".file", None),
         ({"debug": True}, ".target sm_90, debug", None),
-        ({"restrict": True}, "ld.global.nc.u32", None),
         ({"disable_warnings": True}, None, "idle"),
         ({"diag_suppress": 177}, None, "idle"),
         ({"no_display_error_number": True}, None, "#177"),

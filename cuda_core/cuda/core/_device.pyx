@@ -1,5 +1,7 @@
 """Device: the entry point, which makes streams, events and memory."""
 
+from cuda.bindings.cydriver cimport CUevent
+
 from cuda.core._context cimport (
     Context,
     current_context,
@@ -78,7 +80,9 @@ cdef class _Device:
 
     def sync(self) -> None:
         """Wait until all the work in the device's context is done."""
-        wait_for_context(self.bound())
+        cdef Handle context = self.bound()
+        cdef Handle spare = new_event(context, None)._h
+        wait_for_context(context, <CUevent>spare.raw)
 
     def create_stream(
         self, obj: IsStreamType | None = None, options: StreamOptions | dict[str, Any] | None = None

@@ -6,7 +6,7 @@ to, polls until the work is done; the driver's wait then returns at once, and fl
 
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.pythread cimport PyThread_get_thread_ident
-from cuda.bindings.cydriver cimport CUevent_flags, CUresult
+from cuda.bindings.cydriver cimport CUresult
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 from posix.unistd cimport usleep
 
@@ -68,25 +68,17 @@ cdef int wait_for_stream(CUstream stream) except -1:
     return finish(status)
 
 
-cdef int wait_for_context(Handle context) except -1:
-    cdef CUevent event = NULL
+cdef int wait_for_context(Handle context, CUevent spare) except -1:
     cdef CUresult status
-    cdef int pushed = enter(context)
     raw = raw_context(context)
-    try:
-        with nogil:
-            status = drv.cuEventCreate(&event, CUevent_flags.CU_EVENT_DISABLE_TIMING)
-            if status == CUresult.CUDA_SUCCESS:
-                status = drv.cuCtxRecordEvent(raw, event)
-        drv.check(status)
-        poll(<Query>drv.cuEventQuery, event, True)
-        with nogil:
-            status = drv.cuCtxSynchronize()
-    finally:
-        with nogil:
-            if event != NULL:
-                drv.cuEventDestroy(event)
-            leave(pushed)
+    with nogil:
+        status = drv.cuCtxRecordEvent(raw, spare)
+    drv.check(status)
+    poll(<Query>drv.cuEventQuery, spare, True)
+    cdef int pushed = enter(context)
+    with nogil:
+        status = drv.cuCtxSynchronize()
+        leave(pushed)
     return finish(status)
 
 
