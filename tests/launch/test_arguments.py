@@ -87,7 +87,6 @@ def echo(stream, echoes):
         ("void*", driver.CUdeviceptr(512), 512),
         ("void*", Buffer.from_handle(256, 1), 256),
     ],
-    ids=repr,
 )
 def test_a_value_arrives(echo, name, value, arrives):
     assert echo(name, value) == arrives
@@ -113,7 +112,6 @@ def test_a_value_arrives(echo, name, value, arrives):
         ("Pair", PackedPair(), TypeError, "has 9 bytes, but the parameter has 16"),
         ("Pair", np.zeros(1, "i1,f8")[0], TypeError, "has 9 bytes, but the parameter has 16"),
     ],
-    ids=repr,
 )
 def test_a_value_is_refused_by_position(echo, name, value, error, message):
     with pytest.raises(error, match=f"argument 1 of .*{message}"):

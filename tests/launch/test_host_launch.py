@@ -43,7 +43,6 @@ def test_packing_a_copy():
         ((ctypes.c_void_p(64), 128, 1), TypeError),
         (("text", 128, 1), TypeError),
     ],
-    ids=repr,
 )
 def test_a_bad_copy_is_refused(args, error):
     with pytest.raises(error):
