@@ -9,6 +9,7 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 SOURCES = Path("cuda_core")
+REFCOUNT = str(SOURCES / "cuda/core/_utils/refcount.h")
 JOBS = int(os.environ.get("CUDA_CORE_BUILD_JOBS") or len(os.sched_getaffinity(0)))
 DIRECTIVES = {
     "language_level": 3,
@@ -56,7 +57,8 @@ if __name__ == "__main__":
                 ".".join(path.relative_to(SOURCES).with_suffix("").parts),
                 [str(path)],
                 language="c++",
-                extra_compile_args=["-std=c++17", "-O2", "-g0"],
+                depends=[REFCOUNT],
+                extra_compile_args=["-std=c++17", "-O2", "-g0", "-fno-plt", "-include", REFCOUNT],
             )
             for path in sorted(SOURCES.rglob("*.pyx"))
         ],

@@ -106,6 +106,8 @@ class Device(_Device):
     the device that the default stream, and other libraries, use.
     """
 
+    __slots__ = ("__weakref__",)
+
     def __new__(cls, device_id: Device | int | None = None) -> Device: ...
     @classmethod
     def get_all_devices(cls) -> tuple[Device, ...]:

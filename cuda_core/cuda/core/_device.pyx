@@ -214,6 +214,8 @@ class Device(_Device):
     the device that the default stream, and other libraries, use.
     """
 
+    __slots__ = ("__weakref__",)
+
     def __new__(cls, device_id: Device | int | None = None) -> Device:
         ordinal = device_ordinal(device_id)
         devices = per_thread.__dict__

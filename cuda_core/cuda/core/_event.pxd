@@ -1,6 +1,9 @@
+cimport cython
+
 from cuda.core._handle cimport Handle
 
 
+@cython.final
 cdef class Event:
     cdef readonly Handle _h
     cdef unsigned int _flags

@@ -1,10 +1,11 @@
 """Events."""
 
+cimport cython
 from cuda.bindings.cydriver cimport CUevent, CUevent_flags, CUresult, CUstream
 from libc.stdint cimport uintptr_t
 
 from cuda.core._context cimport required_context, wrap_context
-from cuda.core._handle cimport enter, leave, new_handle, opened
+from cuda.core._handle cimport enter, is_only_thread, leave, new_handle, opened
 from cuda.core._utils cimport driver as drv
 from cuda.core._wait cimport wait_for_event
 
@@ -57,6 +58,9 @@ class IPCEventDescriptor:
         return IPCEventDescriptor, (self._reserved, self._is_blocking_sync)
 
 
+@cython.final
+@cython.no_gc
+@cython.freelist(16)
 cdef class Event:
     """A point in a stream's work. Make one with `Stream.record` or `Device.create_event`.
 
@@ -203,9 +207,13 @@ cdef Event new_event(Handle context, object options):
     cdef CUresult status
     event._flags = UNTIMED if options is None else flags_for(options)
     cdef int pushed = enter(context)
-    with nogil:
+    if is_only_thread():
         status = drv.cuEventCreate(&raw, event._flags)
-        leave(pushed)
+    else:
+        with nogil:
+            status = drv.cuEventCreate(&raw, event._flags)
+    leave(pushed)
     drv.check(status)
     event._h = new_handle(<uintptr_t>raw, destroy, context)
+    event._h.is_quick = True
     return event

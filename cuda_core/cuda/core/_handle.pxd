@@ -13,6 +13,7 @@ cdef class Handle:
     cdef public object parent  # Handles or foreign owners that must outlive this.
     cdef public int device  # The ordinal, or -1.
     cdef public bint in_graph  # Made by a capture, so its destruction may be captured too.
+    cdef bint is_quick  # `destroy` never waits for the GPU, and needs no context of its own.
     cdef Destroy destroy
     cdef object release  # Called with `raw`, in place of `destroy`.
     cdef unsigned int generation
@@ -26,6 +27,9 @@ cdef int enter(Handle context) except -1
 cdef void leave(int pushed) noexcept nogil
 
 cdef bint is_capturing(CUstream stream) noexcept nogil
+# Whether this is the only thread that Python knows. A driver call that never waits for the GPU
+# can then keep the GIL, which is much of its cost: nobody else could want it.
+cdef bint is_only_thread() noexcept
 cdef bint is_exiting() noexcept nogil
 
 # A Python reference in a form that a driver thread can give up without the GIL.

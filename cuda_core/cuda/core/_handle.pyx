@@ -22,6 +22,12 @@ cdef extern from *:
     bint compare_and_swap "__sync_bool_compare_and_swap"(void**, void*, void*) nogil
     int SEQUENTIAL "__ATOMIC_SEQ_CST"
 
+cdef extern from "Python.h":
+    ctypedef struct PyThreadState:
+        PyThreadState* prev
+        PyThreadState* next
+    PyThreadState* PyThreadState_Get()
+
 
 cdef struct Loan:
     PyObject* held
@@ -73,7 +79,8 @@ cdef class Handle:
         if exiting or self.generation != generation:
             return
         try:
-            dispose(self)
+            if not self.is_quick or holds or not dispose_quickly(self):
+                dispose(self)
         except Exception as error:
             if not (isinstance(error, CUDAError) and error.status in ALREADY_GONE):
                 warnings.warn(f"a resource could not be released: {error!r}", CUDAWarning)
@@ -87,6 +94,26 @@ cdef Handle new_handle(uintptr_t raw, Destroy destroy, Handle context):
     if context is not None:
         handle.device = context.device
     return handle
+
+
+cdef int dispose_quickly(Handle handle) except -1:
+    """Do what dispose() would, with less, and return True; or else return False."""
+    cdef CUstream stream = NULL
+    cdef CUstreamCaptureMode mode = CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
+    cdef CUresult status
+    if not is_only_thread():
+        return False
+    if handle.stream is None:
+        status = handle.destroy(handle.raw, stream)
+    else:
+        stream = <CUstream>handle.stream.raw
+        if handle.stream.context is None or is_capturing(stream):
+            return False
+        drv.cuThreadExchangeStreamCaptureMode(&mode)
+        status = handle.destroy(handle.raw, stream)
+        drv.cuThreadExchangeStreamCaptureMode(&mode)
+    drv.check(status)
+    return True
 
 
 cdef int dispose(Handle handle) except -1:
@@ -164,6 +191,11 @@ cdef bint is_capturing(CUstream stream) noexcept nogil:
     if drv.cuStreamIsCapturing(stream, &state) == CUresult.CUDA_ERROR_STREAM_CAPTURE_IMPLICIT:
         return True  # The legacy stream, while a stream that synchronises with it captures.
     return state != CUstreamCaptureStatus.CU_STREAM_CAPTURE_STATUS_NONE
+
+
+cdef bint is_only_thread() noexcept:
+    cdef PyThreadState* state = PyThreadState_Get()
+    return state.prev == NULL and state.next == NULL
 
 
 cdef bint is_exiting() noexcept nogil:

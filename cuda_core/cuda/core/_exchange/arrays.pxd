@@ -31,12 +31,22 @@ cdef struct ArrayInfo:
     int64_t shape[MAX_NDIM]
     int64_t strides[MAX_NDIM]  # In bytes.
 
+# Saves asking a library for its current stream again for each array of one launch.
+# Start with `protocol` at NOT_AN_ARRAY.
+cdef struct CurrentStream:
+    Protocol protocol
+    void* library
+    int device
+    uintptr_t stream
+
 # The fastest protocol that `obj` offers.
 cdef Protocol protocol_of(object obj) except? NOT_AN_ARRAY
 
 # Fills `info`, and returns an object to hold while the memory is used. A DLPACK producer orders
 # `consumer` (or NO_STREAM) itself; for the others, pass `info.producer` to order_streams().
-cdef object read_array(object obj, Protocol protocol, uintptr_t consumer, ArrayInfo* info)
+cdef object read_array(
+    object obj, Protocol protocol, uintptr_t consumer, ArrayInfo* info, CurrentStream* memo=*
+)
 
 cdef bint is_c_contiguous(const ArrayInfo* info) noexcept
 cdef bint is_f_contiguous(const ArrayInfo* info) noexcept

@@ -1,6 +1,10 @@
 # Written by tools/make_stubs.py. Do not edit.
 """Reads pointer, layout, dtype and stream from any library's array."""
 
+from typing import TypeAlias
+
+Protocol: TypeAlias = int
+
 class Producer:
     """What is known of one array class."""
 

@@ -46,17 +46,23 @@ cdef class Producer:
 
 
 cdef dict producers = {}
+cdef object last_kind = None  # A launch's arrays are mostly of one class.
+cdef Producer last_producer = None
 cdef dict interned_dtypes = {}
 cdef PyObject* dlpack_dtypes[16][17]  # By code and size in bytes.
 cdef object cupy_stream = None
 
 
 cdef Producer producer_for(object kind):
+    global last_kind, last_producer
+    if kind is last_kind:
+        return last_producer
     cdef Producer producer = producers.get(kind)
     if producer is None:
         if len(producers) >= MAX_KNOWN_TYPES:
             producers.clear()
         producer = producers[kind] = study(kind)
+    last_kind, last_producer = kind, producer
     return producer
 
 
@@ -93,14 +99,16 @@ cdef Protocol protocol_of(object obj) except? NOT_AN_ARRAY:
     return HOST_INTERFACE if hasattr(obj, "__array_interface__") else NOT_AN_ARRAY
 
 
-cdef object read_array(object obj, Protocol protocol, uintptr_t consumer, ArrayInfo* info):
+cdef object read_array(
+    object obj, Protocol protocol, uintptr_t consumer, ArrayInfo* info, CurrentStream* memo=NULL
+):
     info.readonly = False
     info.dl_dtype = DLDataType(0, 0, 0)
     info.producer = NO_STREAM
     if protocol == EXCHANGE_TABLE:
-        read_table(obj, info)
+        read_table(obj, info, memo)
     elif protocol == CUPY:
-        read_cupy(obj, info)
+        read_cupy(obj, info, memo)
     elif protocol == DLPACK:
         return read_dlpack(obj, consumer, info)
     elif protocol == NOT_AN_ARRAY:
@@ -166,25 +174,51 @@ cdef PyObject* dtype_for(DLDataType dtype) except? NULL:
     return <PyObject*>NULL if known[0] == <PyObject*>None else known[0]
 
 
-cdef int read_table(object obj, ArrayInfo* info) except -1:
+cdef int find_stream(ArrayInfo* info, DLPackExchangeAPI* table, CurrentStream* memo) except -1:
+    """Set `info.producer` to the current stream of the library with that table, or of CuPy."""
+    cdef int device = info.device.device_id
+    cdef void* stream = NULL
+    cdef Protocol protocol = CUPY if table == NULL else EXCHANGE_TABLE
+    if memo != NULL and memo.protocol == protocol:
+        if memo.library == table and memo.device == device:
+            info.producer = memo.stream
+            return 0
+    if table == NULL:
+        stream = <void*><uintptr_t>cupy_stream(device).ptr
+    elif table.current_work_stream(DL_CUDA, device, &stream):
+        raise_pending()
+    info.producer = <uintptr_t>stream or LEGACY_STREAM
+    if memo != NULL:
+        memo[0] = CurrentStream(protocol, table, device, info.producer)
+    return 0
+
+
+cdef bint is_lazy(object obj, Producer producer, const ArrayInfo* info) except -1:
+    """Say whether PyTorch has yet to apply a negation or conjugation to the memory."""
+    cdef int axis
+    if info.dl_dtype.code == DL_COMPLEX:
+        return producer.is_conj(obj) or producer.is_neg(obj)
+    # Asking is slow. A lazy real tensor is the imaginary part of another, so it has gaps.
+    for axis in range(info.ndim):
+        if info.shape[axis] > 1 and info.strides[axis] == info.itemsize:
+            return False
+    return producer.is_neg(obj)
+
+
+cdef int read_table(object obj, ArrayInfo* info, CurrentStream* memo) except -1:
     cdef Producer producer = producer_for(type(obj))
     cdef DLTensor tensor
-    cdef void* stream = NULL
     if producer.table.dltensor_from_py_object_no_sync(<void*>obj, &tensor):
         raise_pending()
         raise BufferError(f"this {type(obj).__name__} could not be described through DLPack")
     read_tensor(&tensor, info)
-    if producer.is_neg is not None and (
-        producer.is_neg(obj) or (tensor.dtype.code == DL_COMPLEX and producer.is_conj(obj))
-    ):
+    if producer.is_neg is not None and is_lazy(obj, producer, info):
         raise BufferError(
             "the tensor is a lazily negated or conjugated view, so its memory holds other "
             "values: call .resolve_neg().resolve_conj() first"
         )
     if tensor.device.device_type == DL_CUDA and producer.table.current_work_stream != NULL:
-        if producer.table.current_work_stream(DL_CUDA, tensor.device.device_id, &stream):
-            raise_pending()
-        info.producer = <uintptr_t>stream or LEGACY_STREAM
+        find_stream(info, producer.table, memo)
     return 0
 
 
@@ -201,13 +235,13 @@ cdef int read_extents(object shape, object strides, ArrayInfo* info) except -1:
     return finish_layout(info)
 
 
-cdef int read_cupy(object obj, ArrayInfo* info) except -1:
+cdef int read_cupy(object obj, ArrayInfo* info, CurrentStream* memo) except -1:
     data, dtype = obj.data, obj.dtype
     info.ptr = data.ptr
     info.device = DLDevice(DL_CUDA, data.device_id)
     info.dtype = intern(dtype)
     info.itemsize = dtype.itemsize
-    info.producer = cupy_stream(info.device.device_id).ptr or LEGACY_STREAM
+    find_stream(info, NULL, memo)
     return read_extents(obj.shape, obj.strides, info)
 
 

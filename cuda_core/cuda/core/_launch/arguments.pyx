@@ -2,6 +2,7 @@
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.ref cimport Py_DECREF, Py_INCREF
 from libc.math cimport isinf
 from libc.stdint cimport uintptr_t
 from libc.stdlib cimport free, malloc
@@ -11,6 +12,7 @@ from cuda.core._exchange.arrays cimport (
     NO_STREAM,
     NOT_AN_ARRAY,
     ArrayInfo,
+    CurrentStream,
     Protocol,
     as_tuple,
     is_c_contiguous,
@@ -59,55 +61,71 @@ cdef struct Ordering:
     uintptr_t consumer
     uintptr_t last_producer
     int last_device
+    CurrentStream memo
 
 
 cdef int pack(
     Packed* packed, Kernel kernel, tuple args, Handle context, Handle stream, list held
 ) except -1:
     cdef Py_ssize_t index, count = len(args)
+    cdef void* slot
     cdef char* values = packed.inline_values
-    cdef Ordering ordering = Ordering(NO_STREAM, NO_STREAM, -1)
+    cdef Ordering ordering
+    ordering.consumer = ordering.last_producer = NO_STREAM
+    ordering.memo.protocol = NOT_AN_ARRAY
     packed.heap = NULL
+    packed.held = packed.inline_held
+    packed.held_count = 0
     packed.pointers = packed.inline_pointers
-    kernel.on(context.device)
+    if kernel._parameters == NULL:
+        kernel.on(context.device)
     if count != kernel._count:
         raise TypeError(f"{kernel._name} takes {kernel._count} arguments, but {count} were given")
     if count > INLINE_COUNT or kernel._bytes > INLINE_BYTES:
-        packed.heap = malloc(count * sizeof(void*) + kernel._bytes)
+        packed.heap = malloc(2 * count * sizeof(void*) + kernel._bytes)
         if packed.heap == NULL:
             raise MemoryError
         packed.pointers = <void**>packed.heap
-        values = <char*>(packed.pointers + count)
+        packed.held = <PyObject**>(packed.pointers + count)
+        values = <char*>(packed.held + count)
     if stream is not None:
         ordering.consumer = stream.raw or LEGACY_STREAM
-    for index in range(count):
-        packed.pointers[index] = values + kernel._parameters[index].offset
-        try:
-            store(
-                args[index],
-                packed.pointers[index],
-                kernel._parameters[index].size,
-                context,
-                &ordering,
-                held,
-            )
-        except (TypeError, ValueError, OverflowError, BufferError, RuntimeError) as error:
-            if len(error.args) == 1:
-                error.args = (f"argument {index} of {kernel._name} (counted from 0): {error}",)
-            raise
+    try:
+        for index in range(count):
+            slot = packed.pointers[index] = values + kernel._parameters[index].offset
+            store(args[index], slot, kernel._parameters[index].size, context, &ordering, packed)
+    except (TypeError, ValueError, OverflowError, BufferError, RuntimeError) as error:
+        if len(error.args) == 1:
+            error.args = (f"argument {index} of {kernel._name} (counted from 0): {error}",)
+        raise
+    if held is not None:
+        held += held_by(packed)
     return 0
 
 
+cdef inline void hold(Packed* packed, object needed) noexcept:
+    Py_INCREF(needed)
+    packed.held[packed.held_count] = <PyObject*>needed
+    packed.held_count += 1
+
+
+cdef list held_by(const Packed* packed):
+    return [<object>packed.held[index] for index in range(packed.held_count)]
+
+
 cdef void release(Packed* packed) noexcept:
+    cdef Py_ssize_t index
+    for index in range(packed.held_count):
+        Py_DECREF(<object>packed.held[index])
     free(packed.heap)
 
 
 cdef int store(
-    object value, void* slot, size_t size, Handle context, Ordering* ordering, list held
+    object value, void* slot, size_t size, Handle context, Ordering* ordering, Packed* packed
 ) except -1:
     cdef Kind kind
     if isinstance(value, Buffer):
-        held.append(anchor(<Buffer>value))
+        hold(packed, anchor(<Buffer>value))
         return store_pointer(buffer_address(<Buffer>value), slot, size, "a Buffer")
     if type(value) is int:
         return store_integer(value, slot, size)
@@ -118,7 +136,7 @@ cdef int store(
 
     kind = kind_of(value)
     if kind == ARRAY:
-        return store_array(value, slot, size, context, ordering, held)
+        return store_array(value, slot, size, context, ordering, packed)
     if kind == INTEGER:
         return store_integer(int(value), slot, size)
     if kind == REAL:
@@ -131,7 +149,7 @@ cdef int store(
         return store_bytes(value, slot, size, value)
     if kind == OWN:
         content, needed = value._kernel_argument()
-        held.append(needed)
+        hold(packed, needed)
         return store_bytes(content, slot, size, value)
     raise TypeError(
         f"the argument is of unsupported type {type(value).__name__}. Pass a number, a Buffer, a "
@@ -246,11 +264,11 @@ cdef int store_bytes(object content, void* slot, size_t size, object value) exce
 
 
 cdef int store_array(
-    object array, void* slot, size_t size, Handle context, Ordering* ordering, list held
+    object array, void* slot, size_t size, Handle context, Ordering* ordering, Packed* packed
 ) except -1:
     cdef ArrayInfo info
     cdef Protocol protocol = protocol_of(array)
-    held.append(read_array(array, protocol, ordering.consumer, &info))
+    hold(packed, read_array(array, protocol, ordering.consumer, &info, &ordering.memo))
     cdef int device = info.device.device_id if info.device.device_type == DL_CUDA else -1
     if not is_c_contiguous(&info):
         raise ValueError(not_contiguous(&info))

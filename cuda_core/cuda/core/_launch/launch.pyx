@@ -5,7 +5,7 @@ from cuda.bindings.cydriver cimport CUfunction, CUresult
 from cuda.core._capture cimport keep_in_capture
 from cuda.core._handle cimport is_capturing
 from cuda.core._kernel cimport Placement
-from cuda.core._launch.arguments cimport Packed, pack, release
+from cuda.core._launch.arguments cimport Packed, held_by, pack, release
 from cuda.core._launch.config cimport LaunchConfig, Native, to_native
 from cuda.core._stream cimport raw_stream, stream_context, stream_handle
 from cuda.core._utils cimport driver as drv
@@ -33,10 +33,10 @@ def launch(
     cdef Packed packed
     cdef Handle queue = stream_handle(stream)
     cdef Handle context = stream_context(queue)
-    cdef list held = []
     try:
-        pack(&packed, kernel, kernel_args, context, queue, held)
-        launch_packed(queue, context, &config.geometry, kernel, packed.pointers, held)
+        pack(&packed, kernel, kernel_args, context, queue, None)
+        if launch_packed(queue, context, &config.geometry, kernel, packed.pointers, None):
+            keep_in_capture(raw_stream(queue), held_by(&packed))
     finally:
         release(&packed)
 
@@ -72,4 +72,4 @@ cdef int launch_packed(
         )
     if captured:
         keep_in_capture(native.config.hStream, (placement.handle, held))
-    return 0
+    return captured

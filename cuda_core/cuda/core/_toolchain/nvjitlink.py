@@ -90,7 +90,8 @@ class NvJitLinkJob(Job):
         try:
             for code, kind, name in self._images:
                 data = code + b"\0" if kind == Format.PTX else code
-                nvjitlink.add_data(state, nvjitlink.InputType[kind.name], data, len(data), name)
+                spelled = getattr(nvjitlink.InputType, kind.name)
+                nvjitlink.add_data(state, spelled, data, len(data), name)
             nvjitlink.complete(state)
             code = bytes(_fetch(state, f"linked_{self.target}"))
         except nvjitlink.nvJitLinkError as error:

@@ -1,0 +1,16 @@
+// Included before each extension's source.
+//
+// CPython 3.12 and 3.13 increment half of a reference count and decrement all of it. The CPU
+// cannot forward the narrow store to the wide load, and stalls on each of the many pairs that
+// Cython emits. This increment does the same with one width.
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#if PY_VERSION_HEX >= 0x030C0000 && PY_VERSION_HEX < 0x030E0000 && !defined(Py_REF_DEBUG) && \
+    !defined(Py_GIL_DISABLED)
+static inline void wide_incref(PyObject* object) {
+  if (!_Py_IsImmortal(object)) ++object->ob_refcnt;
+}
+#undef Py_INCREF
+#define Py_INCREF(object) wide_incref((PyObject*)(object))
+#endif
