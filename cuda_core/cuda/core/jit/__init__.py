@@ -1,1 +1,190 @@
-"""Compile Python functions to GPU kernels."""
+"""Compiles Python functions to GPU kernels.
+
+``from cuda.core import jit as cuda`` takes the place of ``from numba import cuda``.
+"""
+
+# ruff: noqa: F401
+
+import importlib as _importlib
+from typing import Any as _Any
+
+from cuda.core import CUDAError as _CUDAError
+from cuda.core.jit import config, devicearray, types
+from cuda.core.jit._ahead_of_time import (
+    compile,
+    compile_all,
+    compile_for_current_device,
+    compile_ptx,
+    compile_ptx_for_current_device,
+)
+from cuda.core.jit._allocation import (
+    as_cuda_array,
+    device_array,
+    device_array_like,
+    from_cuda_array_interface,
+    is_cuda_array,
+    managed_array,
+    mapped,
+    mapped_array,
+    mapped_array_like,
+    pinned,
+    pinned_array,
+    pinned_array_like,
+    to_device,
+)
+from cuda.core.jit._compiler.source import from_source
+from cuda.core.jit._decorator import declare_device, jit
+from cuda.core.jit._devices import (
+    close,
+    current_context,
+    defer_cleanup,
+    detect,
+    get_current_device,
+    gpus,
+    is_available,
+    is_float16_supported,
+    list_devices,
+    profile_start,
+    profile_stop,
+    profiling,
+    require_context,
+    select_device,
+    synchronize,
+)
+from cuda.core.jit._intrinsic import intrinsic
+from cuda.core.jit._language import (
+    activemask,
+    all_sync,
+    any_sync,
+    atomic,
+    ballot_sync,
+    blockDim,
+    blockIdx,
+    brev,
+    cbrt,
+    cg,
+    clz,
+    const,
+    eq_sync,
+    ffs,
+    fma,
+    fp16,
+    grid,
+    gridDim,
+    gridsize,
+    laneid,
+    lanemask_lt,
+    ldca,
+    ldcg,
+    ldcs,
+    ldcv,
+    ldlu,
+    literal_unroll,
+    local,
+    match_all_sync,
+    match_any_sync,
+    nanosleep,
+    popc,
+    selp,
+    shared,
+    shfl_down_sync,
+    shfl_sync,
+    shfl_up_sync,
+    shfl_xor_sync,
+    stcg,
+    stcs,
+    stwb,
+    stwt,
+    syncthreads,
+    syncthreads_and,
+    syncthreads_count,
+    syncthreads_or,
+    syncwarp,
+    threadfence,
+    threadfence_block,
+    threadfence_system,
+    threadIdx,
+    warpsize,
+)
+from cuda.core.jit._linking import (
+    LTOIR,
+    Archive,
+    Cubin,
+    CUSource,
+    Fatbin,
+    LinkableCode,
+    Object,
+    PTXSource,
+)
+from cuda.core.jit._nrt import rtsys
+from cuda.core.jit._staging import In, InOut, Out
+from cuda.core.jit._streams import (
+    default_stream,
+    event,
+    event_elapsed_time,
+    external_stream,
+    legacy_default_stream,
+    per_thread_default_stream,
+    stream,
+)
+from cuda.core.jit._typeof import typeof
+from cuda.core.jit.errors import TypingError
+from cuda.core.jit.types import (
+    b1,
+    bool_,
+    boolean,
+    c8,
+    c16,
+    complex64,
+    complex128,
+    double,
+    f2,
+    f4,
+    f8,
+    float16,
+    float32,
+    float64,
+    i1,
+    i2,
+    i4,
+    i8,
+    int8,
+    int16,
+    int32,
+    int64,
+    intc,
+    intp,
+    none,
+    optional,
+    u1,
+    u2,
+    u4,
+    u8,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+    uintc,
+    uintp,
+    void,
+)
+
+# Few programs use these, so they load on first use.
+_SUBMODULES = ("cudadrv", "libdevice", "random")
+_ON_DEMAND = {"Reduce": "_reduction", "reduce": "_reduction"}
+
+CudaSupportError = _CUDAError
+
+__all__ = sorted({*_SUBMODULES, *_ON_DEMAND, *(name for name in globals() if name[0] != "_")})
+
+
+def __getattr__(name: str) -> _Any:
+    if name in _SUBMODULES:
+        return _importlib.import_module(f"{__name__}.{name}")
+    if name in _ON_DEMAND:
+        return getattr(_importlib.import_module(f"{__name__}.{_ON_DEMAND[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,47 @@
+from cpython.ref cimport PyObject
+from libc.stdint cimport int64_t, uint64_t, uintptr_t
+
+cdef enum:
+    MAX_WORDS = 4096  # As many as a kernel's parameter block can hold.
+    MAX_KEYS = 2048
+    MAX_HOMES = 16
+
+# The words before the arguments' own.
+cpdef enum Word:
+    ZERO = 0  # Two words, for the widest scalar.
+    ONE = 2
+    ERROR = 3
+    ERROR_TAG = 4
+    HEAP = 5
+    FIRST_ARGUMENT = 6
+
+cdef struct ArrayArgument:
+    PyObject* own  # The Strided, if it is one of ours.
+    bint readonly
+
+# The arguments of one launch, flattened. Equal keys mean equal types, and so equal places for
+# the words. An array's words are its address, shape and strides; a scalar has two.
+cdef struct Call:
+    int key_count, word_count, array_count, home_count
+    int device  # Where the arrays are; ANY_DEVICE if they do not say.
+    bint on_cpu
+    bint types_only  # Host arrays will do.
+    bint has_own
+    uintptr_t current  # The current stream of the first PyTorch or CuPy array, or NO_STREAM.
+    bint current_is_cupy
+    uintptr_t homes[MAX_HOMES]  # The streams that other libraries expect their arrays on.
+    uint64_t keys[MAX_KEYS]  # The first is left for the caller.
+    int64_t words[MAX_WORDS]
+    ArrayArgument arrays[MAX_KEYS]
+
+# Turns a scalar into the type that a signature declares. Kinds are NumPy's letters.
+cdef struct Conversion:
+    int word
+    char from_kind, to_kind
+    int from_size, to_size
+
+# Returns False if some argument must first be copied to the device or wrapped.
+cdef bint read_arguments(Call* call, tuple args, bint on_cpu, set constants) except -1
+cdef tuple describe(const Call* call, bint weak)
+# Returns False if the value does not fit.
+cdef bint convert(const Conversion* conversion, int64_t* words) except -1

@@ -1,0 +1,339 @@
+"""Reads a launch's arguments into keys and words, with no Python call for the usual kinds."""
+
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.float cimport PyFloat_AS_DOUBLE
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.object cimport Py_TYPE
+from libc.math cimport INFINITY, copysign, fabs, ldexpl
+from libc.stdint cimport int8_t, int16_t, int32_t
+from libc.string cimport memcpy
+
+from cuda.core._exchange.arrays cimport (
+    CUPY,
+    EXCHANGE_TABLE,
+    HOST_INTERFACE,
+    NO_STREAM,
+    NOT_AN_ARRAY,
+    ArrayInfo,
+    Protocol,
+    protocol_of,
+    read_array,
+)
+from cuda.core._exchange.dlpack cimport DL_CPU, DL_CUDA
+from cuda.core.jit._storage cimport (
+    ANY_DEVICE,
+    ARRAY,
+    CONSTANT,
+    CPU,
+    PYTHON_NUMBER,
+    RECORD,
+    SCALAR,
+    TUPLE,
+    Memory,
+    Strided,
+    Tag,
+    array_key,
+    array_type,
+    make_key,
+)
+
+import enum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuda.core.jit import types
+from cuda.core.jit._typeof import MAX_TUPLE_DEPTH, typeof
+
+
+cdef extern from "Python.h":
+    int PyFloat_Pack2(double, char*, int little_endian) except -1
+    double PyFloat_Unpack2(const char*, int little_endian) except? -1
+
+cdef enum:
+    MAX_ARRAY_WORDS = 129
+    HALF_OVERFLOW = 65520
+
+cdef object BOOL = types.boolean, UINT = types.uint64
+cdef object INT = types.weak_int, FLOAT = types.weak_float, COMPLEX = types.weak_complex
+cdef dict NUMPY_SCALARS = {
+    np.dtype(code).type: types.from_dtype(code) for code in "?bhilqBHILQefdFD"
+}
+
+
+class Place(NamedTuple):
+    """Where an argument, or an item of a tuple, is in a launch's words and among its arrays."""
+
+    type: types.Type
+    word: int
+    array: int
+
+
+cdef inline int64_t* add(Call* call, uint64_t key, int words) noexcept:
+    call.keys[call.key_count] = key
+    call.key_count += 1
+    call.word_count += words
+    return call.words + call.word_count - words
+
+
+cdef inline int64_t* add_scalar(Call* call, Tag tag, object kind) noexcept:
+    cdef int64_t* words = add(call, make_key(tag, <void*>kind, 0), 2)
+    words[0] = words[1] = 0
+    return words
+
+
+cdef int add_array(
+    Call* call, uint64_t key, uintptr_t ptr, int ndim, const int64_t* shape, const int64_t* strides
+) noexcept:
+    cdef int64_t* words = add(call, key, 1 + 2 * ndim)
+    cdef int axis
+    words[0] = ptr
+    for axis in range(ndim):
+        words[1 + axis], words[1 + ndim + axis] = shape[axis], strides[axis]
+    call.array_count += 1
+    return call.array_count - 1
+
+
+cdef int note_device(Call* call, int device, object array) except -1:
+    if call.types_only:
+        return 0
+    if (device == CPU) != call.on_cpu:
+        raise TypeError(
+            f"this {type(array).__name__} is in {'GPU' if call.on_cpu else 'host'} memory, which "
+            f"the {'CPU target' if call.on_cpu else 'GPU'} cannot reach: copy it there first"
+        )
+    if device != ANY_DEVICE:
+        if call.device != ANY_DEVICE and call.device != device:
+            raise ValueError(
+                f"the arrays are on devices {call.device} and {device}: copy them to one device"
+            )
+        call.device = device
+    return 0
+
+
+cdef int note_home(Call* call, uintptr_t home, Protocol protocol) except -1:
+    cdef int index
+    if call.current == NO_STREAM and protocol != NOT_AN_ARRAY:
+        call.current, call.current_is_cupy = home, protocol == CUPY
+    for index in range(call.home_count):
+        if call.homes[index] == home:
+            return 0
+    if home != NO_STREAM:
+        if call.home_count == MAX_HOMES:
+            raise ValueError(f"the arrays belong to more than {<int>MAX_HOMES} streams")
+        call.homes[call.home_count] = home
+        call.home_count += 1
+    return 0
+
+
+cdef int read_own(Call* call, Strided array) except -1:
+    cdef Memory memory = array._memory
+    if memory is None:
+        raise TypeError("this device array was never initialised")
+    note_device(call, memory.device, array)
+    if memory.has_current_stream:
+        note_home(call, memory.home(), protocol_of(memory.owner))
+    elif memory.fixed_home:
+        note_home(call, memory.fixed_home, NOT_AN_ARRAY)
+    cdef int index = add_array(
+        call, array.key, array._ptr, array.ndim, array.extents, array.extents + array.ndim
+    )
+    call.arrays[index] = ArrayArgument(<PyObject*>array, array._readonly)
+    call.has_own = True
+    return 0
+
+
+cdef int read_foreign(Call* call, object array, Protocol protocol) except -1:
+    cdef ArrayInfo info
+    read_array(array, protocol, NO_STREAM, &info)
+    if info.dtype == NULL:
+        raise TypeError(f"kernels cannot use the dtype {getattr(array, 'dtype', 'of this array')}")
+    cdef int kind = info.device.device_type
+    note_device(
+        call,
+        CPU if kind == DL_CPU else info.device.device_id if kind == DL_CUDA else ANY_DEVICE,
+        array,
+    )
+    note_home(call, info.producer, protocol)
+    cdef Tag tag = RECORD if protocol == HOST_INTERFACE and isinstance(array, np.void) else ARRAY
+    cdef int index = add_array(
+        call, array_key(tag, &info), info.ptr, info.ndim, info.shape, info.strides
+    )
+    call.arrays[index] = ArrayArgument(NULL, info.readonly)
+    return 0
+
+
+cdef int read_int(Call* call, object value) except -1:
+    cdef int overflow
+    cdef int64_t bits = PyLong_AsLongLongAndOverflow(value, &overflow)
+    if overflow:
+        typeof(value)  # It says why, unless the value fits in a uint64.
+        bits = <int64_t><uint64_t>value
+    add_scalar(call, PYTHON_NUMBER, UINT if overflow else INT)[0] = bits
+    return 0
+
+
+cdef bint read(Call* call, object value, set constants, int depth) except -1:
+    cdef Py_buffer view
+    cdef Protocol protocol
+    if call.key_count == MAX_KEYS or call.word_count > MAX_WORDS - MAX_ARRAY_WORDS:
+        raise TypeError("there are too many values for a kernel's parameters: pass an array")
+    if type(value) is int:
+        read_int(call, value)
+    elif type(value) is float:
+        (<double*>add_scalar(call, PYTHON_NUMBER, FLOAT))[0] = PyFloat_AS_DOUBLE(value)
+    elif isinstance(value, Strided):
+        read_own(call, <Strided>value)
+    elif type(value) is bool:
+        add_scalar(call, SCALAR, BOOL)[0] = value is True
+    elif isinstance(value, tuple):
+        if depth >= MAX_TUPLE_DEPTH:
+            raise TypeError(f"tuples are nested more than {MAX_TUPLE_DEPTH} deep")
+        add(call, make_key(TUPLE, Py_TYPE(value), len(<tuple>value) & 0xFFF), 0)
+        for item in <tuple>value:
+            if not read(call, item, constants, depth + 1):
+                return False
+    elif (kind := NUMPY_SCALARS.get(type(value))) is not None:
+        PyObject_GetBuffer(value, &view, PyBUF_SIMPLE)
+        memcpy(add_scalar(call, SCALAR, kind), view.buf, view.len)
+        PyBuffer_Release(&view)
+    elif (protocol := protocol_of(value)) in (EXCHANGE_TABLE, CUPY):
+        read_foreign(call, value, protocol)
+    elif protocol != NOT_AN_ARRAY and not isinstance(value, str):
+        if not call.types_only:
+            return False
+        read_foreign(call, value, protocol)
+    else:
+        return read_rare(call, value, constants, depth)
+    return True
+
+
+cdef bint read_rare(Call* call, object value, set constants, int depth) except -1:
+    cdef double* parts
+    if isinstance(value, enum.Enum):
+        return read(call, value.value, constants, depth + 1)
+    if isinstance(value, int):
+        return read(call, int(value), constants, depth)
+    if isinstance(value, float):
+        return read(call, float(value), constants, depth)
+    if isinstance(value, complex):
+        parts = <double*>add_scalar(call, PYTHON_NUMBER, COMPLEX)
+        parts[0], parts[1] = value.real, value.imag
+    elif isinstance(value, list) or hasattr(value, "_copies"):
+        return False
+    else:
+        kind = typeof(value)
+        constants.add(kind)
+        add(call, make_key(CONSTANT, <void*>kind, 0), 0)
+    return True
+
+
+cdef bint read_all(Call* call, tuple args, set constants) except -1:
+    cdef int position = 0
+    call.key_count, call.word_count, call.array_count, call.home_count = 1, FIRST_ARGUMENT, 0, 0
+    call.device, call.current, call.has_own = ANY_DEVICE, NO_STREAM, False
+    call.words[<int>ZERO] = call.words[<int>ZERO + 1] = 0
+    call.words[<int>ONE] = 1
+    try:
+        for value in args:
+            if not read(call, value, constants, 0):
+                return False
+            position += 1
+    except (TypeError, OverflowError, BufferError) as error:
+        raise type(error)(f"argument {position}: {error}") from None
+    return True
+
+
+cdef bint read_arguments(Call* call, tuple args, bint on_cpu, set constants) except -1:
+    call.on_cpu, call.types_only = on_cpu, False
+    return read_all(call, args, constants)
+
+
+cdef object describe_next(const Call* call, int* at, tuple path, dict places, bint weak):
+    """Return the type of one value. `at` counts keys, words and arrays."""
+    cdef uint64_t key = call.keys[at[0]]
+    cdef int tag = key & 15, count = key >> 4 & 0xFFF, word = at[1], array = -1
+    kind = <object><PyObject*><uintptr_t>(key >> 16)
+    at[0] += 1
+    if tag == TUPLE:
+        items = [describe_next(call, at, (*path, index), places, weak) for index in range(count)]
+        kind = types.Tuple(items, kind if hasattr(kind, "_fields") else None)
+    elif tag in (ARRAY, RECORD):
+        kind, array = array_type(key), at[2]
+        at[1] += 1 + 2 * (count >> 4)
+        at[2] += 1
+    elif tag != CONSTANT:
+        kind = kind if weak else kind.strong
+        at[1] += 2
+    places[path] = Place(kind, word, array)
+    return kind
+
+
+cdef tuple describe(const Call* call, bint weak):
+    """Return the arguments' types, and the Place of each (argument, *path)."""
+    cdef int[3] at = [1, FIRST_ARGUMENT, 0]
+    argtypes, places = [], {}
+    while at[0] < call.key_count:
+        try:
+            argtypes.append(describe_next(call, at, (len(argtypes),), places, weak))
+        except TypeError as error:
+            raise TypeError(f"argument {len(argtypes)}: {error}") from None
+    return tuple(argtypes), places
+
+
+def argument_types(args: tuple[Any, ...], weak: bool) -> tuple[types.Type, ...]:
+    """Return the types that a launch with these arguments compiles for."""
+    cdef Call call
+    constants = set()
+    call.on_cpu, call.types_only = False, True
+    if not read_all(&call, args, constants):
+        raise TypeError("expected arrays, numbers, None, or tuples of those")
+    return describe(&call, weak)[0]
+
+
+cdef long double load(const void* word, char kind, int size) except? -1:
+    if kind in b"bu":
+        return (<uint64_t*>word)[0]
+    if kind == b"i":
+        if size == 1:
+            return (<int8_t*>word)[0]
+        if size == 2:
+            return (<int16_t*>word)[0]
+        return <int64_t>(<int32_t*>word)[0] if size == 4 else (<int64_t*>word)[0]
+    if size == 2:
+        return PyFloat_Unpack2(<char*>word, True)
+    return <double>(<float*>word)[0] if size == 4 else (<double*>word)[0]
+
+
+cdef int store_float(void* word, int size, long double value) except -1:
+    if size == 8:
+        (<double*>word)[0] = <double>value
+    elif size == 4:
+        (<float*>word)[0] = <float>value
+    elif fabs(<double>value) >= HALF_OVERFLOW:
+        PyFloat_Pack2(copysign(INFINITY, <double>value), <char*>word, True)
+    else:
+        PyFloat_Pack2(<double>value, <char*>word, True)
+    return 0
+
+
+cdef bint convert(const Conversion* conversion, int64_t* words) except -1:
+    cdef int64_t* word = words + conversion.word
+    cdef int size = conversion.from_size // (2 if conversion.from_kind == b"c" else 1)
+    cdef long double limit, imag = 0, real = load(word, conversion.from_kind, size)
+    if conversion.from_kind == b"c":
+        imag = load(<char*>word + size, b"f", size)
+    size = conversion.to_size
+    if conversion.to_kind == b"b":
+        word[0] = real != 0
+    elif conversion.to_kind == b"f":
+        store_float(word, size, real)
+    elif conversion.to_kind == b"c":
+        store_float(word, size // 2, real)
+        store_float(<char*>word + size // 2, size // 2, imag)
+    else:
+        limit = ldexpl(1, 8 * size - (conversion.to_kind == b"i"))
+        if not (-limit if conversion.to_kind == b"i" else 0) <= real < limit:
+            return False
+        word[0] = <int64_t>real if real < 0 else <int64_t><uint64_t>real
+    return True

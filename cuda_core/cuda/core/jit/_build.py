@@ -1,0 +1,112 @@
+"""From the compiler's C++ to machine code, through Program, Linker and the disk cache."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+from cuda.core import CUDAError, Linker, ObjectCode, Program
+from cuda.core.jit import _nrt, config
+from cuda.core.jit._compiler import Compiled
+from cuda.core.jit._linking import Input
+from cuda.core.jit._options import JitOptions
+from cuda.core.utils import FileStreamProgramCache
+
+OLDEST_ARCH = "sm_75"
+_FAST_MATH = {"ftz": True, "prec_div": False, "prec_sqrt": False}
+_STATISTICS = {"ptxas_options": "--verbose"}
+
+
+class Build:
+    """Builds one function, and what it links, for one architecture.
+
+    With `verbose`, nothing is cached and `log` gets what the assembler says of the result.
+    """
+
+    def __init__(
+        self,
+        compiled: Compiled,
+        inputs: Sequence[Input],
+        options: JitOptions,
+        arch: str,
+        verbose: bool = False,
+    ) -> None:
+        self._compiled, self._inputs, self._options, self._arch = compiled, inputs, options, arch
+        self._verbose = verbose
+        self.log = io.StringIO()
+        self._cache = None
+        if options.cache and config.CACHE_SIZE and not verbose:
+            self._cache = FileStreamProgramCache(max_size_bytes=config.CACHE_SIZE)
+        self._shared: dict[str, Any] = {
+            "arch": arch,
+            "debug": options.debug or None,
+            "lineinfo": (options.lineinfo and not options.debug) or None,
+            "max_register_count": options.max_registers,
+            "no_cache": verbose or None,
+        }
+
+    @property
+    def is_linked(self) -> bool:
+        """Whether the function needs other code."""
+        return bool(self._inputs or self._compiled.needs_nrt or self._compiled.externals)
+
+    def _compile(self, source: str | bytes, name: str, target: str, **more: Any) -> ObjectCode:
+        options = {**self._shared, "name": name, "std": "c++17", **more}
+        if self._options.fastmath:
+            options |= _FAST_MATH
+        if self._options.opt is False:
+            options["device_code_optimize"] = None if self._options.debug else False
+        elif self._options.debug and target != "ltoir":
+            options["device_code_optimize"] = True
+        if self._verbose and target == "cubin":
+            options |= _STATISTICS
+        return Program(source, "c++", options).compile(target, logs=self.log, cache=self._cache)
+
+    def own(self, target: str, relocatable: bool = False) -> ObjectCode:
+        """Return the function alone, as "cubin", "ptx" or "ltoir"."""
+        return self._compile(
+            self._compiled.source,
+            f"{self._compiled.entry}.cu",
+            target,
+            minimal=True,
+            disable_warnings=True,
+            relocatable_device_code=relocatable or self.is_linked or None,
+        )
+
+    def others(self, target: str) -> list[ObjectCode]:
+        """Return what the function links. C++ among it is compiled to `target`."""
+        options: dict[str, Any] = {"relocatable_device_code": True}
+        options["include_path"] = _nrt.INCLUDE_DIR
+        codes = [
+            self._compile(item.data, item.name, target, **options)
+            if item.kind == "cu"
+            else item.object_code()
+            for item in self._inputs
+        ]
+        return [*codes, _nrt.runtime(self._arch, target)] if self._compiled.needs_nrt else codes
+
+    def _link_format(self) -> str:
+        can_optimise = Linker.which_backend() == "nvJitLink"
+        if self._options.lto and not can_optimise:
+            raise CUDAError("lto=True needs nvJitLink, and this process links with the driver")
+        wanted = not self._options.debug if self._options.lto is None else self._options.lto
+        return "ltoir" if wanted and can_optimise else "ptx"
+
+    def linked(self, target: str = "cubin") -> ObjectCode:
+        """Return the whole program: a cubin, or the PTX that link-time optimisation gives."""
+        if not self.is_linked:
+            return self.own(target)
+        kind = self._link_format()
+        codes = [self.own(kind), *self.others(kind)]
+        options = {**self._shared, "verbose": self._verbose or None}
+        if Linker.which_backend() != "nvJitLink":
+            options["no_cache"] = None
+        elif self._verbose:
+            options |= _STATISTICS
+        if kind == "ltoir" and self._options.fastmath:
+            options |= _FAST_MATH
+        linker = Linker(*codes, options=options)
+        code = linker.link(target, cache=self._cache)
+        self.log.write(linker.get_info_log())
+        return code

@@ -1,0 +1,124 @@
+"""Brings the exceptions that kernels raise to the host.
+
+Each thread has an error record for each device, so that one thread's wait never takes another's
+exception. The records are in host memory, where looking costs no copy.
+"""
+
+from __future__ import annotations
+
+import atexit
+import ctypes
+import os
+import threading
+import warnings
+from typing import Any
+
+from cuda.core import CUDAWarning, LegacyPinnedMemoryResource
+from cuda.core.jit._compiler import ERROR_RECORD, RaiseSite
+from cuda.core.jit._storage import CPU_TARGET, SetUp
+
+_Words = ctypes.c_uint32 * (ERROR_RECORD.size // 4)
+_SITE = 1  # The word that a kernel writes last.
+
+
+class Record:
+    """Room for one exception."""
+
+    def __init__(self, device: int) -> None:
+        self.device, self.thread = device, threading.current_thread()
+        self._memory: Any
+        if device == CPU_TARGET:
+            self._memory = _Words()
+            self.address = ctypes.addressof(self._memory)
+        else:
+            with SetUp(device):
+                self._memory = LegacyPinnedMemoryResource().allocate(ERROR_RECORD.size)
+            self.address = int(self._memory.handle)
+        self.words = _Words.from_address(self.address)
+        self.words[:] = [0] * len(self.words)
+
+    def take(self) -> BaseException | None:
+        """Return the exception that is waiting, if any, and make room for the next."""
+        with _lock:
+            if not self.words[_SITE]:
+                return None
+            _, site, tag, *rest = ERROR_RECORD.unpack(self.words)
+            # The first word goes last: until then no running kernel writes here.
+            self.words[1:] = [0] * (len(self.words) - 1)
+            self.words[0] = 0
+        return _exception(_sites[tag - 1][site - 1], rest[:3], rest[3:6], rest[6:])
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.records: dict[int, Record] = {}
+
+
+per_thread = _PerThread()
+_records: list[Record] = []
+_sites: list[tuple[RaiseSite, ...]] = []  # By tag. An exception may outlive its kernel.
+_lock = threading.RLock()
+
+
+def register(sites: tuple[RaiseSite, ...]) -> int:
+    """Return the tag, never 0, by which a kernel's exceptions are known."""
+    with _lock:
+        _sites.append(sites)
+        return len(_sites)
+
+
+def new_record(device: int) -> Record:
+    """Give this thread its record on a device: one that a finished thread has left, if any."""
+    with _lock:
+        for record in _records:
+            if record.device == device and not (record.thread.is_alive() or record.words[0]):
+                record.thread = threading.current_thread()
+                break
+        else:
+            _records.append(record := Record(device))
+    per_thread.records[device] = record
+    return record
+
+
+def deliver(also: Record | None = None) -> None:
+    """Raise what a kernel has raised: one of this thread's, of a finished one's, or in `also`."""
+    for record in _records:
+        if record.words[_SITE]:
+            thread = record.thread
+            is_ours = record is also or thread is threading.current_thread()
+            if (is_ours or not thread.is_alive()) and (error := record.take()) is not None:
+                raise error
+
+
+def _exception(
+    site: RaiseSite, block: list[int], thread: list[int], values: list[int]
+) -> BaseException:
+    where = (
+        f"raised by thread {tuple(thread)} of block {tuple(block)}\n"
+        f'  File "{site.file}", line {site.line}, in {site.function}\n    {site.text}'
+    )
+    error = site.exception(*site.arguments(tuple(values)))
+    has_plain_message = type(error).__str__ is BaseException.__str__ and len(error.args) <= 1
+    if has_plain_message and all(isinstance(arg, str) for arg in error.args):
+        error.args = ("\n".join([*error.args, where]),)
+    else:
+        error.add_note(where)
+    return error
+
+
+@atexit.register
+def _report_undelivered() -> None:
+    for record in _records:
+        if (error := record.take()) is not None:
+            message = f"a kernel raised {type(error).__name__}, and nothing waited for it: {error}"
+            warnings.warn(message, CUDAWarning, stacklevel=1)
+
+
+def _after_fork() -> None:
+    global _lock
+    _lock = threading.RLock()
+    _records.clear()
+    per_thread.records.clear()
+
+
+os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,355 @@
+"""``kernel[grid, block](...)``. A launch with types that were seen before stays in C."""
+
+cimport cython
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.stdint cimport int64_t, uint64_t, uintptr_t
+from libc.string cimport memcmp, memcpy
+
+from cuda.core._context cimport context_on
+from cuda.core._exchange.arrays cimport NO_STREAM
+from cuda.core._handle cimport Handle, enter, is_capturing, leave, new_handle
+from cuda.core._kernel cimport Kernel, parse_carveout
+from cuda.core._launch.config cimport Geometry, read_dims, reset_geometry
+from cuda.core._launch.launch cimport launch_packed
+from cuda.core._stream cimport (
+    PER_THREAD_STREAM,
+    default_stream,
+    order_streams,
+    raw_stream,
+    stream_context,
+)
+from cuda.core._wait cimport wait_for_stream
+from cuda.core.jit._arguments cimport (
+    ERROR,
+    ERROR_TAG,
+    HEAP,
+    MAX_WORDS,
+    Call,
+    Conversion,
+    convert,
+    describe,
+    read_arguments,
+)
+from cuda.core.jit._storage cimport (
+    ANY_DEVICE,
+    CPU,
+    Strided,
+    active_context,
+    given_stream,
+    hand_back,
+)
+
+import operator
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from cuda.core.jit import _faults
+
+cdef bint on_cpu = False
+cdef uint64_t settings = 0  # Stands for all of config that a compiled kernel depends on.
+cdef Handle DEFAULT = default_stream()._h
+cdef object per_thread = _faults.per_thread
+
+
+def follow_config(cpu: bool, nrt: bool) -> None:
+    """Take note of the settings, so that a launch need not look them up."""
+    global on_cpu, settings
+    on_cpu = cpu
+    settings = nrt
+
+
+def checked_carveout(value: int | str) -> int:
+    """Return a carveout as the object model reads it."""
+    return parse_carveout(value)
+
+
+@cython.final
+cdef class Plan:
+    """How to launch one specialisation on one device, for one list of argument types.
+
+    Args:
+        code: A Kernel, or on the CPU target a function of (grid, block, shared, parameters).
+        parameters: For each, its word in the launch, and its offset and size.
+        parameter_bytes: The size of the parameter block.
+        conversions: For each scalar of another type than declared, its word, both dtypes, and
+            the message for a value that does not fit.
+        written: For each array, None if it is only read, else the message for a read-only one.
+        captured: Device arrays that the kernel names as globals.
+        error_tag: From `_faults.register`; 0 if the kernel cannot raise.
+        heap: Returns the heap's handle; None if the kernel does not allocate.
+        best_block: Returns the block size for `forall`, given the dynamic shared memory.
+        waits: Whether a launch waits, to raise the kernel's error at once.
+        held: What the keys and the code refer to.
+    """
+
+    cdef object code, heap, best_block, held
+    cdef list captured, conversion_messages, written
+    cdef uint64_t error_tag
+    cdef bint is_cooperative, waits
+    cdef bytes keys
+    cdef list parameters
+    cdef Py_ssize_t parameter_bytes
+    cdef int* words
+    cdef Conversion* conversions
+
+    def __init__(
+        self,
+        *,
+        code: Any,
+        parameters: Sequence[tuple[int, int, int]],
+        parameter_bytes: int,
+        conversions: Sequence[tuple[int, Any, Any, str]],
+        written: Sequence[str | None],
+        captured: Sequence[Any],
+        error_tag: int,
+        heap: Callable[[], int] | None,
+        best_block: Callable[[int], int],
+        is_cooperative: bool,
+        waits: bool,
+        held: object,
+    ) -> None:
+        self.code, self.heap, self.best_block, self.held = code, heap, best_block, held
+        self.error_tag, self.is_cooperative, self.waits = error_tag, is_cooperative, waits
+        self.parameters, self.written = list(parameters), list(written)
+        self.parameter_bytes = parameter_bytes
+        self.captured = [array for array in captured if isinstance(array, Strided)]
+        self.conversion_messages = [conversion[3] for conversion in conversions]
+        self.words = <int*>PyMem_Calloc(len(parameters), sizeof(int))
+        self.conversions = <Conversion*>PyMem_Calloc(len(conversions), sizeof(Conversion))
+        if self.words == NULL or self.conversions == NULL or len(parameters) > MAX_WORDS:
+            raise MemoryError
+        for index, parameter in enumerate(parameters):
+            self.words[index] = parameter[0]
+        for index, (word, given, wanted, _) in enumerate(conversions):
+            self.conversions[index] = Conversion(
+                word, ord(given.kind), ord(wanted.kind), given.itemsize, wanted.itemsize
+            )
+
+    def __dealloc__(self):
+        PyMem_Free(self.words)
+        PyMem_Free(self.conversions)
+
+
+cdef class Launcher:
+    """The C half of a dispatcher. The Python half supplies `_bind`, `_stage` and `_plan`."""
+
+    cdef list plans
+    cdef Plan recent
+    cdef set constants  # The types of strings and functions among the arguments.
+    cdef public Py_ssize_t _arity  # Of a call that needs no binding; -1 if all do.
+    cdef public tuple _defaults
+    cdef public bint _weak
+
+    def __cinit__(self):
+        self.plans, self.constants, self._defaults = [], set(), ()
+
+    def _forget_plans(self) -> None:
+        self.plans, self.recent = [], None
+
+    def __getitem__(self, config: tuple[Any, ...]) -> Launch:
+        """Take (grid, block[, stream[, dynamic shared bytes]]), and return a callable launch."""
+        if isinstance(config, list):
+            config = tuple(config)
+        if not isinstance(config, tuple) or not 2 <= len(<tuple>config) <= 4:
+            raise ValueError(
+                f"expected kernel[grid, block], with a stream and a size of dynamic shared "
+                f"memory if needed, got [{config!r}]"
+            )
+        cdef tuple items = <tuple>config
+        cdef Launch launch = new_launch(
+            self, items[2] if len(items) > 2 else None, items[3] if len(items) > 3 else None
+        )
+        read_dims(items[0], "grid", launch.geometry.grid)
+        read_dims(items[1], "block", launch.geometry.block)
+        return launch
+
+    def forall(self, ntasks: int, tpb: int = 0, stream: Any = 0, sharedmem: int = 0) -> Launch:
+        """Return a 1-D launch of at least `ntasks` threads, with `tpb` in a block.
+
+        By default the block size is the one that fills the device best.
+        """
+        cdef Launch launch = new_launch(self, stream, sharedmem)
+        if not 0 <= operator.index(ntasks) < 2**62:
+            raise ValueError(f"forall needs a task count of 0 or more, got {ntasks}")
+        launch.tasks = ntasks
+        launch.geometry.block[0] = 0
+        if tpb:
+            read_dims(operator.index(tpb), "tpb", launch.geometry.block)
+        return launch
+
+    cdef Plan plan_for(self, Call* call, int device):
+        cdef Py_ssize_t size = call.key_count * sizeof(uint64_t)
+        cdef Plan plan = self.recent
+        call.keys[0] = <uint64_t>(device - CPU) << 8 | settings
+        if plan is not None and has_keys(plan, call, size):
+            return plan
+        for plan in self.plans:
+            if has_keys(plan, call, size):
+                break
+        else:
+            argtypes, places = describe(call, self._weak)
+            plan = self._plan(argtypes, places, device)
+            plan.keys = (<char*>call.keys)[:size]
+            self.plans.append(plan)
+        self.recent = plan
+        return plan
+
+
+cdef inline bint has_keys(Plan plan, Call* call, Py_ssize_t size) noexcept:
+    return len(plan.keys) == size and memcmp(<char*>plan.keys, call.keys, size) == 0
+
+
+cdef Launch new_launch(Launcher launcher, object stream, object shared):
+    cdef Launch launch = Launch.__new__(Launch)
+    launch.launcher, launch.stream, launch.tasks = launcher, stream, -1
+    reset_geometry(&launch.geometry)
+    if shared is not None:
+        if not 0 <= operator.index(shared) <= 0x7FFFFFFF:
+            raise ValueError(f"dynamic shared memory is a number of bytes, got {shared}")
+        launch.geometry.shmem_size = shared
+    return launch
+
+
+@cython.final
+@cython.freelist(16)
+cdef class Launch:
+    """A kernel with its grid, block, stream and shared memory. Call it with the arguments."""
+
+    cdef Launcher launcher
+    cdef Geometry geometry
+    cdef int64_t tasks  # For `forall`; otherwise -1.
+    cdef readonly object stream
+
+    def __call__(self, *args: Any, **kwargs: Any) -> None:
+        cdef Launcher launcher = self.launcher
+        if launcher is None:
+            raise TypeError("a launch comes from kernel[grid, block]")
+        cdef Py_ssize_t missing = launcher._arity - len(args)
+        if kwargs or not 0 <= missing <= len(launcher._defaults):
+            args = launcher._bind(args, kwargs)
+        elif missing:
+            args += launcher._defaults[-missing:]
+        if not self._run(args):
+            launcher._stage(self, args)
+
+    cpdef bint _run(self, tuple args) except -1:
+        """Launch, or return False if some argument must be staged first."""
+        cdef Call call
+        if self.tasks == 0:
+            return True
+        if not read_arguments(&call, args, on_cpu, self.launcher.constants):
+            return False
+        if call.on_cpu:
+            run_on_cpu(self, &call)
+        else:
+            run_on_gpu(self, &call, args)
+        return True
+
+
+cdef Handle library_stream(Call* call):
+    """Return the current stream of the arguments' library, or else the default stream."""
+    if call.current == NO_STREAM or call.current == DEFAULT.raw:
+        return DEFAULT
+    cdef Handle stream = new_handle(call.current, NULL, None)
+    # Our arrays remember their streams. PyTorch never destroys one, and CuPy's must be held.
+    stream.parent = True
+    if call.current_is_cupy and call.has_own:
+        stream.parent = sys.modules["cupy"].cuda.get_current_stream(call.device)
+    return stream
+
+
+cdef int prepare(
+    Launch launch, Plan plan, Call* call, Handle stream, int device, Geometry* shape
+) except -1:
+    """Check and complete the words and the geometry, and order `stream` after earlier users."""
+    cdef Strided array
+    cdef int index
+    cdef int64_t blocks
+    cdef bint writes
+    for index in range(len(plan.conversion_messages)):
+        if not convert(plan.conversions + index, call.words):
+            raise OverflowError(plan.conversion_messages[index])
+    for index in range(call.array_count):
+        if call.arrays[index].readonly and plan.written[index] is not None:
+            raise TypeError(plan.written[index])
+    shape[0] = launch.geometry
+    shape.is_cooperative = plan.is_cooperative
+    if launch.tasks > 0:
+        if shape.block[0] == 0:
+            shape.block[0] = plan.best_block(shape.shmem_size)
+        blocks = (launch.tasks - 1) // shape.block[0] + 1
+        read_dims(blocks, "grid", shape.grid)
+
+    record = None
+    if plan.error_tag:
+        record = per_thread.records.get(device) or _faults.new_record(device)
+        call.words[<int>ERROR], call.words[<int>ERROR_TAG] = record.address, plan.error_tag
+    if plan.heap is not None:
+        call.words[<int>HEAP] = <int64_t><uint64_t>plan.heap()
+
+    for index in range(call.array_count if call.has_own else 0):
+        if call.arrays[index].own != NULL:
+            array, writes = <Strided>call.arrays[index].own, plan.written[index] is not None
+            array._memory.use(stream, array.low, array.high, writes)
+            if writes and record is not None:
+                array._memory.fault = record
+    for array in plan.captured:
+        array._memory.use(stream, array.low, array.high, True)
+    return 0
+
+
+cdef int run_on_gpu(Launch launch, Call* call, tuple args) except -1:
+    cdef Handle context, stream = given_stream(launch.stream)
+    cdef Geometry geometry
+    cdef Plan plan
+    cdef void* parameters[MAX_WORDS]
+    cdef int index, pushed = False
+    if stream is None:
+        stream = library_stream(call)
+    if stream.raw > PER_THREAD_STREAM:
+        context = stream_context(stream)
+        if call.device != ANY_DEVICE and call.device != context.device:
+            raise ValueError(
+                f"the arrays are on device {call.device}, and the stream on {context.device}"
+            )
+        pushed = enter(context)
+    else:
+        context = active_context()
+        if call.device != ANY_DEVICE and call.device != context.device:
+            context = context_on(call.device)
+            pushed = enter(context)
+    try:
+        plan = launch.launcher.plan_for(call, context.device)
+        prepare(launch, plan, call, stream, context.device, &geometry)
+        for index in range(len(plan.parameters)):
+            parameters[index] = call.words + plan.words[index]
+        for index in range(call.home_count):
+            if call.homes[index] != stream.raw:
+                order_streams(call.homes[index], context.device, stream.raw)
+        held = (args, plan) if plan.captured or plan.heap is not None else args
+        launch_packed(stream, context, &geometry, <Kernel>plan.code, parameters, held)
+        for index in range(call.home_count):
+            hand_back(stream, call.homes[index])
+        if plan.waits and not is_capturing(raw_stream(stream)):
+            wait_for_stream(raw_stream(stream))
+            _faults.deliver()
+    finally:
+        leave(pushed)
+    return 0
+
+
+cdef int run_on_cpu(Launch launch, Call* call) except -1:
+    cdef Geometry geometry
+    cdef Py_ssize_t word, offset, size
+    if launch.stream and not hasattr(launch.stream, "__cuda_stream__"):
+        raise TypeError(f"expected a stream or 0, got {launch.stream!r}")
+    cdef Plan plan = launch.launcher.plan_for(call, CPU)
+    prepare(launch, plan, call, None, CPU, &geometry)
+    cdef bytearray block = bytearray(plan.parameter_bytes)
+    for word, offset, size in plan.parameters:
+        memcpy(<char*>block + offset, call.words + word, size)
+    plan.code(tuple(geometry.grid), tuple(geometry.block), geometry.shmem_size, block)
+    if plan.waits:
+        _faults.deliver()
+    return 0

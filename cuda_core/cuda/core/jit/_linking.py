@@ -1,0 +1,137 @@
+"""What ``link=`` takes: files, ObjectCode, and code in memory."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any, ClassVar
+
+from cuda.core import ObjectCode
+from cuda.core.jit import _nrt
+from cuda.core.jit._typeof import is_numba_object
+
+_KINDS = {
+    ".cu": "cu",
+    ".ptx": "ptx",
+    ".cubin": "cubin",
+    ".ltoir": "ltoir",
+    ".fatbin": "fatbin",
+    ".o": "object",
+    ".a": "library",
+}
+
+
+class LinkableCode:
+    """Code in memory, for ``link=``: text, bytes, or a ``StringIO`` that is read when linking.
+
+    `nrt` says that it allocates arrays, where that cannot be seen from the code.
+    """
+
+    kind: ClassVar[str]
+
+    def __init__(self, data: Any, name: str | None = None, *, nrt: bool = False) -> None:
+        if type(self) is LinkableCode:
+            raise TypeError("use the subclass for the format, such as CUSource")
+        if not isinstance(data, str | bytes | bytearray) and not hasattr(data, "getvalue"):
+            raise TypeError(f"expected code as str or bytes, got {type(data).__name__}")
+        self._data, self.name, self.nrt = data, name or f"<unnamed {self.kind}>", nrt
+
+    @property
+    def data(self) -> str | bytes:
+        """The code, as it is now."""
+        return self._data.getvalue() if hasattr(self._data, "getvalue") else self._data
+
+
+class CUSource(LinkableCode):
+    """CUDA C++ in memory."""
+
+    kind = "cu"
+
+
+class PTXSource(LinkableCode):
+    """PTX in memory."""
+
+    kind = "ptx"
+
+
+class Cubin(LinkableCode):
+    """A cubin in memory."""
+
+    kind = "cubin"
+
+
+class LTOIR(LinkableCode):
+    """LTO-IR in memory."""
+
+    kind = "ltoir"
+
+
+class Fatbin(LinkableCode):
+    """A fatbin in memory."""
+
+    kind = "fatbin"
+
+
+class Object(LinkableCode):
+    """A host object file with device code, in memory."""
+
+    kind = "object"
+
+
+class Archive(LinkableCode):
+    """A static library with device code, in memory."""
+
+    kind = "library"
+
+
+_CLASSES = {cls.__name__: cls for cls in LinkableCode.__subclasses__()}
+
+
+def checked_links(given: Any) -> tuple[Any, ...]:
+    """Return the items of a ``link=`` argument. Files are not read yet."""
+    items = given if isinstance(given, list | tuple | set) else [] if given is None else [given]
+    return tuple(map(_checked, items))
+
+
+def _checked(item: Any) -> Path | ObjectCode | LinkableCode:
+    if isinstance(item, ObjectCode | LinkableCode):
+        return item
+    if is_numba_object(item) and type(item).__name__ in _CLASSES:
+        return _CLASSES[type(item).__name__](item.data, item.name, nrt=item.nrt)
+    if not isinstance(item, str | os.PathLike):
+        raise TypeError(f"link takes paths, ObjectCode and CUSource, got {type(item).__name__}")
+    if Path(item).suffix not in _KINDS:
+        raise ValueError(
+            f"cannot tell what {str(item)[:200]!r} holds: a linked file ends in one of "
+            f"{', '.join(_KINDS)}. For source text, use CUSource(text)"
+        )
+    return Path(item).absolute()
+
+
+class Input:
+    """One item of ``link=``, read."""
+
+    def __init__(self, item: Path | ObjectCode | LinkableCode) -> None:
+        self._item = item
+        data: str | bytes
+        if isinstance(item, Path):
+            self.kind, self.name, data = _KINDS[item.suffix], str(item), item.read_bytes()
+        elif isinstance(item, ObjectCode):
+            self.kind, self.name = item.code_type, item.name
+            is_file = isinstance(item.code, str) and os.path.isfile(item.code)
+            data = Path(os.fsdecode(item.code)).read_bytes() if is_file else item.code
+        else:
+            self.kind, self.name, data = item.kind, item.name, item.data
+        self.data = data.encode() if isinstance(data, str) else bytes(data)
+        self.uses_nrt = getattr(item, "nrt", False) or _nrt.is_used_by(self.data)
+
+    def object_code(self) -> ObjectCode:
+        """Return it for the linker. It must not be C++."""
+        if isinstance(self._item, ObjectCode):
+            return self._item
+        return getattr(ObjectCode, f"from_{self.kind}")(self.data, name=self.name)
+
+
+def read_inputs(items: tuple[Any, ...]) -> list[Input]:
+    """Read the items, leaving out repeats, which would define their functions twice."""
+    return list({found.data: found for found in map(Input, items)}.values())

@@ -1,0 +1,214 @@
+"""A kernel for one list of argument types: its C++, its machine code, and facts about it."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import re
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from cuda.core import Device, Kernel
+from cuda.core.jit import _faults, config
+from cuda.core.jit._build import OLDEST_ARCH, Build
+from cuda.core.jit._compiler import Definition, Widening, compile_kernel
+from cuda.core.jit._linking import read_inputs
+from cuda.core.jit._options import JitOptions
+from cuda.core.jit._storage import SetUp
+from cuda.core.jit.types import Signature, Type
+
+_CPU_BLOCK = 256
+_MAX_BLOCK = 1024
+_CPU_COOPERATIVE_THREADS = 4096
+# What the assembler's log calls each figure.
+_FIGURES = {
+    "registers": r"[Uu]sed (\d+) registers",
+    "spill_store_bytes": r"(\d+) bytes spill stores",
+    "spill_load_bytes": r"(\d+) bytes spill loads",
+    "local_bytes": r"(\d+) bytes stack frame",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Report:
+    """What a kernel costs. Print it. On the CPU target there is no occupancy."""
+
+    name: str
+    signature: Signature
+    arch: str
+    registers: int
+    spill_store_bytes: int
+    spill_load_bytes: int
+    local_bytes: int
+    shared_bytes: int
+    #: A percentage, or -1 for the driver's choice.
+    carveout: int
+    block_size: int | None
+    #: The share of a multiprocessor's threads that can be resident, with blocks of `block_size`.
+    occupancy: float | None
+    #: The lines on which float32 becomes float64 without a cast.
+    widenings: tuple[Widening, ...]
+
+    def __str__(self) -> str:
+        rows = {
+            "registers": self.registers,
+            "spills": f"{self.spill_store_bytes} bytes stored, {self.spill_load_bytes} loaded",
+            "local memory": f"{self.local_bytes} bytes",
+            "shared memory": f"{self.shared_bytes} bytes",
+            "carveout": "default" if self.carveout < 0 else f"{self.carveout}%",
+            "occupancy": "needs a GPU"
+            if self.occupancy is None
+            else f"{self.occupancy:.0%} with blocks of {self.block_size}",
+            "float32 widened": f"on {len(self.widenings)} of its lines",
+        }
+        lines = [f"{self.name}{Signature(None, self.signature.args)} for {self.arch}"]
+        lines += [f"  {label:<17}{value}" for label, value in rows.items()]
+        lines += [f"    {w.file}, line {w.line}: {w.text}" for w in self.widenings]
+        return "\n".join(lines)
+
+
+def current_arch() -> str:
+    """Return the current device's architecture. The CPU target stands for the oldest."""
+    if config.target == "cpu":
+        return OLDEST_ARCH
+    with SetUp() as device:
+        return f"sm_{Device(device).arch}"
+
+
+class Specialization:
+    """A value of ``kernel.overloads``. Machine code is built when it is first needed."""
+
+    def __init__(
+        self, definition: Definition, argtypes: tuple[Type, ...], options: JitOptions
+    ) -> None:
+        signature = Signature(None, argtypes)
+        self.compiled = compile_kernel(definition, signature)
+        self._inputs = read_inputs(self.compiled.link)
+        if not self.compiled.needs_nrt and any(item.uses_nrt for item in self._inputs):
+            self.compiled = compile_kernel(definition, signature, links_nrt=True)
+        self.argument_types, self.signature = argtypes, self.compiled.signature
+        self.error_tag = _faults.register(self.compiled.raises) if self.compiled.raises else 0
+        self._name, self._options = definition.py_func.__name__, options
+        self._built: dict[str, Any] = {}  # By architecture, or "cpu".
+        self._lock = threading.Lock()
+
+    def _build(self, arch: str, verbose: bool = False) -> Build:
+        return Build(self.compiled, self._inputs, self._options, arch, verbose)
+
+    def kernel_on(self, device: int) -> Kernel:
+        """Return the Kernel that launches on this device use."""
+        arch = f"sm_{Device(device).arch}"
+        with self._lock, SetUp(device):
+            if arch not in self._built:
+                self._built[arch] = self._build(arch).linked().get_kernel(self.compiled.entry)
+            kernel = self._built[arch]
+            if (carveout := self._options.shared_memory_carveout) is not None:
+                kernel.attributes[device].preferred_shared_memory_carveout = carveout
+            return kernel
+
+    def on_cpu(self) -> Callable[..., None]:
+        """Return the function that runs a launch on the CPU target."""
+        from cuda.core.jit import _cpu
+
+        for item in self._inputs:
+            if item.kind != "cu":
+                raise TypeError(f"the CPU target links only CUDA C++, and {item.name} is not")
+        with self._lock:
+            if "cpu" not in self._built:
+                sources = [item.data.decode("utf-8-sig").rstrip("\0") for item in self._inputs]
+                self._built["cpu"] = _cpu.build(self.compiled, sources)
+            return self._built["cpu"].launch
+
+    @property
+    def kernel(self) -> Kernel:
+        """The Kernel that launches on the current device use."""
+        if config.target == "cpu":
+            raise RuntimeError("there is no Kernel on the CPU target")
+        with SetUp() as device:
+            return self.kernel_on(device)
+
+    def best_block(self, shared: int = 0) -> int:
+        """Return the block size that fills the device best."""
+        if config.target == "cpu":
+            return min(_CPU_BLOCK, self.max_threads_per_block)
+        return self.kernel.occupancy.max_potential_block_size(shared, 0).max_block_size
+
+    def max_cooperative_grid_blocks(self, blockdim: Any, dynsmemsize: int = 0) -> int:
+        """Return the most blocks that a launch which synchronises the grid can have."""
+        threads = math.prod(blockdim) if isinstance(blockdim, tuple | list) else blockdim
+        if config.target == "cpu":
+            return _CPU_COOPERATIVE_THREADS // threads
+        each = self.kernel.occupancy.max_active_blocks_per_multiprocessor(threads, dynsmemsize)
+        return each * Device().properties.multiprocessor_count
+
+    def _figures(self) -> dict[str, int]:
+        build = self._build(current_arch(), verbose=True)
+        build.linked()
+        log = build.log.getvalue()
+        return {
+            name: max(map(int, re.findall(pattern, log)), default=0)
+            for name, pattern in _FIGURES.items()
+        }
+
+    @property
+    def regs_per_thread(self) -> int:
+        """The registers of each thread."""
+        on_cpu = config.target == "cpu"
+        return self._figures()["registers"] if on_cpu else self.kernel.attributes.num_regs
+
+    @property
+    def local_mem_per_thread(self) -> int:
+        """The bytes of local memory of each thread."""
+        on_cpu = config.target == "cpu"
+        return self._figures()["local_bytes"] if on_cpu else self.kernel.attributes.local_size_bytes
+
+    @property
+    def shared_mem_per_block(self) -> int:
+        """The bytes of static shared memory of each block."""
+        on_cpu = config.target == "cpu"
+        static = self.compiled.static_shared_bytes
+        return static if on_cpu else self.kernel.attributes.shared_size_bytes
+
+    @property
+    def const_mem_size(self) -> int:
+        """The bytes of constant memory; 0 on the CPU target."""
+        return 0 if config.target == "cpu" else self.kernel.attributes.const_size_bytes
+
+    @property
+    def max_threads_per_block(self) -> int:
+        """The largest block that can be launched."""
+        if config.target == "cpu":
+            return (*self._options.launch_bounds, _MAX_BLOCK)[0]
+        return self.kernel.attributes.max_threads_per_block
+
+    def inspect_asm(self) -> str:
+        """Return the PTX of the kernel, without what it links."""
+        return bytes(self._build(current_arch()).own("ptx").code).decode()  # type: ignore[arg-type]
+
+    def inspect_lto_ptx(self) -> str:
+        """Return the PTX after link-time optimisation."""
+        code = self._build(current_arch()).linked("ptx").code
+        return bytes(code).decode()  # type: ignore[arg-type]
+
+    def report(self, block_size: int | None = None, shared: int = 0) -> Report:
+        """Return what the kernel costs, in a launch of that shape."""
+        figures, occupancy = self._figures(), None
+        carveout = self._options.shared_memory_carveout
+        if config.target != "cpu":
+            kernel, block_size = self.kernel, block_size or self.best_block(shared)
+            blocks = kernel.occupancy.max_active_blocks_per_multiprocessor(block_size, shared)
+            occupancy = blocks * block_size / Device().properties.max_threads_per_multiprocessor
+            carveout = kernel.attributes.preferred_shared_memory_carveout
+            figures |= {"registers": self.regs_per_thread, "local_bytes": self.local_mem_per_thread}
+        return Report(
+            name=self._name,
+            signature=self.signature,
+            arch=current_arch(),
+            shared_bytes=self.shared_mem_per_block + shared,
+            carveout=-1 if carveout is None else carveout,
+            block_size=block_size,
+            occupancy=occupancy,
+            widenings=self.compiled.widenings,
+            **figures,
+        )

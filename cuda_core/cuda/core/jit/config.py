@@ -1,0 +1,81 @@
+"""The JIT's settings. Each starts from its environment variable, and can be set at any time."""
+
+from __future__ import annotations
+
+import operator
+import os
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, Literal
+
+from cuda.core.jit._launcher import follow_config
+
+#: Where kernels run: "cuda", or "cpu" for development without a GPU.
+target: Literal["cuda", "cpu"] = "cuda"
+#: Whether kernels may allocate arrays. A function's ``nrt=`` overrides it.
+CUDA_ENABLE_NRT: bool = True
+#: Whether NRT counts allocations and frees.
+CUDA_NRT_STATS: bool = False
+#: The bytes of each device's NRT heap. None suits it to the device.
+CUDA_NRT_HEAP_SIZE: int | None = None
+#: The most bytes of compiled code to keep on disk. 0 turns the cache off.
+CACHE_SIZE: int = 2**30
+
+_WORDS = {"1": True, "true": True, "on": True, "0": False, "false": False, "off": False}
+
+
+def _target(value: Any) -> str:
+    if not isinstance(value, str) or value.lower() not in ("cuda", "cpu"):
+        raise ValueError('"cuda" or "cpu"')
+    return value.lower()
+
+
+def _switch(value: Any) -> bool:
+    if str(value).lower() not in _WORDS:
+        raise ValueError("true or false (1 or 0)")
+    return _WORDS[str(value).lower()]
+
+
+def _size(value: Any) -> int:
+    try:
+        size = int(value) if isinstance(value, str) else operator.index(value)
+    except (TypeError, ValueError):
+        size = -1
+    if not 0 <= size < 2**63:
+        raise ValueError("a number of bytes")
+    return size
+
+
+_SETTINGS: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "target": ("CUDA_CORE_JIT_TARGET", _target),
+    "CUDA_ENABLE_NRT": ("CUDA_CORE_ENABLE_NRT", _switch),
+    "CUDA_NRT_STATS": ("CUDA_CORE_NRT_STATS", _switch),
+    "CUDA_NRT_HEAP_SIZE": ("CUDA_CORE_NRT_HEAP_SIZE", lambda v: None if v is None else _size(v)),
+    "CACHE_SIZE": ("CUDA_CORE_CACHE_SIZE", _size),
+}
+# Programs set these to silence numba's warnings, which are never given here.
+_WITHOUT_EFFECT = ("CUDA_LOW_OCCUPANCY_WARNINGS", "CUDA_WARN_ON_IMPLICIT_COPY")
+
+
+def _set(name: str, value: Any, source: str) -> None:
+    try:
+        globals()[name] = _SETTINGS[name][1](value)
+    except ValueError as error:
+        raise ValueError(f"{source} must be {error}, got {value!r}") from None
+    follow_config(target == "cpu", CUDA_ENABLE_NRT)
+
+
+class _Config(ModuleType):
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _SETTINGS:
+            _set(name, value, f"config.{name}")
+        elif name.startswith("_") or name in _WITHOUT_EFFECT:
+            super().__setattr__(name, value)
+        else:
+            raise AttributeError(f"there is no setting {name!r}; there are {', '.join(_SETTINGS)}")
+
+
+for _name, (_variable, _) in _SETTINGS.items():
+    _set(_name, os.environ.get(_variable, "").strip() or globals()[_name], _variable)
+sys.modules[__name__].__class__ = _Config
