@@ -133,7 +133,8 @@ class Dispatcher(Launcher):
             found = self._overloads[argtypes] = self._specialization(argtypes)
             return found
         signature = _matching.best_fit(self.__name__, argtypes, self._declared)
-        usual = self._usual(signature).argument_types
+        self._overloads[signature.args] = self._usual(signature)
+        usual = self._overloads[signature.args].argument_types
         chosen = usual if _matching.fits(argtypes, usual) else signature.args
         return self._specialization(tuple(map(_matching.with_alignment, chosen, argtypes)))
 
