@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import sys
 import threading
 from collections.abc import Iterator
@@ -28,17 +29,22 @@ class LimitError(TypingError):
 
 _lock = threading.Lock()
 _users = 0
-_saved = 0
+_saved = (0, False)
 
 
 @contextlib.contextmanager
-def deep_recursion() -> Iterator[None]:
-    """Give the compiler's recursive walks the room that the limits above can need."""
+def compiling() -> Iterator[None]:
+    """Give the compiler's recursive walks the room that the limits above can need.
+
+    Also pause the cycle collector: the IR is all live, and going over it again and again makes a
+    long kernel cost more than in proportion.
+    """
     global _users, _saved
     with _lock:
         if not _users:
-            _saved = sys.getrecursionlimit()
-            sys.setrecursionlimit(max(_saved, 20 * CALL_DEPTH))
+            _saved = sys.getrecursionlimit(), gc.isenabled()
+            sys.setrecursionlimit(max(_saved[0], 20 * CALL_DEPTH))
+            gc.disable()
         _users += 1
     try:
         yield
@@ -48,4 +54,6 @@ def deep_recursion() -> Iterator[None]:
         with _lock:
             _users -= 1
             if not _users:
-                sys.setrecursionlimit(_saved)
+                sys.setrecursionlimit(_saved[0])
+                if _saved[1]:
+                    gc.enable()

@@ -70,7 +70,7 @@ class _Compilation:
         self.ops = [(f, stmt) for f, stmt in self.statements if isinstance(stmt, ir.Op)]
         self.synchronising = {f for f, op in self.ops if op.opcode is oc.GRID_SYNC}
         self._mark_raising()
-        self.module = Module(self.functions)
+        self.module = Module(self.functions, self.counts)
 
     def _mark_raising(self) -> None:
         work = [f for f, stmt in self.statements if isinstance(stmt, ir.Raise)]
@@ -157,7 +157,7 @@ def compile_kernel(definition: Definition, signature: Signature, links_nrt: bool
         raise TypingError(f"a kernel returns nothing, but its signature is {signature}: use void")
     signature = Signature(types.none, signature.args)
     fields = [field for i, t in enumerate(signature.args) for field in _fields(t, (i,))]
-    with limits.deep_recursion():
+    with limits.compiling():
         job = _Compilation(definition, signature, gets_references=False)
         entry, needs_nrt = job.entry, job.counts or links_nrt
         if entry.recursive:
@@ -206,7 +206,7 @@ def compile_device(
     ):
         raise ValueError(f"the function's name in C++ must be an ASCII identifier, got {name!r}")
     result = signature.return_type
-    with limits.deep_recursion():
+    with limits.compiling():
         # Compiling again for the general type of the result does the conversion to it.
         if result is None:
             result = Unit().entry(definition, signature).result_type

@@ -263,9 +263,14 @@ __device__ inline f16 cc_atomic_add_half(f16* place, f16 x) {
   return old;
 }
 
-//: cc_error cc_errors cc_raise
+//: cc_error cc_errors
 struct cc_error { u32 claimed, site; u64 tag; u32 block[3], thread[3]; u64 values[4]; };
 struct cc_errors { cc_error* record; u64 tag; };
+
+//: cc_nrt_raise
+extern "C" __device__ void cc_nrt_raise(cc_errors errors, u32 site, u64 a = 0, u64 b = 0, u64 c = 0, u64 d = 0);
+
+//: cc_raise
 // The record is in host memory, which is slow to reach, so one lane speaks for its warp.
 static __device__ __noinline__ void cc_raise(cc_errors errors, u32 site, u64 a = 0, u64 b = 0, u64 c = 0, u64 d = 0) {
   volatile cc_error* record = errors.record;

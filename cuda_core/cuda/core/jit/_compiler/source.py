@@ -233,6 +233,15 @@ def _find(code: CodeType, lines: list[str], offset: int) -> FunctionSource | Non
     for node in reversed(lambdas):
         body = node.body
         start, stop = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
-        if len(lambdas) == 1 or (places and all(start <= place < stop for place in places)):
+        if places:
+            matches = all(start <= place < stop for place in places)
+        else:  # it returns a constant, to which Python gives no position
+            alone = compile(ast.Expression(node), code.co_filename, "eval", dont_inherit=True)
+            matches = any(
+                (c.co_code, repr(c.co_consts)) == (code.co_code, repr(code.co_consts))
+                for c in alone.co_consts
+                if isinstance(c, CodeType)
+            )
+        if matches or len(lambdas) == 1:
             return FunctionSource(node, "<lambda>", code.co_filename, lines, offset)
     return None

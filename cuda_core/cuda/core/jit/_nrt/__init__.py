@@ -5,8 +5,9 @@ from __future__ import annotations
 import functools
 import threading
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from cuda.core.jit._compiler.prelude import prelude_for
 from cuda.core.jit._nrt.heap import heap_handle, rtsys
 
 if TYPE_CHECKING:
@@ -17,17 +18,23 @@ __all__ = ["INCLUDE_DIR", "heap_handle", "is_used_by", "rtsys", "runtime", "runt
 #: Holds cuda_core_nrt.h.
 INCLUDE_DIR = Path(__file__).parent.with_name("include")
 
+CUBIN_REGISTERS = 32
+
 _built: dict[tuple[str, str], ObjectCode] = {}
 _building = threading.Lock()
 
 
 @functools.cache
 def runtime_source() -> str:
-    return Path(__file__).with_name("runtime.cu").read_text("ascii")
+    code = Path(__file__).with_name("runtime.cu").read_text("ascii")
+    return prelude_for(code) + code
 
 
-def runtime(arch: str, kind: str) -> ObjectCode:
-    """Return the runtime as "ltoir" or "ptx", compiling it only once for each architecture."""
+def runtime(arch: str, kind: str, cache: Any = None) -> ObjectCode:
+    """Return the runtime as "cubin", "ltoir" or "ptx". Each is compiled once an architecture.
+
+    A cubin links in under a millisecond, where LTO compiles the allocator again for every kernel.
+    """
     from cuda.core import Program, ProgramOptions
 
     with _building:
@@ -39,8 +46,12 @@ def runtime(arch: str, kind: str) -> ObjectCode:
                 minimal=True,
                 relocatable_device_code=True,
                 link_time_optimization=kind == "ltoir" or None,
+                # No kernel can call code that uses more registers than its own launch bounds allow.
+                max_register_count=CUBIN_REGISTERS if kind == "cubin" else None,
             )
-            _built[arch, kind] = Program(runtime_source(), "c++", options).compile(kind)
+            _built[arch, kind] = Program(runtime_source(), "c++", options).compile(
+                kind, cache=cache
+            )
         return _built[arch, kind]
 
 

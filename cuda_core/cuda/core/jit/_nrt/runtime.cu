@@ -7,9 +7,9 @@
 // A thread looks first where it would be if every thread that the GPU can hold took a block of
 // this size, in order. Threads then seldom meet, and small blocks stay at the low end of the heap.
 
-typedef unsigned long long Word;
+// The compiler's prelude is put before this file. A cc_owner comes just before its array's bytes.
 
-struct cc_owner { unsigned references, counted; Word units; };  // comes before the array's bytes
+typedef u64 Word;
 
 namespace {
 
@@ -91,6 +91,10 @@ __device__ inline Word find(Heap* h, unsigned count, unsigned width) {
 extern "C" void* malloc(unsigned long);
 extern "C" void free(void*);
 #endif
+
+extern "C" __device__ void cc_nrt_raise(cc_errors errors, u32 site, u64 a, u64 b, u64 c, u64 d) {
+  cc_raise(errors, site, a, b, c, d);
+}
 
 extern "C" __device__ void cc_nrt_attach(Word given) {
   if (handle != given) handle = given;

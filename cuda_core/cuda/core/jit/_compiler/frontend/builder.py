@@ -145,7 +145,7 @@ class Builder:
 
     def test(self, a: Atom, sign: str, b: Atom | float) -> Atom:
         b = b if isinstance(b, Slot | Const) else Const(a.type, rounded(a.type, b))
-        if a is b and a.type.kind in "biu":
+        if a is b and not isinstance(a.type, types.Float | types.Complex):
             return Const(boolean, sign in ("==", "<=", ">="))
         return self.op(oc.COMPARISONS[sign], boolean, a, b)
 

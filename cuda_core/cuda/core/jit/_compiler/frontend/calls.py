@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import dataclasses
 import inspect
 from collections.abc import Callable, Sequence
@@ -114,9 +115,11 @@ def call(b: Builder, function: Value, args: list[Value], keywords: dict[str, Val
         if definition := _definition(obj):
             return _call_python(b, b.unit.callee(definition), args, keywords, [])
         if callable(obj):
-            module = getattr(obj, "__module__", None) or "numpy" * (type(obj).__name__ == "ufunc")
-            name = f"{module}.{getattr(obj, '__name__', type(obj).__name__)}"
-            raise TypingError(f"kernels cannot call {name.removeprefix('builtins').lstrip('.')}")
+            name = getattr(obj, "__name__", type(obj).__name__)
+            module = getattr(obj, "__module__", None)
+            if module and getattr(builtins, name, None) is not obj:
+                name = f"{module}.{name}"
+            raise TypingError(f"kernels cannot call {name}")
     raise TypingError(f"a value of type {t} cannot be called")
 
 

@@ -204,7 +204,7 @@ def drop_null_counts(functions: list[ir.Function]) -> None:
             flow.block(function.body, flow.mask(function.params))
             flow.block(function.exit, flow.leaving)
             for block in ir.all_blocks(function):
-                counts = (oc.RETAIN, oc.RELEASE)
+                counts = (oc.RETAIN, oc.RELEASE, oc.FORGET)
                 block[:] = [
                     s for s in block if s in flow.needed or getattr(s, "opcode", None) not in counts
                 ]

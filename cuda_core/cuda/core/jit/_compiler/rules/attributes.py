@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
-
 from cuda.core.jit import types
 from cuda.core.jit._compiler.frontend.builder import Builder
 from cuda.core.jit._compiler.frontend.constants import constant
@@ -42,6 +40,8 @@ def get_attribute(b: Builder, value: Value, name: str) -> Value:
             return constant(b, getattr(obj, name))
         except AttributeError:
             known = dir(obj)
+    import difflib
+
     close = difflib.get_close_matches(name, known, 1)
     hint = f"; did you mean {close[0]!r}?" if close else ""
     raise TypingError(f"{t} has no attribute {name!r} in kernels{hint}")

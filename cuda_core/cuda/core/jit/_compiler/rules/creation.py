@@ -121,7 +121,8 @@ def _describe(b: Builder, value: Value) -> tuple[Scalar, list[Atom]]:
 @function(np.array)
 def _array(b: Builder, object: Value, dtype: Value = NONE) -> Value:
     if object.tagged(range):
-        return _arange(b, *object.items, dtype)
+        start, stop, step = object.items
+        return _arange(b, start, stop, step, dtype)
     t, shape = _describe(b, object)
     view = memory.allocate(b, _element(dtype, t), shape)
     indexing.fill(b, view, object)

@@ -356,11 +356,17 @@ method(types.Array, "conj", "conjugate")(FUNCTIONS[id(np.conjugate)][1])
 # cuda.fp16
 
 
-def _half(rule: Rule, b: Builder, /, *values: Value) -> Value:
+def _half(name: str, b: Builder, /, *values: Value) -> Value:
+    rule = _HALF[name]
+    arity = 3 if name == "fma" else 2 if name in (*_HALF_OPERATORS, "max", "min") else 1
+    if len(values) != arity:
+        raise TypingError(f"fp16.h{name} takes {arity} arguments, got {len(values)}")
     result = rule(b, *(b.convert(number(b, value, "fp16", "biuf"), float16) for value in values))
     return result if result.kind == "b" else b.convert(result, float16)
 
 
+_HALF_OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/"}
+_HALF_OPERATORS |= {opcode.name: sign for sign, opcode in oc.COMPARISONS.items()}
 _HALF: dict[str, Rule] = {
     **{name: partial(real_function, name) for name in ("exp10", "rsqrt", "rint")},
     **{
@@ -369,10 +375,7 @@ _HALF: dict[str, Rule] = {
     },
     **{
         name: partial(lambda sign, b, x, y: operators.binary(b, sign, x, y), sign)
-        for name, sign in {
-            **{"add": "+", "sub": "-", "mul": "*", "div": "/"},
-            **{opcode.name: sign for sign, opcode in oc.COMPARISONS.items()},
-        }.items()
+        for name, sign in _HALF_OPERATORS.items()
     },
     "max": _TWO_ARGUMENTS["fmax"],
     "min": _TWO_ARGUMENTS["fmin"],
@@ -381,5 +384,5 @@ _HALF: dict[str, Rule] = {
     "abs": builtins.absolute,
     "rcp": _ONE_ARGUMENT["reciprocal"],
 }
-for _name, _rule in _HALF.items():
-    function(getattr(_language.fp16, "h" + _name))(partial(_half, _rule))
+for _name in _HALF:
+    function(getattr(_language.fp16, "h" + _name))(partial(_half, _name))
