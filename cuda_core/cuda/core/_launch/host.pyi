@@ -20,6 +20,9 @@ class HostCall:
     @property
     def argument(self) -> int: ...
 
+def python_callable(function: int, argument: int) -> Any:
+    """Return the Python callable behind a host node's parameters, or None if there is none."""
+
 def host_launch(
     stream: IsStreamType, fn: Callable[..., object], *, user_data: Any | None = None
 ) -> None:

@@ -119,6 +119,14 @@ cdef class HostCall:
         return <uintptr_t>&self.call
 
 
+def python_callable(uintptr_t function: int, uintptr_t argument: int) -> Any:
+    """Return the Python callable behind a host node's parameters, or None if there is none."""
+    cdef Call* call = <Call*>argument
+    if function != <uintptr_t>run or call.function != NULL:
+        return None
+    return <object>call.argument
+
+
 def host_launch(stream: IsStreamType, fn: Callable[..., object], *, user_data: Any = None) -> None:
     """Queue a host function, which runs on a driver thread after the work now in `stream`.
 

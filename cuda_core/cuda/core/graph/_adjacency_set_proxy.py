@@ -1,0 +1,96 @@
+"""A node's predecessors or successors, as a set."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Iterable, Iterator, MutableSet
+from typing import TYPE_CHECKING, Any
+
+from cuda.core._utils.bindings import cu
+from cuda.core.graph._native import incoming_edges
+from cuda.core.graph._tree import listed
+
+if TYPE_CHECKING:
+    from cuda.core.graph._node import GraphNode
+
+
+class AdjacencySetProxy(MutableSet["GraphNode"]):
+    """The `GraphNode.pred` or `GraphNode.succ` of a node. Changing it edits the graph's edges."""
+
+    def __init__(self, node: GraphNode, is_forward: bool) -> None:
+        self._node = node
+        self._is_forward = is_forward
+
+    @classmethod
+    def _from_iterable(cls, nodes: Iterable[Any]) -> set[Any]:
+        return set(nodes)  # What the operators, such as |, return.
+
+    def _members(self) -> list[int]:
+        if not self._node.is_valid:
+            return []
+        ask = cu.cuGraphNodeGetDependentNodes if self._is_forward else cu.cuGraphNodeGetDependencies
+        return listed(ask, self._node._raw())[0]
+
+    def _ends(self, others: list[int]) -> tuple[list[Any], list[Any]]:
+        """Return the sources and the targets of the edges to `others`."""
+        near = [cu.CUgraphNode(self._node._raw())] * len(others)
+        far = [cu.CUgraphNode(raw) for raw in others]
+        return (near, far) if self._is_forward else (far, near)
+
+    def _checked(self, nodes: Iterable[GraphNode]) -> list[int]:
+        found = list(dict.fromkeys(map(self._node._sibling, list(nodes))))
+        self._node._raw()
+        return found
+
+    def _link(self, others: list[int]) -> None:
+        present = set(self._members())
+        if new := [raw for raw in others if raw not in present]:
+            cu.cuGraphAddDependencies(self._node._level.raw, *self._ends(new), None, len(new))
+
+    def _unlink(self, others: list[int]) -> None:
+        sources, targets = self._ends(others)
+        # An edge is removed only if it is named with its data, which a programmatic one has.
+        known = {raw: incoming_edges(raw) for raw in set(map(int, targets))}
+        edges = [cu.CUgraphEdgeData() for _ in others]
+        for source, target, edge in zip(sources, targets, edges, strict=True):
+            data = known[int(target)][int(source)]
+            ctypes.memmove(edge.getPtr(), data, len(data))
+        if others:
+            cu.cuGraphRemoveDependencies(self._node._level.raw, sources, targets, edges, len(edges))
+
+    def _replace(self, nodes: Iterable[GraphNode]) -> None:
+        wanted = self._checked(nodes)
+        surplus = set(self._members()).difference(wanted)
+        self._link(wanted)
+        self._unlink(list(surplus))
+
+    def add(self, value: GraphNode) -> None:
+        """Add an edge, unless it is there."""
+        self._link(self._checked([value]))
+
+    def update(self, *others: GraphNode | Iterable[GraphNode]) -> None:
+        """Add edges to these nodes, or to the nodes in these collections."""
+        groups = (other if isinstance(other, Iterable) else [other] for other in others)
+        self._link(self._checked(node for group in groups for node in group))
+
+    def discard(self, value: object) -> None:
+        """Remove an edge, if it is there."""
+        self._node._raw()
+        self._unlink([node._raw() for node in self if node == value])
+
+    def clear(self) -> None:
+        """Remove every edge."""
+        self._unlink(self._members())
+
+    def __contains__(self, x: object) -> bool:
+        return any(node == x for node in self)
+
+    def __iter__(self) -> Iterator[GraphNode]:
+        node = self._node
+        return iter([node._wrap(node._level.slot(raw)) for raw in self._members()])
+
+    def __len__(self) -> int:
+        return len(self._members())
+
+    def __repr__(self) -> str:
+        return "{" + ", ".join(map(repr, self)) + "}"
