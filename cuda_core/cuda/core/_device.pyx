@@ -12,6 +12,7 @@ from cuda.core._context cimport (
 )
 from cuda.core._event cimport new_event
 from cuda.core._handle cimport Handle, leave, opened, raw_context
+from cuda.core._memory.pool cimport MemoryPool
 from cuda.core._stream cimport default_stream, new_stream, stream_handle, wrap_stream
 from cuda.core._utils cimport driver as drv
 from cuda.core._wait cimport wait_for_context
@@ -23,8 +24,7 @@ from typing import TYPE_CHECKING, Any, Self
 from cuda.core._device_properties import DeviceProperties
 from cuda.core._event import Event, EventOptions
 from cuda.core._memory.buffer import Buffer, MemoryResource
-from cuda.core._memory.device import DeviceMemoryResource
-from cuda.core._memory.legacy import PlainDeviceMemoryResource
+from cuda.core._memory.device import default_resource
 from cuda.core._stream import Stream, StreamOptions
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import expect
@@ -45,6 +45,7 @@ cdef class _Device:
     cdef int _id
     cdef Handle _bound
     cdef object _resource
+    cdef MemoryPool _pool  # The resource, while it is the device's own pool; else None.
     cdef object _properties
 
     def _bind(self, device_id: int) -> None:
@@ -120,8 +121,9 @@ cdef class _Device:
 
     def allocate(self, size: int, *, stream: IsStreamType) -> Buffer:
         """Allocate `size` bytes from `memory_resource`, in the order of `stream`."""
-        resource = self.memory_resource if self._resource is None else self._resource
-        return resource.allocate(size, stream=stream)
+        if self._pool is not None:
+            return self._pool.take(size, stream)
+        return self.memory_resource.allocate(size, stream=stream)
 
     def can_access_peer(self, peer: Device | int) -> bool:
         """Say whether this device can be given access to the memory of `peer`."""
@@ -132,14 +134,14 @@ cdef class _Device:
     def memory_resource(self) -> MemoryResource:
         """What `allocate` uses; at first the device's pool."""
         if self._resource is None:
-            has_pools = self.properties.memory_pools_supported
-            kind = DeviceMemoryResource if has_pools else PlainDeviceMemoryResource
-            self._resource = kind(self._id)
+            self._resource = default_resource(self._id)
+            self._pool = self._resource if isinstance(self._resource, MemoryPool) else None
         return self._resource
 
     @memory_resource.setter
     def memory_resource(self, resource: MemoryResource) -> None:
         self._resource = expect(resource, MemoryResource, "memory_resource")
+        self._pool = None
 
     @property
     def default_stream(self) -> Stream:

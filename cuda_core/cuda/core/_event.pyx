@@ -4,7 +4,7 @@ cimport cython
 from cuda.bindings.cydriver cimport CUevent, CUevent_flags, CUresult, CUstream
 from libc.stdint cimport uintptr_t
 
-from cuda.core._context cimport required_context, wrap_context
+from cuda.core._context cimport context_on, device_ordinal, wrap_context
 from cuda.core._handle cimport enter, is_only_thread, leave, new_handle, opened
 from cuda.core._utils cimport driver as drv
 from cuda.core._wait cimport wait_for_event
@@ -13,6 +13,7 @@ import ctypes
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from cuda.core._handle import Scope
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_options, expect
 from cuda.core._utils.cuda_utils import CUDAError
@@ -146,14 +147,19 @@ cdef class Event:
         reserved = expect(ipc_descriptor, IPCEventDescriptor, "ipc_descriptor")._reserved
         if not isinstance(reserved, bytes) or len(reserved) != IPC_HANDLE_BYTES:
             raise ValueError("the event descriptor is damaged")
-        cdef Handle context = required_context()
+        # A new process unpickles its arguments before it can make a context current.
+        cdef Handle context = context_on(device_ordinal(None))
         exported = cu.CUipcEventHandle()
         ctypes.memmove(exported.getPtr(), reserved, IPC_HANDLE_BYTES)
         cdef Event event = Event.__new__(Event)
-        event._h = new_handle(int(cu.cuIpcOpenEventHandle(exported)), destroy, context)
+        with Scope(context):
+            event._h = new_handle(int(cu.cuIpcOpenEventHandle(exported)), destroy, context)
         event._flags = UNTIMED | SHARED | (BLOCKING if ipc_descriptor._is_blocking_sync else 0)
         event._descriptor = ipc_descriptor
         return event
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Event.from_ipc_descriptor, (self.ipc_descriptor,)
 
     def __sub__(self, other: Event) -> float:
         if not isinstance(other, Event):

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any, Final
 
 from cuda.core._exchange.layout import StridedLayout
-from cuda.core._memory.buffer import Buffer
+from cuda.core._memory.buffer import Buffer, MemoryResource
+from cuda.core._tensor_map import TensorMapDescriptor, TensorMapDescriptorOptions
 from cuda.core.typing import IsStreamType
 
 class StridedMemoryView:
@@ -59,28 +60,66 @@ class StridedMemoryView:
     def view(
         self, layout: StridedLayout | None = None, dtype: Any | None = None
     ) -> StridedMemoryView:
-        """Return a view of the same memory with another layout or dtype."""
+        """Return a view of the same memory with another layout or dtype.
+
+        A layout's slice offset counts from the first element of the array first viewed.
+        """
 
     def copy_from(
         self,
         other: StridedMemoryView,
         stream: IsStreamType | None,
-        allocator: object | None = None,
+        allocator: MemoryResource | None = None,
         blocking: bool | None = None,
     ) -> None:
         """Copy the elements of `other`, which has the same shape and dtype.
 
-        By default this waits for the copy unless both views are in device memory.
+        Either view may be strided, and on the host or the device; they may overlap. `allocator`
+        gives any temporary device memory. By default this waits for the copy unless both views
+        are in device memory.
         """
 
     def copy_to(
         self,
         other: StridedMemoryView,
         stream: IsStreamType | None = None,
-        allocator: object | None = None,
+        allocator: MemoryResource | None = None,
         blocking: bool | None = None,
     ) -> None:
         """Copy the elements into `other`. See `copy_from`."""
+
+    def as_tensor_map(
+        self,
+        box_dim: tuple[int, ...] | None = None,
+        *,
+        options: TensorMapDescriptorOptions | None = None,
+        element_strides: tuple[int, ...] | None = None,
+        data_type: Any | None = None,
+        interleave: Any | None = None,
+        swizzle: Any | None = None,
+        l2_promotion: Any | None = None,
+        oob_fill: Any | None = None,
+    ) -> TensorMapDescriptor:
+        """Describe the array to the tensor memory accelerator, in tiles of shape `box_dim`.
+
+        Pass the fields of `TensorMapDescriptorOptions` one by one, or as `options`.
+        """
+
+    @property
+    def is_contiguous_c(self) -> bool:
+        """Whether the elements lie without gaps, the last axis changing fastest."""
+
+    @property
+    def is_contiguous_f(self) -> bool:
+        """Whether the elements lie without gaps, the first axis changing fastest."""
+
+    @property
+    def is_contiguous_any(self) -> bool:
+        """Whether the elements lie without gaps in some order of the axes."""
+
+    @property
+    def _bounds(self) -> tuple[int, int]:
+        """The addresses that views of this view must stay between."""
 
     @property
     def _layout(self) -> StridedLayout: ...

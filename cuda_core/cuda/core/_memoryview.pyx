@@ -21,12 +21,16 @@ from cuda.core._stream cimport LEGACY_STREAM, order_streams, stream_handle
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cuda.core._exchange import dtypes
-from cuda.core._exchange.layout import StridedLayout
+from cuda.core._exchange.layout import StridedLayout, unchecked_layout
 from cuda.core._utils.checks import as_address, expect, is_integer
 from cuda.core.typing import IsStreamType
+
+if TYPE_CHECKING:
+    from cuda.core._memory.buffer import MemoryResource
+    from cuda.core._tensor_map import TensorMapDescriptor, TensorMapDescriptorOptions
 
 
 cdef class StridedMemoryView:
@@ -43,6 +47,7 @@ cdef class StridedMemoryView:
     cdef readonly object exporting_obj
     cdef readonly object _held
     cdef object _known_layout
+    cdef tuple _known_bounds
     cdef object _dtype
     cdef tuple _dl_dtype
     cdef tuple _dl_device
@@ -95,7 +100,7 @@ cdef class StridedMemoryView:
         view._dtype = as_dtype(dtype)
         if itemsize is None and dtype is None:
             raise ValueError("either itemsize or dtype must be given")
-        layout = StridedLayout.checked(
+        layout = StridedLayout(
             shape, strides, view._dtype.itemsize if itemsize is None else itemsize
         )
         set_layout(view, layout, buffer.handle, buffer.handle, buffer.handle + buffer.size)
@@ -105,16 +110,21 @@ cdef class StridedMemoryView:
         return view
 
     def view(self, layout: StridedLayout | None = None, dtype: Any = None) -> StridedMemoryView:
-        """Return a view of the same memory with another layout or dtype."""
+        """Return a view of the same memory with another layout or dtype.
+
+        A layout's slice offset counts from the first element of the array first viewed.
+        """
+        if layout is None and dtype is None:
+            return self
         cdef StridedMemoryView view = StridedMemoryView.__new__(type(self))
-        low, high = [self.ptr + bound for bound in self._layout.byte_bounds]
-        if isinstance(self.exporting_obj, Buffer) and not self.exporting_obj.is_closed:
-            low = self.exporting_obj.handle
-            high = low + self.exporting_obj.size
+        low, high = self._bounds
         view._dtype = self._dtype if dtype is None else as_dtype(dtype)
         view._dl_dtype = self._dl_dtype if dtype is None else None
         layout = self._layout if layout is None else expect(layout, StridedLayout, "layout")
-        set_layout(view, layout, self.ptr, low, high)
+        if dtype is None and layout.itemsize != self._layout.itemsize:
+            view._dtype = self.dtype  # So that set_layout sees the mismatch.
+        origin = self.ptr - self._layout.slice_offset_in_bytes
+        set_layout(view, layout, origin + layout.slice_offset_in_bytes, low, high)
         set_device(view, self._dl_device)
         view.readonly = self.readonly
         view.exporting_obj = self.exporting_obj
@@ -125,12 +135,14 @@ cdef class StridedMemoryView:
         self,
         other: StridedMemoryView,
         stream: IsStreamType | None,
-        allocator: object = None,
+        allocator: MemoryResource | None = None,
         blocking: bool | None = None,
     ) -> None:
         """Copy the elements of `other`, which has the same shape and dtype.
 
-        By default this waits for the copy unless both views are in device memory.
+        Either view may be strided, and on the host or the device; they may overlap. `allocator`
+        gives any temporary device memory. By default this waits for the copy unless both views
+        are in device memory.
         """
         from cuda.core._memory.view_copy import copy_view
 
@@ -140,11 +152,62 @@ cdef class StridedMemoryView:
         self,
         other: StridedMemoryView,
         stream: IsStreamType | None = None,
-        allocator: object = None,
+        allocator: MemoryResource | None = None,
         blocking: bool | None = None,
     ) -> None:
         """Copy the elements into `other`. See `copy_from`."""
         expect(other, StridedMemoryView, "other").copy_from(self, stream, allocator, blocking)
+
+    def as_tensor_map(
+        self,
+        box_dim: tuple[int, ...] | None = None,
+        *,
+        options: TensorMapDescriptorOptions | None = None,
+        element_strides: tuple[int, ...] | None = None,
+        data_type: Any = None,
+        interleave: Any = None,
+        swizzle: Any = None,
+        l2_promotion: Any = None,
+        oob_fill: Any = None,
+    ) -> TensorMapDescriptor:
+        """Describe the array to the tensor memory accelerator, in tiles of shape `box_dim`.
+
+        Pass the fields of `TensorMapDescriptorOptions` one by one, or as `options`.
+        """
+        from cuda.core._tensor_map import tiled_map
+
+        return tiled_map(
+            self,
+            options,
+            box_dim=box_dim,
+            element_strides=element_strides,
+            data_type=data_type,
+            interleave=interleave,
+            swizzle=swizzle,
+            l2_promotion=l2_promotion,
+            oob_fill=oob_fill,
+        )
+
+    @property
+    def is_contiguous_c(self) -> bool:
+        """Whether the elements lie without gaps, the last axis changing fastest."""
+        return self._layout.is_contiguous_c
+
+    @property
+    def is_contiguous_f(self) -> bool:
+        """Whether the elements lie without gaps, the first axis changing fastest."""
+        return self._layout.is_contiguous_f
+
+    @property
+    def is_contiguous_any(self) -> bool:
+        """Whether the elements lie without gaps in some order of the axes."""
+        return self._layout.is_contiguous_any
+
+    @property
+    def _bounds(self) -> tuple[int, int]:
+        """The addresses that views of this view must stay between."""
+        low, high = self._layout.byte_bounds
+        return self._known_bounds or (self.ptr + low, self.ptr + high)
 
     @property
     def _layout(self) -> StridedLayout:
@@ -228,13 +291,14 @@ cdef int set_layout(StridedMemoryView view, layout, ptr, low, high) except -1:
             f"itemsize ({layout.itemsize})"
         )
     first, end = layout.byte_bounds
-    if ptr + first < low or ptr + end > high:
+    if layout.volume and (ptr + first < low or ptr + end > high):
         raise ValueError(
             f"the buffer is too small: the layout reaches bytes {ptr + first - low} to "
             f"{ptr + end - low}, and there are {high - low}"
         )
     view.ptr = ptr
     view._known_layout = layout
+    view._known_bounds = low, high
     return 0
 
 
@@ -259,7 +323,8 @@ cdef StridedMemoryView read(StridedMemoryView view, obj, Protocol protocol, stre
         device = info.device.device_id if info.device.device_type == DL_CUDA else -1
         order_streams(info.producer, device, consumer)
     strides = as_tuple(info.strides, info.ndim) if info.has_strides else None
-    view._known_layout = StridedLayout(as_tuple(info.shape, info.ndim), strides, info.itemsize)
+    view._known_layout = unchecked_layout(as_tuple(info.shape, info.ndim), strides, info.itemsize)
+    view._known_bounds = None
     view._dtype = None if info.dtype == NULL else <object>info.dtype
     view._dl_dtype = (info.dl_dtype.code, info.dl_dtype.bits) if info.dl_dtype.bits else None
     set_device(view, (info.device.device_type, info.device.device_id))

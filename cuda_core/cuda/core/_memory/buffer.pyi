@@ -1,10 +1,15 @@
 # Written by tools/make_stubs.py. Do not edit.
 """Buffer, and the interface of the resources that allocate one."""
 
+import builtins
 from typing import Any, Final, Self
 
 from cuda.core._handle import Handle
+from cuda.core._memory.batch import CopyOptions
+from cuda.core._memory.ipc import IPCBufferDescriptor
 from cuda.core.typing import DevicePointerType, IsStreamType
+
+NOT_SHAREABLE: str = "Memory resource is not IPC-enabled: to share memory, allocate it from a DeviceMemoryResource or PinnedMemoryResource made with ipc_enabled=True"
 
 class MemoryResource:
     """Allocates and frees memory. Subclass it, in Python too, to bring your own allocator.
@@ -35,6 +40,9 @@ class MemoryResource:
     def device_id(self) -> int:
         """The device that the memory is on, or -1."""
 
+    def _export(self, buffer: Buffer) -> IPCBufferDescriptor: ...
+    def _import(self, descriptor: IPCBufferDescriptor, stream: IsStreamType) -> Buffer: ...
+
 class Deallocation:
     """The release of a Handle whose memory goes back through `MemoryResource.deallocate`."""
 
@@ -61,6 +69,29 @@ class Buffer:
         the buffer keeps that object alive. With neither, the caller keeps the memory valid.
         """
 
+    @classmethod
+    def from_ipc_descriptor(
+        cls: builtins.type,
+        mr: MemoryResource,
+        ipc_descriptor: IPCBufferDescriptor,
+        *,
+        stream: IsStreamType,
+    ) -> Buffer:
+        """Map a buffer of another process, to be released on `stream`.
+
+        `mr` is this process's mapping of the exporter's pool, or a `VirtualMemoryResource` with
+        the exporter's handle type. Take descriptors only from processes that you trust.
+        """
+
+    @property
+    def ipc_descriptor(self) -> IPCBufferDescriptor:
+        """What another process passes to `from_ipc_descriptor`."""
+
+    @property
+    def is_mapped(self) -> bool:
+        """Whether the memory was imported from another process."""
+
+    def __reduce__(self) -> tuple[Any, ...]: ...
     def close(self, stream: IsStreamType | None = None) -> None:
         """Free the memory after the work now in `stream`, by default the one it was made on."""
 
@@ -69,14 +100,18 @@ class Buffer:
 
     def __enter__(self) -> Self: ...
     def __exit__(self, *exception: object) -> None: ...
-    def copy_to(self, dst: Any | None = None, *, stream: IsStreamType) -> Any:
+    def copy_to(
+        self, dst: Any | None = None, *, stream: IsStreamType, options: CopyOptions | None = None
+    ) -> Any:
         """Copy into `dst`, of the same size, and return it.
 
         `dst` is a Buffer or a contiguous host array. By default it is a new buffer from the
-        same resource.
+        same resource. `options` cannot go with the legacy default stream or a capture.
         """
 
-    def copy_from(self, src: Any, *, stream: IsStreamType) -> None:
+    def copy_from(
+        self, src: Any, *, stream: IsStreamType, options: CopyOptions | None = None
+    ) -> None:
         """Copy from `src`: a Buffer or a contiguous host array of the same size."""
 
     def fill(self, value: Any, *, stream: IsStreamType) -> None:
@@ -151,14 +186,24 @@ def adopt_memory(
     mr: MemoryResource | None,
     owner: object,
     stream: IsStreamType | None,
+    deallocator: object | None = None,
 ) -> Buffer:
-    """Do the work of `from_handle`, for Buffer or a subclass."""
+    """Do the work of `from_handle`. The `deallocate` of `deallocator` replaces that of `mr`."""
+
+def disown(memory: Handle) -> None:
+    """Make an adopted allocation's Handle forget to free it."""
+
+def captures(stream: Handle) -> bool:
+    """Say whether work on the stream goes into a graph."""
 
 def anchor(buffer: Buffer) -> object:
     """Return an object that keeps the memory valid."""
 
 def free_on(memory: Handle, stream: Handle) -> int:
     """Make `stream` order the release of `memory`."""
+
+def as_pattern(value: object) -> bytes:
+    """Return the 1, 2 or 4 bytes that a fill repeats."""
 
 def extent_of(memory: Any, what: str, written: bool) -> tuple[int, int, object]:
     """Return the address and size of a Buffer or host array, and what keeps it valid."""

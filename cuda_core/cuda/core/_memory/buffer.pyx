@@ -1,5 +1,6 @@
 """Buffer, and the interface of the resources that allocate one."""
 
+cimport cython
 from cpython.buffer cimport (
     PyBUF_STRIDES,
     PyBuffer_IsContiguous,
@@ -7,13 +8,14 @@ from cpython.buffer cimport (
     PyObject_CheckBuffer,
     PyObject_GetBuffer,
 )
+from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cuda.bindings.cydriver cimport CUresult, CUstream
 from libc.stdint cimport uintptr_t
 
 from cuda.core._capture cimport keep_in_capture
 from cuda.core._context cimport current_context
 from cuda.core._exchange.dlpack cimport consumer_of, export
-from cuda.core._handle cimport new_handle, opened
+from cuda.core._handle cimport is_capturing, new_handle, opened
 from cuda.core._stream cimport (
     default_stream,
     order_streams,
@@ -25,13 +27,23 @@ from cuda.core._stream cimport (
 from cuda.core._utils cimport driver as drv
 
 import sys
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
+from cuda.core._exchange.layout import SizeError
 from cuda.core._exchange.pointers import Location, locate
 from cuda.core._utils.checks import as_address, as_int, expect, is_integer
 from cuda.core.typing import DevicePointerType, IsStreamType
 
+if TYPE_CHECKING:
+    from cuda.core._memory.batch import CopyOptions
+    from cuda.core._memory.ipc import IPCBufferDescriptor
+
 cdef tuple INT8 = (0, 8)
+
+NOT_SHAREABLE: str = (
+    "Memory resource is not IPC-enabled: to share memory, allocate it from a "
+    "DeviceMemoryResource or PinnedMemoryResource made with ipc_enabled=True"
+)
 
 
 cdef class MemoryResource:
@@ -69,6 +81,12 @@ cdef class MemoryResource:
         """The device that the memory is on, or -1."""
         raise TypeError(f"{type(self).__name__} must implement device_id")
 
+    def _export(self, buffer: Buffer) -> IPCBufferDescriptor:
+        raise RuntimeError(NOT_SHAREABLE)
+
+    def _import(self, descriptor: IPCBufferDescriptor, stream: IsStreamType) -> Buffer:
+        raise RuntimeError(NOT_SHAREABLE)
+
 
 cdef class Deallocation:
     """The release of a Handle whose memory goes back through `MemoryResource.deallocate`."""
@@ -82,6 +100,7 @@ cdef class Deallocation:
         self.resource.deallocate(ptr, self.size, stream=stream)
 
 
+@cython.freelist(16)
 cdef class Buffer:
     """A range of memory. It is freed by `close`, or when the last reference goes."""
 
@@ -104,6 +123,39 @@ cdef class Buffer:
         """
         return adopt_memory(Buffer, ptr, size, mr, owner, stream)
 
+    @classmethod
+    def from_ipc_descriptor(
+        cls, mr: MemoryResource, ipc_descriptor: IPCBufferDescriptor, *, stream: IsStreamType
+    ) -> Buffer:
+        """Map a buffer of another process, to be released on `stream`.
+
+        `mr` is this process's mapping of the exporter's pool, or a `VirtualMemoryResource` with
+        the exporter's handle type. Take descriptors only from processes that you trust.
+        """
+        from cuda.core._memory.ipc import IPCBufferDescriptor
+
+        expect(ipc_descriptor, IPCBufferDescriptor, "ipc_descriptor")
+        expect(mr, MemoryResource, "mr")
+        return mr._import(ipc_descriptor, wrap_stream(stream_handle(stream)))
+
+    @property
+    def ipc_descriptor(self) -> IPCBufferDescriptor:
+        """What another process passes to `from_ipc_descriptor`."""
+        opened(self._h, "Buffer")
+        if self._resource is None:
+            raise RuntimeError(NOT_SHAREABLE)
+        return self._resource._export(self)
+
+    @property
+    def is_mapped(self) -> bool:
+        """Whether the memory was imported from another process."""
+        return getattr(self._resource, "is_mapped", False) is True
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from cuda.core._memory.ipc import FORMAT, restore_buffer
+
+        return restore_buffer, (FORMAT, self._resource, self.ipc_descriptor)
+
     def close(self, stream: IsStreamType | None = None) -> None:
         """Free the memory after the work now in `stream`, by default the one it was made on."""
         if self._h is not None and stream is not None:
@@ -122,23 +174,27 @@ cdef class Buffer:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def copy_to(self, dst: Any = None, *, stream: IsStreamType) -> Any:
+    def copy_to(
+        self, dst: Any = None, *, stream: IsStreamType, options: CopyOptions | None = None
+    ) -> Any:
         """Copy into `dst`, of the same size, and return it.
 
         `dst` is a Buffer or a contiguous host array. By default it is a new buffer from the
-        same resource.
+        same resource. `options` cannot go with the legacy default stream or a capture.
         """
         if dst is None:
             opened(self._h, "Buffer")
             if self._resource is None:
                 raise ValueError("this buffer has no memory resource to allocate from: pass dst")
             dst = self._resource.allocate(self._size, stream=stream)
-        copy(dst, self, stream_handle(stream))
+        copy(dst, self, stream_handle(stream), options)
         return dst
 
-    def copy_from(self, src: Any, *, stream: IsStreamType) -> None:
+    def copy_from(
+        self, src: Any, *, stream: IsStreamType, options: CopyOptions | None = None
+    ) -> None:
         """Copy from `src`: a Buffer or a contiguous host array of the same size."""
-        copy(self, src, stream_handle(stream))
+        copy(self, src, stream_handle(stream), options)
 
     def fill(self, value: Any, *, stream: IsStreamType) -> None:
         """Repeat a pattern: an int from 0 to 255, or 1, 2 or 4 bytes such as a NumPy scalar."""
@@ -178,7 +234,7 @@ cdef class Buffer:
         consumer = consumer_of(stream, device, dl_device, copy)
         if consumer != -1 and memory.stream is not None:
             order_streams(memory.stream.raw, memory.device, consumer)
-        held = anchor(self)
+        held = anchor(self), self  # A graph's memory is freed with the Buffer, not the anchor.
         return export(memory.raw, (self._size,), None, INT8, device, False, held, max_version)
 
     def __dlpack_device__(self) -> tuple[int, int]:
@@ -231,7 +287,12 @@ cdef class Buffer:
     @property
     def is_managed(self) -> bool:
         """Whether the memory is CUDA managed memory."""
-        return location(self).is_managed
+        if location(self).is_managed:
+            return True
+        # A user's resource need not say so, and only the driver can tell managed from pinned.
+        if self._resource is None or not self.handle or not drv.is_started():
+            return False
+        return locate(self.handle).is_managed
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Buffer):
@@ -250,9 +311,16 @@ cdef class Buffer:
 
 cpdef size_t as_size(object size) except? 0:
     """Return a count of bytes."""
-    if type(size) is not int or not 0 <= size <= sys.maxsize:
-        size = as_int(size, "size", 0, sys.maxsize)
-    return size
+    cdef int overflow
+    cdef long long count = -1
+    if type(size) is int:
+        count = PyLong_AsLongLongAndOverflow(size, &overflow)
+    if count >= 0:
+        return count
+    try:
+        return as_int(size, "size", 0, sys.maxsize)
+    except ValueError as error:
+        raise SizeError(*error.args) from None
 
 
 cpdef Buffer wrap_memory(type kind, Handle handle, size_t size, object resource):
@@ -271,11 +339,14 @@ def adopt_memory(
     mr: MemoryResource | None,
     owner: object,
     stream: IsStreamType | None,
+    deallocator: object = None,
 ) -> Buffer:
-    """Do the work of `from_handle`, for Buffer or a subclass."""
+    """Do the work of `from_handle`. The `deallocate` of `deallocator` replaces that of `mr`."""
     cdef Deallocation release
     if mr is not None and owner is not None:
         raise ValueError("owner and memory resource cannot be both specified together")
+    if mr is None and stream is not None:
+        raise ValueError("stream requires a memory resource (mr), whose deallocation it orders")
     cdef Handle memory = new_handle(0 if ptr is None else as_address(ptr, "ptr"), NULL, None)
     cdef Buffer buffer = wrap_memory(kind, memory, as_size(size), mr)
     buffer._owner = owner
@@ -283,13 +354,28 @@ def adopt_memory(
         expect(mr, MemoryResource, "mr")
         queue = None if stream is None else stream_handle(stream)
         release = Deallocation.__new__(Deallocation)
-        release.resource, release.size = mr, buffer._size
+        release.resource = mr if deallocator is None else deallocator
+        release.size = buffer._size
         memory.release = release
-        if queue is not None:
-            free_on(memory, queue)
-        elif drv.is_started():
-            memory.context = current_context()
+        try:
+            if queue is not None:
+                free_on(memory, queue)
+            elif drv.is_started():
+                memory.context = current_context()
+        except BaseException:
+            disown(memory)  # The caller gets no buffer, so it still owns the memory.
+            raise
     return buffer
+
+
+def disown(Handle memory not None: Handle) -> None:
+    """Make an adopted allocation's Handle forget to free it."""
+    memory.release = None
+
+
+def captures(Handle stream not None: Handle) -> bool:
+    """Say whether work on the stream goes into a graph."""
+    return is_capturing(raw_stream(stream))
 
 
 cpdef object anchor(Buffer buffer):
@@ -301,11 +387,21 @@ cpdef object anchor(Buffer buffer):
 
 cpdef int free_on(Handle memory, Handle stream) except -1:
     """Make `stream` order the release of `memory`."""
-    memory.context = stream_context(stream)
+    if stream.context is not None:
+        memory.context = stream.context
+    elif type(memory.release) is Deallocation and is_host_only(<Deallocation>memory.release):
+        memory.context = current_context()
+    else:
+        memory.context = stream_context(stream)
     memory.stream = stream
     if type(memory.release) is Deallocation:
         (<Deallocation>memory.release).stream = stream
     return 0
+
+
+cdef bint is_host_only(Deallocation release) except -1:
+    """Say whether the memory can be freed with no context."""
+    return current_context() is None and not getattr(release.resource, "is_device_accessible", 1)
 
 
 cdef object location(Buffer buffer):
@@ -317,7 +413,8 @@ cdef object location(Buffer buffer):
     return buffer._location
 
 
-cdef bytes as_pattern(object value):
+def as_pattern(value: object) -> bytes:
+    """Return the 1, 2 or 4 bytes that a fill repeats."""
     if PyObject_CheckBuffer(value):
         pattern = bytes(memoryview(value))
         if len(pattern) not in (1, 2, 4):
@@ -359,7 +456,7 @@ cdef class HostMemory:
         PyBuffer_Release(&self.view)
 
 
-cdef int copy(object dst, object src, Handle stream) except -1:
+cdef int copy(object dst, object src, Handle stream, object options) except -1:
     cdef uintptr_t target, source
     cdef size_t size, target_size
     cdef CUstream queue = raw_stream(stream)
@@ -368,6 +465,11 @@ cdef int copy(object dst, object src, Handle stream) except -1:
     source, size, held_source = extent_of(src, "src", False)
     if size != target_size:
         raise ValueError(f"buffer sizes mismatch: src has {size} bytes and dst has {target_size}")
+    if options is not None:
+        from cuda.core._memory.batch import copy_ranges
+
+        copy_ranges(stream, [(target, source, size)], [options])
+        return 0
     if size == 0:
         return 0
     with nogil:

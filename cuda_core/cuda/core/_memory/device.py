@@ -2,31 +2,94 @@
 
 from __future__ import annotations
 
-from typing import SupportsInt
+from dataclasses import dataclass
+from typing import Any, Self, SupportsInt
 
 from cuda.core._context import device_ordinal
 from cuda.core._handle import Handle, Scope
-from cuda.core._memory.pool import MemoryPool
+from cuda.core._memory.attributes import PoolAttributes
+from cuda.core._memory.buffer import MemoryResource
+from cuda.core._memory.ipc import POSIX_FD, IPCAllocationHandle
+from cuda.core._memory.legacy import PlainDeviceMemoryResource
+from cuda.core._memory.peers import Devices, PeerAccessibleBySetProxy, ordinal_of
+from cuda.core._memory.places import DEVICE, Place, device_attribute, require
+from cuda.core._memory.pooled import PINNED, ShareablePool, new_pool
 from cuda.core._utils.bindings import cu
+from cuda.core._utils.checks import as_options
 
 
-def _keep_freed_memory(pool: int) -> None:
-    """By default a pool empties itself at each synchronise, which makes allocation slow."""
-    threshold = cu.CUmemPool_attribute.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD
-    if int(cu.cuMemPoolGetAttribute(pool, threshold)) == 0:
-        cu.cuMemPoolSetAttribute(pool, threshold, cu.cuuint64_t(2**64 - 1))
+@dataclass
+class DeviceMemoryResourceOptions:
+    """How to make a new pool of device memory.
+
+    Attributes:
+        ipc_enabled: The pool and its buffers can be sent to other processes.
+        max_size: The most bytes that the pool may hold; 0 leaves that to the driver.
+    """
+
+    ipc_enabled: bool = False
+    max_size: int = 0
 
 
-class DeviceMemoryResource(MemoryPool):
-    """Device memory from the device's current pool. It keeps freed memory until `trim`."""
+def _shared_pool(device: int) -> Handle:
+    with Scope():
+        pool = Handle(int(cu.cuDeviceGetMemPool(device)))
+    # By default a pool empties itself at each synchronise, which makes allocation slow.
+    attributes = PoolAttributes(pool)
+    if attributes.release_threshold == 0:
+        attributes.release_threshold = 2**64 - 1
+    return pool
 
-    def __init__(self, device_id: SupportsInt) -> None:
-        self._device_id = device_ordinal(device_id)
-        with Scope():
-            pool = Handle(int(cu.cuDeviceGetMemPool(self._device_id)))
-            _keep_freed_memory(pool.raw)
-        pool.device = self._device_id
-        super().__init__(pool, is_owned=False)
+
+class DeviceMemoryResource(ShareablePool):
+    """Device memory, allocated and freed in stream order.
+
+    Without `options` it uses the device's current pool, which then keeps freed memory until
+    `trim`. With them it makes a pool of its own.
+    """
+
+    _device_id = -1
+
+    def __init__(
+        self,
+        device_id: SupportsInt,
+        options: DeviceMemoryResourceOptions | dict[str, Any] | None = None,
+    ) -> None:
+        chosen = as_options(DeviceMemoryResourceOptions, options)
+        self._device_id = device = device_ordinal(device_id)
+        require(device, "MEMORY_POOLS_SUPPORTED", "memory pools", "Use Device.allocate().")
+        if chosen.ipc_enabled and not (
+            device_attribute(device, "MEMPOOL_SUPPORTED_HANDLE_TYPES") & POSIX_FD
+        ):
+            raise RuntimeError(f"IPC is not available: device {device} cannot export its pools")
+        if options is None:
+            pool = _shared_pool(device)
+        else:
+            pool = new_pool(Place(DEVICE, device), PINNED, chosen.ipc_enabled, chosen.max_size)
+        pool.device = device
+        super().__init__(pool, is_owned=options is not None)
+        if chosen.ipc_enabled:
+            self._export_pool()
+
+    @classmethod
+    def from_allocation_handle(
+        cls, device_id: SupportsInt, alloc_handle: int | IPCAllocationHandle
+    ) -> Self:
+        """Map another process's pool. The caller still owns, and closes, `alloc_handle`."""
+        device = device_ordinal(device_id)
+        resource = cls._import_pool(alloc_handle, device, device)
+        resource._device_id = resource._pool().device
+        return resource
+
+    @property
+    def peer_accessible_by(self) -> PeerAccessibleBySetProxy:
+        """The other devices whose kernels can reach the pool. Change it, or assign to it."""
+        self._pool()
+        return PeerAccessibleBySetProxy(self)
+
+    @peer_accessible_by.setter
+    def peer_accessible_by(self, devices: Devices) -> None:
+        PeerAccessibleBySetProxy(self)._become(set(map(ordinal_of, devices)))
 
     @property
     def device_id(self) -> int:
@@ -34,11 +97,15 @@ class DeviceMemoryResource(MemoryPool):
         return self._device_id
 
     @property
-    def is_device_accessible(self) -> bool:
-        """True."""
-        return True
-
-    @property
     def is_host_accessible(self) -> bool:
         """False."""
         return False
+
+
+def default_resource(device: int) -> MemoryResource:
+    """Return what `Device.allocate` starts with. It works on a capturing stream too."""
+    if not device_attribute(device, "MEMORY_POOLS_SUPPORTED"):
+        return PlainDeviceMemoryResource(device)
+    resource = DeviceMemoryResource(device)
+    resource._serves_captures = True
+    return resource

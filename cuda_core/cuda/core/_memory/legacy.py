@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from cuda.core._context import context_on, device_ordinal
 from cuda.core._handle import Handle, Scope
-from cuda.core._memory.buffer import Buffer, MemoryResource, as_size
+from cuda.core._memory.buffer import Buffer, MemoryResource, as_size, captures
 from cuda.core._memory.pool import out_of_memory
-from cuda.core._stream import stream_handle
+from cuda.core._stream import stream_handle, wrap_stream
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_address
-from cuda.core._utils.cuda_utils import CUDAOutOfMemoryError, driver_error
+from cuda.core._utils.cuda_utils import CUDAOutOfMemoryError
 from cuda.core.typing import DevicePointerType, IsStreamType
 
 
 class _SynchronousResource(MemoryResource):
-    """The driver's own free waits for the device, so no stream needs to order it."""
+    """Allocates at once, and frees after waiting for the stream."""
 
     def _context(self) -> Handle:
         raise NotImplementedError
@@ -36,9 +36,12 @@ class _SynchronousResource(MemoryResource):
     def deallocate(
         self, ptr: DevicePointerType, size: int, *, stream: IsStreamType | None = None
     ) -> None:
-        """Free memory from `allocate` that no Buffer owns, once the device is idle."""
+        """Free memory from `allocate` that no Buffer owns, once `stream` is idle."""
+        queue = None if stream is None else wrap_stream(stream_handle(stream))
         if address := 0 if ptr is None else as_address(ptr, "ptr"):
             with Scope(self._context()):
+                if queue is not None and not captures(stream_handle(queue)):
+                    queue.sync()
                 self._free(address)
 
     @property
@@ -56,8 +59,8 @@ class LegacyPinnedMemoryResource(_SynchronousResource):
     def _allocate(self, size: int) -> int:
         try:
             return int(cu.cuMemAllocHost(size))
-        except CUDAOutOfMemoryError as error:
-            raise driver_error(error.status, f"Asked for {size} bytes of pinned memory.") from None
+        except CUDAOutOfMemoryError:
+            raise out_of_memory(size, None) from None
 
     def _free(self, address: int) -> None:
         cu.cuMemFreeHost(address)
@@ -86,7 +89,7 @@ class PlainDeviceMemoryResource(_SynchronousResource):
         try:
             return int(cu.cuMemAlloc(size))
         except CUDAOutOfMemoryError:
-            raise out_of_memory(size, None) from None
+            raise out_of_memory(size, self._context()) from None
 
     def _free(self, address: int) -> None:
         cu.cuMemFree(address)

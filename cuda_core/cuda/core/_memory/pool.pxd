@@ -1,8 +1,12 @@
 from cuda.core._handle cimport Handle
-from cuda.core._memory.buffer cimport MemoryResource
+from cuda.core._memory.buffer cimport Buffer, MemoryResource
 
 
 cdef class MemoryPool(MemoryResource):
     cdef public Handle _h
     cdef bint _is_owned
     cdef type _buffer_type
+    cdef readonly bint _is_mapped
+    cdef public bint _serves_captures  # Allocate outside a capture, where others refuse.
+
+    cdef Buffer take(self, object size, object stream)  # `allocate`, with no Python call.

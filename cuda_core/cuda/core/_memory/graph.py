@@ -1,0 +1,152 @@
+"""Memory that a graph allocates each time it runs."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import suppress
+from typing import SupportsInt, cast
+from weakref import WeakValueDictionary
+
+from cuda.core._context import device_ordinal
+from cuda.core._handle import Handle, Scope
+from cuda.core._memory.attributes import GraphMemoryResourceAttributes
+from cuda.core._memory.buffer import (
+    Buffer,
+    MemoryResource,
+    adopt_memory,
+    as_size,
+    captures,
+    disown,
+)
+from cuda.core._memory.pool import out_of_memory
+from cuda.core._stream import stream_context, stream_handle
+from cuda.core._utils.bindings import cu
+from cuda.core._utils.checks import as_address
+from cuda.core._utils.cuda_utils import CUDAError, CUDAOutOfMemoryError
+from cuda.core.typing import DevicePointerType, IsStreamType
+
+_INVALID_VALUE = 1
+
+_resources: dict[int, GraphMemoryResource] = {}
+# The driver gives out an address again once its graph is gone, though a Buffer may still name it.
+_owners: WeakValueDictionary[int, Handle] = WeakValueDictionary()
+
+
+def _capture_id(stream: Handle) -> int | None:
+    return int(cu.cuStreamGetCaptureInfo(stream.raw)[1]) if captures(stream) else None
+
+
+def _free(address: int, stream: Handle) -> bool:
+    """Say whether there was memory to free. There is none until the graph has run."""
+    try:
+        cu.cuMemFreeAsync(address, stream.raw)
+    except CUDAError as error:
+        if error.status != _INVALID_VALUE or captures(stream):
+            raise
+        return False
+    return True
+
+
+class GraphBuffer(Buffer):
+    """A buffer whose free must not wait for its Handle, which the graph itself holds."""
+
+    _capture: int | None = None
+
+    def close(self, stream: IsStreamType | None = None) -> None:
+        """Free the memory: as a node of the graph while it is captured, and else at once."""
+        if self.is_closed:
+            return
+        memory = self._h
+        super().close(stream)
+        if _owners.get(memory.raw) is memory and memory.stream is not None:
+            with Scope(memory.context):
+                if _free(memory.raw, memory.stream):
+                    _forget(memory.raw)
+
+    def __del__(self, _is_finalizing: object = sys.is_finalizing) -> None:
+        # Dropped after its capture, the memory stays for as long as the graph uses it.
+        if self.is_closed or _is_finalizing() or self._h.stream is None:  # type: ignore[operator]
+            return
+        with suppress(CUDAError):  # A spoiled capture reports itself when it ends.
+            if self._capture is not None and _capture_id(self._h.stream) == self._capture:
+                self.close()
+
+
+def _forget(address: int) -> None:
+    if (memory := _owners.pop(address, None)) is not None:
+        disown(memory)
+
+
+class GraphMemoryResource(MemoryResource):
+    """Allocates on a capturing stream, as a node of the graph. Each device has one.
+
+    The address is fixed at once, and holds memory from when a launch reaches the node. Closing
+    or dropping the buffer during the capture adds the node that frees it.
+    """
+
+    _device_id: int
+
+    def __new__(cls, device_id: SupportsInt) -> GraphMemoryResource:
+        resource = super().__new__(cls)
+        resource._device_id = device_ordinal(device_id)
+        if cls is not GraphMemoryResource:
+            return resource
+        return _resources.setdefault(resource._device_id, resource)
+
+    def allocate(self, size: int, *, stream: IsStreamType) -> Buffer:
+        """Add a node that allocates `size` bytes to the graph that `stream` is capturing."""
+        count, queue = as_size(size), stream_handle(stream)
+        if not captures(queue):
+            raise RuntimeError(
+                "GraphMemoryResource cannot perform memory operations on a non-capturing stream: "
+                "begin building a graph, or use Device.allocate()"
+            )
+        context = stream_context(queue)
+        if context.device != self._device_id:
+            raise ValueError(
+                f"the stream is on device {context.device}, and the resource on {self._device_id}"
+            )
+        try:
+            address = int(cu.cuMemAllocAsync(count, queue.raw)) if count else 0
+        except CUDAOutOfMemoryError:
+            raise out_of_memory(count, context) from None
+        buffer = cast(GraphBuffer, adopt_memory(GraphBuffer, address, count, self, None, stream))
+        buffer._capture = _capture_id(queue)
+        if address:
+            _forget(address)
+            _owners[address] = buffer._h
+        return buffer
+
+    def deallocate(self, ptr: DevicePointerType, size: int, *, stream: IsStreamType) -> None:
+        """Free a graph's memory that no Buffer owns. On a capturing stream this adds a node."""
+        queue = stream_handle(stream)
+        if address := 0 if ptr is None else as_address(ptr, "ptr"):
+            _free(address, queue)
+
+    def trim(self) -> None:
+        """Give back to the system the memory that no running graph or live buffer uses."""
+        with Scope():
+            cu.cuDeviceGraphMemTrim(self._device_id)
+
+    def close(self) -> None:
+        """Do nothing: the driver owns the memory of graphs."""
+
+    @property
+    def attributes(self) -> GraphMemoryResourceAttributes:
+        """The counters of all the graphs' memory on the device."""
+        return GraphMemoryResourceAttributes(self._device_id)
+
+    @property
+    def device_id(self) -> int:
+        """The device that the memory is on."""
+        return self._device_id
+
+    @property
+    def is_device_accessible(self) -> bool:
+        """True."""
+        return True
+
+    @property
+    def is_host_accessible(self) -> bool:
+        """False."""
+        return False

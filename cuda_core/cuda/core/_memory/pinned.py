@@ -1,0 +1,78 @@
+"""Page-locked host memory from a stream-ordered pool."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from cuda.core._context import device_ordinal
+from cuda.core._memory.ipc import IPCAllocationHandle
+from cuda.core._memory.places import HOST, HOST_NUMA, READ_WRITE, Place, nearest_numa_node, require
+from cuda.core._memory.pooled import PINNED, ShareablePool, current_pool, new_pool, set_access
+from cuda.core._utils.checks import as_int, as_options
+
+_NEEDS = {HOST: "HOST_MEMORY_POOLS_SUPPORTED", HOST_NUMA: "HOST_NUMA_MEMORY_POOLS_SUPPORTED"}
+
+
+@dataclass
+class PinnedMemoryResourceOptions:
+    """How to make a new pool of pinned memory.
+
+    Attributes:
+        ipc_enabled: The pool and its buffers can be sent to other processes.
+        max_size: The most bytes that the pool may hold; 0 leaves that to the driver.
+        numa_id: The NUMA node. By default the system chooses; a shared pool must have one, and
+            takes that nearest to the current device.
+    """
+
+    ipc_enabled: bool = False
+    max_size: int = 0
+    numa_id: int | None = None
+
+
+class PinnedMemoryResource(ShareablePool):
+    """Pinned host memory, allocated and freed in stream order.
+
+    Kernels reach it from the device that is current when the resource is made. Without
+    `options` it uses the process's current pool; with them it makes one of its own.
+    """
+
+    _numa_id = -1
+
+    def __init__(self, options: PinnedMemoryResourceOptions | dict[str, Any] | None = None) -> None:
+        chosen = as_options(PinnedMemoryResourceOptions, options)
+        if chosen.numa_id is not None:
+            self._numa_id = as_int(chosen.numa_id, "numa_id")
+        elif chosen.ipc_enabled:
+            self._numa_id = nearest_numa_node()
+        place = Place(HOST) if self._numa_id < 0 else Place(HOST_NUMA, self._numa_id)
+        device = device_ordinal(None)
+        require(device, _NEEDS[place.kind], "host memory pools", "Use LegacyPinnedMemoryResource.")
+        if options is None:
+            pool = current_pool(place, PINNED)
+        else:
+            pool = new_pool(place, PINNED, chosen.ipc_enabled, chosen.max_size)
+        set_access(pool, {device: READ_WRITE})
+        super().__init__(pool, is_owned=options is not None)
+        if chosen.ipc_enabled:
+            self._export_pool()
+
+    @classmethod
+    def from_allocation_handle(cls, alloc_handle: int | IPCAllocationHandle) -> Self:
+        """Map another process's pool. The caller still owns, and closes, `alloc_handle`."""
+        return cls._import_pool(alloc_handle, -1, device_ordinal(None))
+
+    @property
+    def numa_id(self) -> int:
+        """The NUMA node that the memory is on, or -1 if the system chooses."""
+        return self._numa_id
+
+    @property
+    def device_id(self) -> int:
+        """-1: the memory belongs to no device."""
+        return -1
+
+    @property
+    def is_host_accessible(self) -> bool:
+        """True."""
+        return True
