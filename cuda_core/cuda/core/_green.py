@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from cuda.core._device import Device
 
 _STRUCTURED = (13, 1)  # Brought unequal groups, co-scheduling and work queues.
+_IGNORE_COSCHEDULING = 1  # Its enum has different names in cuda-bindings 13.0 and 13.1.
 _SCOPES = tuple(WorkqueueSharingScopeType)  # In the order of CUdevWorkqueueConfigScope.
 
 
@@ -126,14 +127,12 @@ def _split_evenly(whole: Any, groups: list[_Group]) -> tuple[list[Any], Any]:
         require_cuda(_STRUCTURED, "a split into unequal groups")
     if first.coscheduled or first.preferred:
         require_cuda(_STRUCTURED, "choosing coscheduled_sm_count")
-    flags = cu.CUdevSmResourceSplit_flags.CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING
+    flags = _IGNORE_COSCHEDULING if first.backfill else 0
     step = 2 if first.backfill else max(whole.sm.smCoscheduledAlignment, 1)
     largest = available // len(groups) // step * step
     for size in [first.size] if first.size else range(largest, 0, -step):
         if size <= available:
-            parts, made, rest = cu.cuDevSmResourceSplitByCount(
-                len(groups), whole, int(flags) if first.backfill else 0, size
-            )
+            parts, made, rest = cu.cuDevSmResourceSplitByCount(len(groups), whole, flags, size)
             if made == len(groups):
                 return parts, rest
     raise UnsupportedError(

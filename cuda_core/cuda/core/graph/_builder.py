@@ -44,7 +44,7 @@ class GraphBuilder:
         )
 
     def _offshoot(self, level: Level) -> GraphBuilder:
-        other = builder_on(new_stream(level.context or stream_context(self._queue), None))
+        other = builder_on(new_stream(level.home(), None))
         other._tree, other._level = self._tree, level
         return other
 

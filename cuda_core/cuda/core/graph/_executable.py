@@ -79,7 +79,7 @@ def _passing_on(level: Level) -> Iterator[Overrides]:
     overrides = Overrides()
     anchor = attach(level.raw, overrides)
     try:
-        with Scope(level.context or level.work_context()):
+        with Scope(level.home()):
             yield overrides
     finally:
         cu.cuGraphReleaseUserObject(level.raw, anchor, 1)
@@ -189,5 +189,5 @@ def instantiate(level: Level, options: GraphCompleteOptions) -> Graph:
         except CUDAError as error:
             reason = _NOT_INSTANTIATED.get(params.result_out, "The graph was not instantiated.")
             raise GraphError(f"{error} {reason}", status=error.status) from None
-        graph._h = Handle(raw, cu.cuGraphExecDestroy, level.context or level.work_context())
+        graph._h = Handle(raw, cu.cuGraphExecDestroy, level.home())
     return graph

@@ -247,10 +247,10 @@ class FreeNode(GraphNode):
 
 
 class HostCallbackNode(GraphNode):
-    """A host function."""
+    """A host function. Its `callback` hides the method, so chain with ``join().callback(fn)``."""
 
     @property
-    def callback(self) -> Callable[[], object] | None:
+    def callback(self) -> Callable[[], object] | None:  # type: ignore[override]
         """The Python callable; None for a ctypes function, or once the node is not valid."""
         if not self.is_valid:
             return None
@@ -398,7 +398,7 @@ def _kind_of(slot: Slot) -> type[GraphNode]:
 
 def node_for(tree: Tree, level: Level, slot: Slot) -> GraphNode:
     """Return the one object that stands for a node."""
-    node = slot.node and slot.node()
+    node = None if slot.node is None else slot.node()
     if node is None:
         kind = _kind_of(slot)
         node = kind.__new__(kind)

@@ -36,6 +36,10 @@ class Attribute(NamedTuple):
     encode: Callable[[Any], Any] = int
 
 
+def _cluster_policy(name: str) -> Any:
+    return cu.CUclusterSchedulingPolicy(CLUSTER_POLICIES.index(name))
+
+
 ATTRIBUTES = {
     "priority": Attribute("PRIORITY", "priority", 0),
     "shared_memory_carveout": Attribute(
@@ -45,7 +49,7 @@ ATTRIBUTES = {
         "CLUSTER_SCHEDULING_POLICY_PREFERENCE",
         "clusterSchedulingPolicyPreference",
         None,
-        lambda name: cu.CUclusterSchedulingPolicy(CLUSTER_POLICIES.index(name)),
+        _cluster_policy,
     ),
 }
 
