@@ -17,7 +17,7 @@ from cuda.core._kernel import Kernel
 from cuda.core._kernel_attributes import CLUSTER_POLICIES
 from cuda.core._launch.config import LaunchConfig
 from cuda.core._launch.host import HostCall
-from cuda.core._memory.buffer import Buffer, anchor, extent_of
+from cuda.core._memory.buffer import Buffer, anchor, as_pattern, extent_of
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_address, as_int, as_member, expect, is_bindings_object
 from cuda.core.graph._condition import GraphCondition
@@ -94,17 +94,6 @@ def operand(memory: Any, owner: object, what: str) -> Operand:
     if owner is not None:
         raise ValueError(f"{what}_owner is for a raw address: a {type(memory).__name__} needs none")
     return found
-
-
-def as_pattern(value: Any) -> bytes:
-    if isinstance(value, int):
-        if not 0 <= value < 256:
-            raise OverflowError(f"an int value must be from 0 to 255, got {value}")
-        return bytes([value])
-    pattern = bytes(memoryview(value))
-    if len(pattern) not in (1, 2, 4):
-        raise ValueError(f"value must be 1, 2 or 4 bytes, got {len(pattern)}")
-    return pattern
 
 
 def _size(value: object, what: str) -> int:
