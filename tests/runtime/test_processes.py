@@ -102,8 +102,8 @@ def test_a_child_forked_after_cuda_starts_is_told_to_spawn():
 @in_child
 def test_ctrl_c_ends_a_long_wait(waiter):
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    stream = Device().create_stream()
-    launch(stream, ONE_THREAD, kernel_from(SLOW_FILL), None, 0, 0, 1500)
+    stream, kernel = Device().create_stream(), kernel_from(SLOW_FILL)
+    launch(stream, ONE_THREAD, kernel, None, 0, 0, 1500)
     event = stream.record()
 
     def interrupt():  # This thread runs only because the wait releases the GIL.

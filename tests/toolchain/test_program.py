@@ -41,6 +41,9 @@ define void @k(float* %out) {
   store float %value, float* %out
   ret void
 }
+; LTO removes a kernel that is not marked as used.
+@llvm.used = appending global [1 x i8*] [i8* bitcast (void (float*)* @k to i8*)],
+  section "llvm.metadata"
 !nvvm.annotations = !{!0}
 !0 = !{void (float*)* @k, !"kernel", i32 1}
 """
