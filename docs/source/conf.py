@@ -1,0 +1,13 @@
+"""Sphinx settings."""
+
+import cuda.core
+
+project = "cuda.core"
+release = cuda.core.__version__
+extensions = ["sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+default_role = "py:obj"
+autodoc_default_options = {"members": True}
+autodoc_member_order = "bysource"
+autodoc_typehints = "none"
+napoleon_use_ivar = True
+html_show_copyright = False
