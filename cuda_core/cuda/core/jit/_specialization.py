@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import os
 import re
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from cuda.core import Device, Kernel
@@ -117,7 +119,9 @@ class Specialization:
         with self._lock:
             if "cpu" not in self._built:
                 sources = [item.data.decode("utf-8-sig").rstrip("\0") for item in self._inputs]
-                self._built["cpu"] = _cpu.build(self.compiled, sources)
+                files = [Path(item.name) for item in self._inputs if os.path.isfile(item.name)]
+                folders = [file.parent for file in files]
+                self._built["cpu"] = _cpu.build(self.compiled, sources, folders)
             return self._built["cpu"].launch
 
     @property

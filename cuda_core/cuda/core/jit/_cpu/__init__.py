@@ -131,11 +131,14 @@ class CpuKernel:
             raise RuntimeError(_FAILURES[status])
 
 
-def build(compiled: Compiled, sources: Sequence[str] = ()) -> CpuKernel:
-    """Build a kernel, with the CUDA C++ ``sources`` that define its external functions."""
+def build(
+    compiled: Compiled, sources: Sequence[str] = (), folders: Sequence[Path] = ()
+) -> CpuKernel:
+    """Build a kernel, with the C++ ``sources`` that it links and the folders of their headers."""
     _load_runtime()
     args = ", ".join(f"cc_cpu_parameter{{block + {p.offset}}}" for p in compiled.parameters)
     entry = f'extern "C" void cc_cpu_entry(const char* block) {{ {compiled.entry}({args}); }}\n'
     # The runtime has loaded the C library for all. Leaving it out halves the time of a link.
     flags = ["-O1", "-include", "target.h", "-nostdlib", "-Wl,-Bsymbolic", "-lgcc"]
+    flags += [f"-iquote{folder}" for folder in folders]
     return CpuKernel(compiled, _load([compiled.source + entry, *sources], flags))

@@ -1,0 +1,109 @@
+"""The code decides whether the runtime is linked. The switch only says if allocation is allowed."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from cuda.core import Linker, ObjectCode
+from cuda.core import jit as cuda
+from cuda.core.jit import _nrt
+from support.language import cubin, generated, launch
+
+VIEWS = """
+    def same(a): return a
+    def halves(a): return a[: len(a) // 2], a.reshape(2, -1)[1]
+    def kernel(a, n):
+        low, high = halves(same(a))
+        for _ in range(n):
+            low, high = high, low
+        low += high
+        low[0] = np.sum(high)
+"""
+
+
+def test_a_kernel_that_never_allocates_is_the_same_either_way():
+    on, off = (generated(VIEWS, "(f4[::1], i8)", nrt=state) for state in (True, False))
+    assert not on.needs_nrt and "owner" not in on.source
+    assert cubin(on) == cubin(off)
+
+
+@pytest.mark.parametrize(
+    ("body", "needs"),
+    {
+        "out[0] = np.min(np.array([n, 2, 3]))": False,
+        "for i in range(n): out[i] = (np.ones(3) * np.full(3, i)).sum()": False,
+        "out[0] = same(np.zeros((4, 4)))[n, 0]": False,
+        "if 0: np.ones(n)": False,
+        "out[0] = np.ones(n)[0]": True,
+        "out[0] = np.ones(10**4)[n]": True,
+        "out[0] = make()[n]": True,
+        "a = np.ones(2)\n for i in range(n): a = a[::-1] + a\n out[0] = a[0]": True,
+    }.items(),
+)
+def test_small_arrays_that_do_not_escape_need_no_runtime(body, needs):
+    source = f"def same(a): return a\ndef make(): return np.ones(2)\ndef f(out, n):\n {body}"
+    compiled = generated(source, "(f8[::1], i8)")
+    assert compiled.needs_nrt == needs == ("heap" in [p.field for p in compiled.parameters])
+
+
+def test_with_nrt_off_an_allocation_names_its_line_and_the_switch():
+    with pytest.raises(cuda.TypingError, match=r"config\.CUDA_ENABLE_NRT") as caught:
+        generated("def f(a):\n a[0] = 1\n a[:] = a + a", "(f4[:],)", nrt=False)
+    assert caught.value.frames[0][1:] == (3, "f", "a[:] = a + a")
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))), ids=str)
+def test_every_order_of_toggling(target, monkeypatch, order):
+    @cuda.jit(device=True)
+    def corner(a):
+        return a.reshape(1, -1)[0, -1]
+
+    @cuda.jit
+    def allocating(a):
+        a[0] = np.min(np.array([corner(a), 9])) + corner(np.ones(len(a)))
+
+    @cuda.jit
+    def reshaping(a):
+        a[0] = corner(a.reshape(2, 2))
+
+    steps = [(allocating, True, 4), (reshaping, False, 3), (reshaping, True, 3)]
+    for kernel, state, expected in [steps[i] for i in order] * 2:
+        monkeypatch.setattr(cuda.config, "CUDA_ENABLE_NRT", state)
+        a = np.arange(4.0)
+        launch(kernel, 1, 1, a)
+        assert a[0] == expected
+    monkeypatch.setattr(cuda.config, "CUDA_ENABLE_NRT", False)
+    with pytest.raises(cuda.TypingError, match="NRT is off"):
+        launch(allocating, 1, 1, a)
+
+
+def test_the_option_of_one_function_overrides_the_setting(target, monkeypatch):
+    monkeypatch.setattr(cuda.config, "CUDA_ENABLE_NRT", False)
+
+    def ones(n):
+        return np.ones(n)
+
+    def kernel_calling(helper, **options):
+        @cuda.jit(**options)
+        def kernel(a):
+            a[0] = helper(len(a))[1:].sum()
+
+        return kernel
+
+    for kernel in (
+        kernel_calling(cuda.jit(ones, device=True, nrt=True)),
+        kernel_calling(ones, nrt=True),
+    ):
+        a = np.zeros(4)
+        launch(kernel, 1, 1, a)
+        assert a[0] == 3
+    with pytest.raises(cuda.TypingError, match="NRT is off"):
+        launch(kernel_calling(cuda.jit(ones, device=True, nrt=False), nrt=True), 1, 1, a)
+
+
+def test_the_runtime_is_built_once_and_links_from_memory():
+    kernel = generated("def f(a, n): a[0] = np.ones(n).sum()", "(f8[:], i8)")
+    assert _nrt.runtime("sm_90", "ltoir") is _nrt.runtime("sm_90", "ltoir")
+    objects = [ObjectCode.from_cubin(cubin(kernel)), _nrt.runtime("sm_90", "cubin")]
+    assert Linker(*objects, options={"arch": "sm_90"}).link("cubin").code
