@@ -5,6 +5,7 @@ from __future__ import annotations
 from cuda.core._context import context_on, device_ordinal
 from cuda.core._handle import Handle, Scope
 from cuda.core._memory.buffer import Buffer, MemoryResource, as_size, captures
+from cuda.core._memory.places import LAST_DEFAULT_STREAM
 from cuda.core._memory.pool import out_of_memory
 from cuda.core._stream import stream_handle, wrap_stream
 from cuda.core._utils.bindings import cu
@@ -37,11 +38,12 @@ class _SynchronousResource(MemoryResource):
         self, ptr: DevicePointerType, size: int, *, stream: IsStreamType | None = None
     ) -> None:
         """Free memory from `allocate` that no Buffer owns, once `stream` is idle."""
-        queue = None if stream is None else wrap_stream(stream_handle(stream))
+        queue = None if stream is None else stream_handle(stream)
         if address := 0 if ptr is None else as_address(ptr, "ptr"):
             with Scope(self._context()):
-                if queue is not None and not captures(stream_handle(queue)):
-                    queue.sync()
+                # The driver's free waits for the default streams itself.
+                if queue is not None and queue.raw > LAST_DEFAULT_STREAM and not captures(queue):
+                    wrap_stream(queue).sync()
                 self._free(address)
 
     @property

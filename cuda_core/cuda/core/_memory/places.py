@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 NOWHERE, DEVICE, HOST, HOST_NUMA, HOST_NUMA_CURRENT = range(5)  # CUmemLocationType
 NO_ACCESS, READ, READ_WRITE = 0, 1, 3  # CUmemAccess_flags
+LAST_DEFAULT_STREAM = 2  # The addresses up to this one name default streams.
 _CUDA_13 = 13000
 
 

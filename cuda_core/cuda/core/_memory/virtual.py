@@ -14,7 +14,7 @@ from cuda.core._memory import ipc, mappings
 from cuda.core._memory.buffer import Buffer, MemoryResource, adopt_memory, as_size, captures
 from cuda.core._memory.mappings import Mapping
 from cuda.core._memory.peers import ordinal_of
-from cuda.core._memory.places import device_at
+from cuda.core._memory.places import LAST_DEFAULT_STREAM, device_at
 from cuda.core._memory.virtual_options import Recipe, VirtualMemoryResourceOptions
 from cuda.core._stream import LEGACY_DEFAULT_STREAM, Stream, stream_handle, wrap_stream
 from cuda.core._utils.bindings import cu
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 __all__ = ["VirtualMemoryBuffer", "VirtualMemoryResource", "VirtualMemoryResourceOptions"]
 
-_LAST_DEFAULT_STREAM = 2
 _DESCRIPTORS: dict[Any, type[ipc.VirtualMemoryDescriptor]] = {
     "posix_fd": ipc.VirtualMemoryFdBufferDescriptor,
     "fabric": ipc.VirtualMemoryFabricBufferDescriptor,
@@ -51,7 +50,7 @@ class VirtualMemoryBuffer(Buffer):
         """Wait for `stream`, by default the one it was made on, and let go of the memory."""
         if (memory := self._h) is not None:
             queue = memory.stream if stream is None else stream_handle(stream)
-            if queue is not None and queue.raw > _LAST_DEFAULT_STREAM and captures(queue):
+            if queue is not None and queue.raw > LAST_DEFAULT_STREAM and captures(queue):
                 raise RuntimeError(
                     "virtual memory cannot be unmapped on a capturing stream: end the capture "
                     "first, or close the buffer on another stream"
@@ -76,7 +75,7 @@ class _Waiter:
         self.is_device_accessible = is_device_accessible
 
     def deallocate(self, ptr: int, size: int, *, stream: Stream) -> None:
-        if ptr and (self.is_device_accessible or stream_handle(stream).raw > _LAST_DEFAULT_STREAM):
+        if ptr and (self.is_device_accessible or stream_handle(stream).raw > LAST_DEFAULT_STREAM):
             stream.sync()
 
 
@@ -119,7 +118,7 @@ class VirtualMemoryResource(MemoryResource):
     def _wrap(
         self, mapped: tuple[Mapping, ...], size: int, stream: IsStreamType | None
     ) -> VirtualMemoryBuffer:
-        if stream is None or stream_handle(stream).raw <= _LAST_DEFAULT_STREAM:
+        if stream is None or stream_handle(stream).raw <= LAST_DEFAULT_STREAM:
             stream = None if self.is_host_accessible else LEGACY_DEFAULT_STREAM
         address = mapped[0].handle.raw if mapped else 0
         waiter = _Waiter(not self.is_host_accessible)
