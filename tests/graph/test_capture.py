@@ -24,7 +24,7 @@ def add(queue, buffer, amount):
     launch(queue, ONE_THREAD, kernel("add"), buffer, amount)
 
 
-@pytest.mark.parametrize("mode", ["global", "thread_local", "relaxed", None])
+@pytest.mark.parametrize("mode", ["global", "thread_local", "relaxed"])
 def test_captured_work_runs_at_each_launch_and_not_before(stream, mode):
     x, builder = ints(stream, 1), building(mode)
     add(builder, x, 2)

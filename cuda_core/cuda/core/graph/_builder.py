@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from cuda.core._handle import Handle
-from cuda.core._stream import Stream, new_stream, stream_context, stream_handle
+from cuda.core._stream import Stream, new_stream, stream_context, stream_handle, wrap_stream
 from cuda.core._utils.checks import as_int, expect
 from cuda.core._utils.cuda_utils import CUDAError, UnsupportedError
 from cuda.core.graph import _capture, _work
@@ -55,6 +55,9 @@ class GraphBuilder:
             )
         return self._level
 
+    def _open_capture(self) -> Capture | None:
+        return self._capture if self._capture is not None and self._capture.is_open else None
+
     def _finished(self, kind: type[Exception] = RuntimeError) -> GraphDefinition:
         """Return the graph after `end_building`; before that, raise `kind`."""
         self._check_open()
@@ -76,7 +79,7 @@ class GraphBuilder:
         _capture.depend_on(self._queue, [slot.raw], _capture.SET_DEPENDENCIES)
         return level, slot
 
-    def begin_building(self, mode: str | None = "relaxed") -> GraphBuilder:
+    def begin_building(self, mode: str = "relaxed") -> GraphBuilder:
         """Start to record, and return the builder.
 
         `mode` says whose unsafe calls, such as a ``cudaMalloc``, spoil the capture: those of any
@@ -89,7 +92,7 @@ class GraphBuilder:
                 if self._capture.is_open
                 else "building cannot resume after it has ended: make a new builder"
             )
-        native_mode = _capture.capture_mode("relaxed" if mode is None else mode)
+        native_mode = _capture.capture_mode(mode)
         if self._tree is None or self._level is None:
             tree, capture = _capture.begin_root(self._queue, native_mode)
         else:
@@ -164,9 +167,9 @@ class GraphBuilder:
         others = [builder for builder in dict.fromkeys(graph_builders) if builder is not root]
         try:
             for builder in others:
-                if builder._building("join") is not root._building("join"):
+                if builder._open_capture() is not root._open_capture():
                     raise UnsupportedError("only builders that were split from one can be joined")
-                root.stream.wait(builder)
+                root._core_stream.wait(builder)
                 builder.close()
         except BaseException as error:
             _close_after(error, others)
@@ -229,10 +232,11 @@ class GraphBuilder:
 
     @property
     def _core_stream(self) -> Stream:
-        return self._check_open()
+        self._check_open()
+        return wrap_stream(self._queue)
 
     def __cuda_stream__(self) -> tuple[int, int]:
-        return self.stream.__cuda_stream__()
+        return self._core_stream.__cuda_stream__()
 
     @property
     def is_building(self) -> bool:

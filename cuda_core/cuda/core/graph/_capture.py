@@ -16,6 +16,14 @@ _MODES = ("global", "thread_local", "relaxed")  # In the order of CUstreamCaptur
 _NONE, _ACTIVE = 0, 1  # CUstreamCaptureStatus.
 ADD_DEPENDENCIES, SET_DEPENDENCIES = 0, 1
 _INVALIDATED = 901
+_LOST = (
+    "A call that a capture forbids, such as a wait for the stream or the device, was made while "
+    "the graph was being built. Its work is lost: start again with a new builder."
+)
+_STRANDED = (
+    " A conditional body was spoiled along with the graph around it, whose capture the driver "
+    "cannot end: its stream, and Device.sync(), are unusable until the process restarts."
+)
 
 # Streams whose capture the driver cannot end without crashing. Destroying one would end it.
 _stranded: list[Handle] = []
@@ -88,12 +96,9 @@ def end(tree: Tree, capture: Capture) -> None:
     if capture.is_open and not any(each.is_spoiled for each in tree.captures):
         _finish(tree, capture)
         return
+    stranded = len(_stranded)
     _abandon(tree)
-    raise driver_error(
-        _INVALIDATED,
-        "A call that a capture forbids, such as a wait for the stream or the device, was made "
-        "while the graph was being built. Its work is lost: start again with a new builder.",
-    )
+    raise driver_error(_INVALIDATED, _LOST + (_STRANDED if len(_stranded) > stranded else ""))
 
 
 def end_quietly(tree: Tree, capture: Capture) -> None:

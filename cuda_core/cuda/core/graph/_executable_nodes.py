@@ -148,7 +148,7 @@ def view_of(graph: Graph, node: GraphNode) -> ExecutableGraphNode[Any]:
     expect(node, GraphNode, "node")._raw()
     kind = _VIEWS.get(type(node))
     if kind is None:
-        raise TypeError(f"a {type(node).__name__} does not support executable updates")
+        raise TypeError(f"{type(node).__name__} does not support executable updates")
     view = kind.__new__(kind)
     view._graph, view._node = graph, node
     return view

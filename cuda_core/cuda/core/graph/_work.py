@@ -20,6 +20,7 @@ from cuda.core._launch.host import HostCall
 from cuda.core._memory.buffer import Buffer, anchor, as_pattern, extent_of
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_address, as_int, as_member, expect, is_bindings_object
+from cuda.core._utils.cuda_utils import UnsupportedError
 from cuda.core.graph._condition import GraphCondition
 from cuda.core.graph._native import Arguments, share_event
 from cuda.core.typing import GraphConditionalType, GraphMemoryType
@@ -244,5 +245,7 @@ def conditional(condition: GraphCondition, kind: GraphConditionalType, count: in
     params.conditional.type = getattr(
         cu.CUgraphConditionalNodeType, f"CU_GRAPH_COND_TYPE_{kind.name}"
     )
-    params.conditional.size = as_int(count, "count", 1, _MAX_BRANCHES)
+    params.conditional.size = as_int(count, "count", 0, _MAX_BRANCHES)
+    if count == 0:
+        raise UnsupportedError("count must be at least 1: a switch needs a branch")
     return Work(params, {"context": context}, {"condition": condition, "cond_type": kind})
