@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from harness import BATCH, Measure, Row, Target, c_library, per_call
@@ -33,7 +34,16 @@ TORCH = Row(
     200,
 )
 EVENT = Row("event", "create and drop an event", (Target("NVIDIA", 0.5), Target("C")))
-ALLOCATE = Row("allocate", "allocate and free 1 KiB", (Target("NVIDIA", 0.5), Target("C")))
+ALLOCATE = Row(
+    "allocate",
+    "allocate and free 1 KiB, which we keep for reuse",
+    (Target("NVIDIA", 0.5), Target("C")),
+)
+ALLOCATE_LARGE = Row(
+    "allocate-large",
+    "allocate and free 1 MiB, too large to be kept for reuse",
+    (Target("NVIDIA"), Target("C")),
+)
 IMPORT = Row("import", "import cuda.core", (Target("NVIDIA", 0.1),), rounds=5)
 GROWTH = Row("launch-growth", "resident memory gained in a million launches", rounds=1, unit="KiB")
 
@@ -189,25 +199,28 @@ def events() -> Iterator[Measure]:
     assert device.create_event().is_done
 
 
-@ALLOCATE.contender("C")
-def allocate_from_c() -> Iterator[Measure]:
+def allocate_from_c(size: int) -> Iterator[Measure]:
     work = Addition()
-    batch = from_c("allocate_many", work.stream.handle, work.device.memory_resource.handle, 1024)
+    batch = from_c("allocate_many", work.stream.handle, work.device.memory_resource.handle, size)
     yield per_call(batch, work.stream.sync)
 
 
-@ALLOCATE.contender("NVIDIA")
-@ALLOCATE.contender("ours")
-def allocate() -> Iterator[Measure]:
+def allocate(size: int) -> Iterator[Measure]:
     work = Addition()
     device, stream = work.device, work.stream
 
     def batch() -> None:
         for _ in range(BATCH):
-            device.allocate(1024, stream=stream)
+            device.allocate(size, stream=stream)
 
     yield per_call(batch, stream.sync)
-    assert device.allocate(1024, stream=stream).size == 1024
+    assert device.allocate(size, stream=stream).size == size
+
+
+for row, size in ((ALLOCATE, 1024), (ALLOCATE_LARGE, 1 << 20)):
+    row.contender("C")(partial(allocate_from_c, size))
+    for name in ("NVIDIA", "ours"):
+        row.contender(name)(partial(allocate, size))
 
 
 @IMPORT.contender("NVIDIA")

@@ -7,14 +7,16 @@ import pytest
 
 from cuda.core import (
     CUDAOutOfMemoryError,
+    Device,
     DeviceMemoryResource,
     DeviceMemoryResourceOptions,
     ManagedMemoryResource,
     PinnedMemoryResource,
     PinnedMemoryResourceOptions,
     VirtualMemoryResource,
+    launch,
 )
-from support import download, kernel_from, run_for
+from support import ONE_THREAD, download, in_child, kernel_from, run_for
 
 gpu = pytest.mark.gpu
 MIB = 1 << 20
@@ -182,3 +184,28 @@ def test_a_pool_made_by_new_alone_is_closed(kind):
     assert pool.is_closed and not pool.is_ipc_enabled
     with pytest.raises(RuntimeError, match="closed"):
         pool.allocate(1, stream=None)
+
+
+@gpu
+def test_a_reused_block_keeps_stream_order(device, stream):
+    slow = kernel_from(
+        'extern "C" __global__ void k(int* x) {'
+        "  for (auto start = clock64(); clock64() - start < 20000000;) {} *x = 1; }"
+    )
+    first = device.allocate(4, stream=stream)
+    address = first.handle
+    launch(stream, ONE_THREAD, slow, first)
+    first.close()
+    second = device.allocate(4, stream=stream)
+    second.fill(0, stream=stream)
+    assert (second.handle, download(second, np.int32, stream)) == (address, [0])
+
+
+@gpu
+@in_child
+def test_trim_releases_spare_blocks():
+    stream, pool = Device().create_stream(), Device().memory_resource
+    Device().allocate(64, stream=stream)
+    stream.sync()
+    pool.trim()
+    assert pool.attributes.reserved_mem_current == 0

@@ -16,6 +16,9 @@ cdef class Handle:
     cdef bint is_quick  # `destroy` never waits for the GPU, and needs no context of its own.
     cdef Destroy destroy
     cdef object release  # Called with `raw`, in place of `destroy`.
+    # Asked first. If it returns True, it has taken over the resource, so nothing is destroyed.
+    cdef bint (*intercept)(Handle) except -1
+    cdef size_t size  # For `intercept`.
     cdef unsigned int generation
     cdef object __weakref__
 

@@ -79,6 +79,8 @@ cdef class Handle:
         if exiting or self.generation != generation:
             return
         try:
+            if self.intercept != NULL and self.intercept(self):
+                return
             if not self.is_quick or holds or not dispose_quickly(self):
                 dispose(self)
         except Exception as error:

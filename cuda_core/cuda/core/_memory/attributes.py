@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Generic, TypeVar
 
 from cuda.core._handle import Handle, Scope
+from cuda.core._memory.spare import free_spares
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_int
 
@@ -78,10 +79,12 @@ class PoolAttributes(_Attributes):
         self._pool = pool
 
     def _get(self, name: str) -> Any:
+        free_spares()  # Or they would count as used.
         attribute = getattr(cu.CUmemPool_attribute, f"CU_MEMPOOL_ATTR_{name}")
         return cu.cuMemPoolGetAttribute(self._pool.raw, attribute)
 
     def _set(self, name: str, value: Any) -> None:
+        free_spares()
         attribute = getattr(cu.CUmemPool_attribute, f"CU_MEMPOOL_ATTR_{name}")
         cu.cuMemPoolSetAttribute(self._pool.raw, attribute, value)
 

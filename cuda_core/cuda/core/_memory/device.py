@@ -107,5 +107,5 @@ def default_resource(device: int) -> MemoryResource:
     if not device_attribute(device, "MEMORY_POOLS_SUPPORTED"):
         return PlainDeviceMemoryResource(device)
     resource = DeviceMemoryResource(device)
-    resource._serves_captures = True
+    resource._is_default = True
     return resource

@@ -32,7 +32,12 @@ class _SynchronousResource(MemoryResource):
         if stream is not None:
             stream_handle(stream)
         with Scope(self._context()):
-            return Buffer.from_handle(self._allocate(count) if count else 0, count, self)
+            address = self._allocate(count) if count else 0
+            try:
+                return Buffer.from_handle(address, count, self)
+            except BaseException:
+                self.deallocate(address, count)
+                raise
 
     def deallocate(
         self, ptr: DevicePointerType, size: int, *, stream: IsStreamType | None = None

@@ -7,6 +7,7 @@ cdef class MemoryPool(MemoryResource):
     cdef bint _is_owned
     cdef type _buffer_type
     cdef readonly bint _is_mapped
-    cdef public bint _serves_captures  # Allocate outside a capture, where others refuse.
+    # Behind Device.allocate: it reuses small blocks, and allocates outside a capture.
+    cdef public bint _is_default
 
     cdef Buffer take(self, object size, object stream)  # `allocate`, with no Python call.

@@ -17,7 +17,7 @@ class MemoryPool(MemoryResource):
 
     _h: Handle
     _is_mapped: Final[bool]
-    _serves_captures: bool
+    _is_default: bool
 
     def __init__(
         self,

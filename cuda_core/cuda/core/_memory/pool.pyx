@@ -4,14 +4,13 @@ from cuda.bindings.cydriver cimport (
     CUdeviceptr,
     CUmemoryPool,
     CUresult,
-    CUstream,
     CUstreamCaptureMode,
 )
-from libc.stdint cimport uintptr_t
 
 from cuda.core._context cimport context_on
 from cuda.core._handle cimport collect, is_capturing, is_only_thread, new_handle, opened
 from cuda.core._memory.buffer cimport Buffer, as_size, free_on, wrap_memory
+from cuda.core._memory.spare cimport MAX_SPARE_BYTES, free_async, park, take_spare
 from cuda.core._stream cimport new_stream, raw_stream, stream_handle
 from cuda.core._utils cimport driver as drv
 
@@ -22,6 +21,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from cuda.core._handle import Scope
+from cuda.core._memory.spare import free_spares
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_address
 from cuda.core._utils.cuda_utils import CUDAError, driver_error
@@ -64,8 +64,11 @@ cdef class MemoryPool(MemoryResource):
         cdef Handle memory = new_memory(pool, queue)
         collect()
         if not is_capturing(raw_stream(queue)):
-            allocate(memory, pool, count, queue)
-        elif self._serves_captures:
+            if self._is_default and 0 < count <= MAX_SPARE_BYTES:
+                allocate_small(memory, pool, count, queue)
+            else:
+                allocate(memory, pool, count, queue)
+        elif self._is_default:
             allocate_outside_capture(memory, pool, count)
         else:
             raise RuntimeError(
@@ -97,6 +100,7 @@ cdef class MemoryPool(MemoryResource):
     def trim(self, min_bytes_to_keep: int = 0) -> None:
         """Give unused memory back to the system, until the pool holds no more than this."""
         pool = self._pool()
+        free_spares()
         with Scope():
             cu.cuMemPoolTrimTo(pool.raw, as_size(min_bytes_to_keep))
 
@@ -134,8 +138,15 @@ cdef Handle new_memory(Handle pool, Handle stream):
     return memory
 
 
-cdef CUresult free_async(uintptr_t raw, CUstream stream) noexcept nogil:
-    return drv.cuMemFreeAsync(raw, stream)
+cdef int allocate_small(Handle memory, Handle pool, size_t size, Handle stream) except -1:
+    memory.raw = take_spare(pool, stream, size)
+    if memory.raw == 0:
+        allocate(memory, pool, size, stream)
+    memory.destroy = free_async
+    memory.is_quick = True
+    memory.intercept = park
+    memory.size = size
+    return 0
 
 
 cdef int allocate(Handle memory, Handle pool, size_t size, Handle stream) except -1:
@@ -154,6 +165,8 @@ cdef int allocate(Handle memory, Handle pool, size_t size, Handle stream) except
             status = drv.cuMemAllocFromPoolAsync(&raw, size, source, raw_stream(stream))
     drv.cuThreadExchangeStreamCaptureMode(&mode)
     if status == CUresult.CUDA_ERROR_OUT_OF_MEMORY:
+        if free_spares():
+            return allocate(memory, pool, size, stream)
         raise pool_exhausted(size, pool)
     drv.check(status)
     memory.raw = raw

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, SupportsInt, cast
 
 from cuda.core._context import context_on, device_ordinal
-from cuda.core._handle import Scope
+from cuda.core._handle import Handle, Scope
 from cuda.core._memory import ipc, mappings
 from cuda.core._memory.buffer import Buffer, MemoryResource, adopt_memory, as_size, captures
 from cuda.core._memory.mappings import Mapping
@@ -41,10 +41,13 @@ class VirtualMemoryBuffer(Buffer):
 
     _is_imported = False
 
-    def _mappings(self) -> tuple[Mapping, ...]:
+    def _memory(self) -> Handle:
         if (memory := self._h) is None:
             raise RuntimeError("Buffer has been closed")
-        return cast(tuple[Mapping, ...], memory.parent)
+        return memory
+
+    def _mappings(self) -> tuple[Mapping, ...]:
+        return cast(tuple[Mapping, ...], self._memory().parent)
 
     def close(self, stream: IsStreamType | None = None) -> None:
         """Wait for `stream`, by default the one it was made on, and let go of the memory."""
@@ -161,7 +164,7 @@ class VirtualMemoryResource(MemoryResource):
         """
         if not isinstance(buf, VirtualMemoryBuffer) or buf.memory_resource is not self:
             raise TypeError(f"buf must be a buffer that this resource made, got {buf!r}")
-        mapped, count, queue = buf._mappings(), as_size(new_size), buf._h.stream
+        count, queue = as_size(new_size), buf._memory().stream
         recipe = own = self._recipe()
         if config is not None:
             recipe = Recipe(as_options(VirtualMemoryResourceOptions, config), self._ordinal)
@@ -172,8 +175,8 @@ class VirtualMemoryResource(MemoryResource):
         stream = None if queue is None else wrap_stream(queue)
         with self._scope():
             if count <= buf.size:
-                return self._wrap(mapped, buf.size, stream)
-            return self._grow(mapped, count, recipe, stream)
+                return self._wrap(buf._mappings(), buf.size, stream)
+            return self._grow(buf._mappings(), count, recipe, stream)
 
     def deallocate(
         self, ptr: DevicePointerType, size: int, *, stream: IsStreamType | None = None
