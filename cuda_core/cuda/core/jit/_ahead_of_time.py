@@ -126,9 +126,9 @@ def compile_all(
 
 def compile_for_current_device(pyfunc: Any, sig: Any, *args: Any, **options: Any) -> Any:
     """`compile` for the current device's compute capability."""
-    return compile(pyfunc, sig, *args, cc=_current_cc(), **options)
+    return compile(pyfunc, sig, *args, **{**options, "cc": _current_cc()})
 
 
 def compile_ptx_for_current_device(pyfunc: Any, sig: Any, *args: Any, **options: Any) -> Any:
     """`compile_ptx` for the current device's compute capability."""
-    return compile_ptx(pyfunc, sig, *args, cc=_current_cc(), **options)
+    return compile_ptx(pyfunc, sig, *args, **{**options, "cc": _current_cc()})

@@ -1,13 +1,15 @@
 from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t, uint64_t, uintptr_t
 
+from cuda.core._exchange.arrays cimport CurrentStream
+
 cdef enum:
     MAX_WORDS = 4096  # As many as a kernel's parameter block can hold.
     MAX_KEYS = 2048
     MAX_HOMES = 16
 
 # The words before the arguments' own.
-cpdef enum Word:
+cdef enum:
     ZERO = 0  # Two words, for the widest scalar.
     ONE = 2
     ERROR = 3
@@ -29,6 +31,7 @@ cdef struct Call:
     bint has_own
     uintptr_t current  # The current stream of the first PyTorch or CuPy array, or NO_STREAM.
     bint current_is_cupy
+    CurrentStream memo
     uintptr_t homes[MAX_HOMES]  # The streams that other libraries expect their arrays on.
     uint64_t keys[MAX_KEYS]  # The first is left for the caller.
     int64_t words[MAX_WORDS]

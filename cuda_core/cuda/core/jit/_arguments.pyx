@@ -61,6 +61,12 @@ cdef dict NUMPY_SCALARS = {
 }
 
 
+# The words that hold no argument, for parameters that need them.
+FIXED_WORDS: dict[str, int] = {
+    "absent": ZERO, "present": ONE, "error": ERROR, "error_tag": ERROR_TAG, "heap": HEAP
+}
+
+
 class Place(NamedTuple):
     """Where an argument, or an item of a tuple, is in a launch's words and among its arrays."""
 
@@ -145,7 +151,7 @@ cdef int read_own(Call* call, Strided array) except -1:
 
 cdef int read_foreign(Call* call, object array, Protocol protocol) except -1:
     cdef ArrayInfo info
-    read_array(array, protocol, NO_STREAM, &info)
+    read_array(array, protocol, NO_STREAM, &info, &call.memo)
     if info.dtype == NULL:
         raise TypeError(f"kernels cannot use the dtype {getattr(array, 'dtype', 'of this array')}")
     cdef int kind = info.device.device_type
@@ -232,8 +238,9 @@ cdef bint read_all(Call* call, tuple args, set constants) except -1:
     cdef int position = 0
     call.key_count, call.word_count, call.array_count, call.home_count = 1, FIRST_ARGUMENT, 0, 0
     call.device, call.current, call.has_own = ANY_DEVICE, NO_STREAM, False
-    call.words[<int>ZERO] = call.words[<int>ZERO + 1] = 0
-    call.words[<int>ONE] = 1
+    call.words[ZERO] = call.words[ZERO + 1] = 0
+    call.words[ONE] = 1
+    call.memo.protocol = NOT_AN_ARRAY
     try:
         for value in args:
             if not read(call, value, constants, 0):

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from cuda.core import Device, Kernel
 from cuda.core.jit import _matching, _nrt, _staging, config, types
-from cuda.core.jit._arguments import Place, Word, argument_types
+from cuda.core.jit._arguments import FIXED_WORDS, Place, argument_types
 from cuda.core.jit._compiler import Definition, Parameter, source
 from cuda.core.jit._launcher import Launch, Launcher, Plan
 from cuda.core.jit._options import JitOptions
@@ -24,18 +24,16 @@ from cuda.core.jit.types import Signature, Type
 Types = tuple[Type, ...]
 Places = dict[tuple[int, ...], Place]
 
-_FIXED_WORDS = {"error": Word.ERROR, "error_tag": Word.ERROR_TAG, "heap": Word.HEAP}
-
 
 def _word(parameter: Parameter, places: Places) -> int:
     """Return where a parameter's value is, among the words of a launch."""
-    if parameter.field in _FIXED_WORDS:
-        return _FIXED_WORDS[parameter.field]
+    if parameter.argument < 0:
+        return FIXED_WORDS[parameter.field]
     place = places.get((parameter.argument, *parameter.path))
     if place is None or place.type is types.none:  # An Optional that is absent.
-        return Word.ZERO
+        return FIXED_WORDS["absent"]
     if parameter.field == "present":
-        return Word.ONE
+        return FIXED_WORDS["present"]
     if isinstance(place.type, types.Array) and parameter.field in ("shape", "stride"):
         return place.word + 1 + parameter.axis + place.type.ndim * (parameter.field == "stride")
     return place.word

@@ -2,12 +2,13 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
-from libc.stdint cimport int64_t, uint64_t, uintptr_t
+from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
+from cuda.core._capture cimport keep_in_capture
 from cuda.core._context cimport context_on
 from cuda.core._exchange.arrays cimport NO_STREAM
-from cuda.core._handle cimport Handle, enter, is_capturing, leave, new_handle
+from cuda.core._handle cimport Handle, enter, leave, new_handle
 from cuda.core._kernel cimport Kernel, parse_carveout
 from cuda.core._launch.config cimport Geometry, read_dims, reset_geometry
 from cuda.core._launch.launch cimport launch_packed
@@ -141,13 +142,13 @@ cdef class Launcher:
     cdef public tuple _defaults
     cdef public bint _weak
 
-    def __cinit__(self):
+    def __cinit__(self) -> None:
         self.plans, self.constants, self._defaults = [], set(), ()
 
     def _forget_plans(self) -> None:
         self.plans, self.recent = [], None
 
-    def __getitem__(self, config: tuple[Any, ...]) -> Launch:
+    def __getitem__(self, config: Sequence[Any]) -> Launch:
         """Take (grid, block[, stream[, dynamic shared bytes]]), and return a callable launch."""
         if isinstance(config, list):
             config = tuple(config)
@@ -284,16 +285,16 @@ cdef int prepare(
     record = None
     if plan.error_tag:
         record = per_thread.records.get(device) or _faults.new_record(device)
-        call.words[<int>ERROR], call.words[<int>ERROR_TAG] = record.address, plan.error_tag
+        call.words[ERROR], call.words[ERROR_TAG] = record.address, plan.error_tag
     if plan.heap is not None:
-        call.words[<int>HEAP] = <int64_t><uint64_t>plan.heap()
+        call.words[HEAP] = <int64_t><uint64_t>plan.heap()
 
     for index in range(call.array_count if call.has_own else 0):
         if call.arrays[index].own != NULL:
             array, writes = <Strided>call.arrays[index].own, plan.written[index] is not None
             array._memory.use(stream, array.low, array.high, writes)
             if writes and record is not None:
-                array._memory.fault = record
+                array._memory.record = record
     for array in plan.captured:
         array._memory.use(stream, array.low, array.high, True)
     return 0
@@ -327,11 +328,12 @@ cdef int run_on_gpu(Launch launch, Call* call, tuple args) except -1:
         for index in range(call.home_count):
             if call.homes[index] != stream.raw:
                 order_streams(call.homes[index], context.device, stream.raw)
-        held = (args, plan) if plan.captured or plan.heap is not None else args
-        launch_packed(stream, context, &geometry, <Kernel>plan.code, parameters, held)
+        captured = launch_packed(stream, context, &geometry, <Kernel>plan.code, parameters, None)
+        if captured:
+            keep_in_capture(raw_stream(stream), (args, plan))
         for index in range(call.home_count):
             hand_back(stream, call.homes[index])
-        if plan.waits and not is_capturing(raw_stream(stream)):
+        if plan.waits and not captured:
             wait_for_stream(raw_stream(stream))
             _faults.deliver()
     finally:

@@ -80,11 +80,7 @@ class _Stage:
         if inward:
             _copying.assign(array, host, self.stream, wait=False)
         if outward and not host.flags.writeable:
-            view = type(array).__new__(type(array))
-            view._lay_out(
-                array._memory, array._ptr, host.shape, strides, host.dtype, True, is_record
-            )
-            array = view
+            array = array._view(0, host.shape, strides, kind=type(array), readonly=True)
         return host, array, array._memory.writes if outward else None
 
     def copy_back(self) -> None:

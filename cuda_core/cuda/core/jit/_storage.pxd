@@ -37,7 +37,7 @@ cdef class Memory:
     cdef readonly object owner
     cdef readonly int device
     cdef readonly uint64_t writes
-    cdef public object fault  # The error record of the last kernel to write here that can raise.
+    cdef object record  # The error record of the last kernel to write here that can raise.
     cdef readonly tuple dl_device
     cdef Handle pooled  # Set if the memory is freed in stream order.
     cdef size_t size
@@ -57,7 +57,7 @@ cdef class Strided:
     cdef readonly uintptr_t _ptr
     cdef readonly bint _readonly
     cdef readonly tuple shape, strides
-    cdef readonly object dtype
+    cdef object element
     cdef readonly int ndim
     cdef readonly int64_t size
     cdef uintptr_t low, high

@@ -167,7 +167,7 @@ def release_finished() -> None:
 cdef class Use:
     """What one stream has done with some memory."""
 
-    def __cinit__(self):
+    def __cinit__(self) -> None:
         self.low = self.written_low = UINTPTR_MAX
 
 
@@ -181,12 +181,17 @@ cdef inline void widen(Use use, uintptr_t low, uintptr_t high, bint writes) noex
 cdef class Memory:
     """One allocation. A stream that uses it waits only for those whose use conflicts."""
 
-    def __cinit__(self):
+    def __cinit__(self) -> None:
         self.uses = {}
 
     def __init__(self, owner: object, dl_device: tuple[int, int]) -> None:
         self.owner, self.dl_device = owner, dl_device
         self.device = {DL_CPU: CPU, DL_CUDA: dl_device[1]}.get(dl_device[0], ANY_DEVICE)
+
+    @property
+    def fault(self) -> Any:
+        """The error record of the last kernel to write here that can raise, if any."""
+        return self.record
 
     cdef uintptr_t home(self) except? 0:
         cdef ArrayInfo info
@@ -240,7 +245,7 @@ cdef class Memory:
             self.sole = mine if len(self.uses) == 1 else None
         return mine
 
-    def __del__(self):
+    def __del__(self) -> None:
         if not self.uses or is_exiting() or not drv.is_started():
             return
         if self.pooled is None and (self.has_current_stream or self.fixed_home):
@@ -349,8 +354,13 @@ cdef class Strided:
         memcpy(self.extents, info.shape, info.ndim * sizeof(int64_t))
         memcpy(self.extents + info.ndim, info.strides, info.ndim * sizeof(int64_t))
         self.key = array_key(RECORD if is_record else ARRAY, &info)
-        self._ptr, self.shape, self.strides, self.dtype = ptr, shape, strides, dtype
+        self._ptr, self.shape, self.strides, self.element = ptr, shape, strides, dtype
         self.ndim, self.size, self._readonly, self._memory = info.ndim, info.size, readonly, memory
+
+    @property
+    def dtype(self) -> Any:
+        """The NumPy dtype of the elements."""
+        return self.element
 
     @property
     def _bounds(self) -> tuple[int, int]:

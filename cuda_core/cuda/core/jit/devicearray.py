@@ -63,12 +63,19 @@ class DeviceNDArrayBase(Strided):
         self.stream = stream
 
     def _view(
-        self, offset: int, shape: Ints, strides: Ints, dtype: Any = None, kind: Any = None
+        self,
+        offset: int,
+        shape: Ints,
+        strides: Ints,
+        dtype: Any = None,
+        kind: Any = None,
+        readonly: bool = False,
     ) -> Any:
         kind, dtype = kind or DeviceNDArray, self.dtype if dtype is None else dtype
         view = kind.__new__(kind)
         address, is_record = self._ptr + offset, kind is DeviceRecord
-        view._lay_out(self._memory, address, shape, strides, dtype, self._readonly, is_record)
+        readonly = readonly or self._readonly
+        view._lay_out(self._memory, address, shape, strides, dtype, readonly, is_record)
         view.stream = self.stream
         return view
 
@@ -384,8 +391,10 @@ def as_array(obj: Any, dtype: Any = None) -> Any:
         return obj
     if isinstance(obj, MappedNDArray) and (view := obj._on_device()) is not None:
         return view
-    if hasattr(obj, "__dlpack_device__"):
-        on_device = obj.__dlpack_device__()[0] not in _DLPACK_HOSTS
-    else:
-        on_device = hasattr(obj, "__cuda_array_interface__")
-    return wrap(obj) if on_device else np.asarray(obj, dtype)
+    if not hasattr(obj, "__dlpack_device__"):
+        return wrap(obj) if hasattr(obj, "__cuda_array_interface__") else np.asarray(obj, dtype)
+    if obj.__dlpack_device__()[0] not in _DLPACK_HOSTS:
+        return wrap(obj)
+    if hasattr(obj, "__array__"):
+        return np.asarray(obj, dtype)
+    return wrap(obj) if config.target == "cpu" else np.asarray(np.from_dlpack(obj), dtype)

@@ -34,10 +34,10 @@ _TABLE: dict[str, _Row] = {
         "rcbrt": "1 / cbrt(a)",
         "rsqrt": "1 / sqrt(a)",
     },
-    "T(T, T)": dict.fromkeys(
-        ["atan2", "copysign", "fdim", "fmax", "fmin", "fmod", "hypot", "nextafter", "pow"], True
-    )
-    | {"remainder": True},
+    "T(T, T)": {
+        **dict.fromkeys(["atan2", "copysign", "fdim", "fmax", "fmin", "fmod", "hypot"], True),
+        **dict.fromkeys(["nextafter", "pow", "remainder"], True),
+    },
     "T(T, T, T)": {"fma": True},
     "T(i4, T)": {"jn": True, "yn": True},
     "T(T, i4)": {"ldexp": True, "scalbn": True, "powi": "pow(a + 0.0, b + 0.0)"},
