@@ -166,11 +166,11 @@ def test_specialize(target):
 
 
 def test_inspection(target):
-    @cuda.jit("void(f4[::1], i8)", launch_bounds=128, max_registers=32)
+    @cuda.jit("void(f4[::1], i8)", launch_bounds=128)
     def kernel(x, k):
         tile, table = cuda.shared.array(64, np.float32), cuda.local.array(100, np.float32)
-        for i in range(100):
-            table[i] = x[i]
+        for i in range(x.size):
+            table[i] += x[i]
         tile[cuda.threadIdx.x] = table[k]
         cuda.syncthreads()
         x[0] = tile[k] * 0.1
@@ -186,7 +186,7 @@ def test_inspection(target):
     assert "float32" in text.getvalue()
 
     (report,) = kernel.report(block_size=64)
-    assert 0 < report.registers == kernel.get_regs_per_thread(key) <= 32
+    assert 0 < report.registers == kernel.get_regs_per_thread(key)
     assert [line.text for line in report.widenings] == ["x[0] = tile[k] * 0.1"]
     assert (report.occupancy is None) if target == "cpu" else 0 < report.occupancy <= 1
     assert "tile[k] * 0.1" in str(kernel.report())
@@ -200,6 +200,7 @@ def test_the_report_counts_spills(target):
     function = cuda.from_source("def kernel(x, n):\n" + "".join(f"    {x}\n" for x in lines))
     (tight,) = cuda.jit("void(f8[:], i8)", max_registers=32)(function).report()
     (free,) = cuda.jit("void(f8[:], i8)")(function).report()
+    assert tight.registers <= 32 < free.registers
     assert tight.spill_store_bytes > 0 == free.spill_store_bytes
 
 

@@ -46,9 +46,9 @@ class Launcher:
     _defaults: tuple[Any, ...]
     _weak: bool
 
-    def __init__(self): ...
+    def __init__(self) -> None: ...
     def _forget_plans(self) -> None: ...
-    def __getitem__(self, config: tuple[Any, ...]) -> Launch:
+    def __getitem__(self, config: Sequence[Any]) -> Launch:
         """Take (grid, block[, stream[, dynamic shared bytes]]), and return a callable launch."""
 
     def forall(self, ntasks: int, tpb: int = 0, stream: Any = 0, sharedmem: int = 0) -> Launch:

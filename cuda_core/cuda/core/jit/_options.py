@@ -108,6 +108,10 @@ def checked_options(forceinline: bool = False, **given: Any) -> JitOptions:
             checked[name] = _CHECKS.get(name, _switch)(value, name)
     if _switch(forceinline, "forceinline"):
         checked["inline"] = True
+    if "max_registers" in checked and checked.get("launch_bounds"):
+        warnings.warn(
+            "launch_bounds sets the register limit: max_registers is ignored", stacklevel=3
+        )
     if checked.get("device") and "shared_memory_carveout" in checked:
         raise ValueError(
             "shared_memory_carveout belongs to a kernel, and this has device=True: "

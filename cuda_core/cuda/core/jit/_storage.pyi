@@ -20,7 +20,7 @@ class SetUp:
 class Use:
     """What one stream has done with some memory."""
 
-    def __init__(self): ...
+    def __init__(self) -> None: ...
 
 class Memory:
     """One allocation. A stream that uses it waits only for those whose use conflicts."""
@@ -28,11 +28,14 @@ class Memory:
     owner: Final[object]
     device: Final[int]
     writes: Final[int]
-    fault: object
     dl_device: Final[tuple[Any, ...]]
 
     def __init__(self, owner: object, dl_device: tuple[int, int]) -> None: ...
-    def __del__(self): ...
+    @property
+    def fault(self) -> Any:
+        """The error record of the last kernel to write here that can raise, if any."""
+
+    def __del__(self) -> None: ...
 
 class Strided:
     """Elements in some Memory: the part of a device array that a launch reads."""
@@ -42,7 +45,6 @@ class Strided:
     _readonly: Final[bool]
     shape: Final[tuple[Any, ...]]
     strides: Final[tuple[Any, ...]]
-    dtype: Final[object]
     ndim: Final[int]
     size: Final[int]
 
@@ -56,6 +58,10 @@ class Strided:
         readonly: bool = False,
         is_record: bool = False,
     ) -> None: ...
+    @property
+    def dtype(self) -> Any:
+        """The NumPy dtype of the elements."""
+
     @property
     def _bounds(self) -> tuple[int, int]: ...
 
