@@ -1,5 +1,6 @@
 """Managed memory. Each test uses a few pages: a card can hang when it runs short of them."""
 
+import ctypes
 import pickle
 
 import numpy as np
@@ -104,9 +105,23 @@ def test_advice_reads_back(device, managed):
     for value in (True, False):
         buffer.read_mostly = value
         assert buffer.read_mostly is value
-    for location in (device, Host(), Host(0), None):
+    for location in (device, Host(), None):
         buffer.preferred_location = location
         assert buffer.preferred_location == location
+
+
+@gpu
+def test_a_numa_node_reads_back_as_the_driver_reports_it(managed):
+    buffer = managed()
+    buffer.preferred_location = Host(0)
+    # The driver may keep only "the host", so ask it by another route than the one under test.
+    kind = ctypes.c_int()
+    size, address, count = map(ctypes.c_size_t, (4, buffer.handle, SIZE))
+    attribute = int(cu.CUmem_range_attribute.CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_TYPE)
+    driver = ctypes.CDLL("libcuda.so.1")
+    assert driver.cuMemRangeGetAttribute(ctypes.byref(kind), size, attribute, address, count) == 0
+    expected = {"CU_MEM_LOCATION_TYPE_HOST": Host(), "CU_MEM_LOCATION_TYPE_HOST_NUMA": Host(0)}
+    assert buffer.preferred_location == expected[cu.CUmemLocationType(kind.value).name]
 
 
 @gpu

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from cuda.core import DeviceMemoryResource, LegacyPinnedMemoryResource
+from cuda.core import Buffer, DeviceMemoryResource, LegacyPinnedMemoryResource
+from cuda.core._utils.bindings import cu
 from cuda.core.utils import StridedMemoryView
 from support import download, upload
 
@@ -94,6 +95,19 @@ def test_more_elements_than_threads(device, stream):
     stream.sync()
     source.copy_to(StridedMemoryView(result, -1))
     assert np.array_equal(result, values.T)
+
+
+@gpu
+def test_more_elements_than_32_bits_can_count(device, stream):
+    shape, pool = (2**32 // 3 + 2, 3), DeviceMemoryResource(device, {})
+    if cu.cuMemGetInfo()[0] < 5 << 30:
+        pytest.skip("needs 5 GiB of device memory")
+    row = upload(np.array([1, 2, 3], np.uint8), stream)
+    buffer = pool.allocate(shape[0] * 3, stream=stream)
+    source = StridedMemoryView.from_buffer(row, shape, (0, 1), dtype="u1")
+    StridedMemoryView.from_buffer(buffer, shape, dtype="u1").copy_from(source, stream)
+    tail = Buffer.from_handle(buffer.handle + buffer.size - 6, 6)
+    assert download(tail, np.uint8, stream).tolist() == [1, 2, 3] * 2
 
 
 @gpu
