@@ -286,3 +286,23 @@ def test_statements_that_do_little():
         del größe
         pass
         return root(変数)
+
+
+def test_match():
+    @like_python(*[(x, y) for x in range(5) for y in (0, 1)])
+    def _(x, y):
+        match x:
+            case 0:
+                first = 10
+            case 1 | 2 if y:
+                first = 20
+            case (3 | 4) as found:
+                first = found * 1.5
+            case _:
+                first = -1
+        match x, y > 0:
+            case 1, True:
+                return first, 0
+            case other, False:
+                return first, other
+        return first, 99

@@ -257,3 +257,27 @@ def test_calls_to_linked_code(tmp_path):
     assert list(a) == [7, 7, 0]
     with pytest.raises(RuntimeError, match="scale returned the error code 1"):
         run(a, -1)
+
+
+def test_enums_bytes_and_vectors():
+    def f(i):
+        colour = Colour.BLUE if i else Colour.RED
+        v = cuda.float4(cuda.int16x2(i, 2), 3.5, 4)
+        return colour.value, b"abc"[i], v.x + v.z, v.w
+
+    got = on_device(f)(1)
+    assert got == (4, 98, 4.5, 4) and type(got[2]) is np.float32
+
+
+def test_a_declared_result_with_a_path_that_returns_nothing():
+    @cuda.jit("int32(int32)", device=True)
+    def sign(x):
+        if x > 0:
+            return 1
+        elif x < 0:
+            return -1
+
+    run = on_device(lambda x: sign(x))
+    assert run(-5) == -1
+    with pytest.raises(TypeError, match="sign must return int32, not None"):
+        run(0)

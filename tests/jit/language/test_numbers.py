@@ -166,7 +166,14 @@ def test_special_floats():
     @like_python(math.inf, -math.inf, math.nan, -0.0, 5e-324)
     def _(x):
         tests = math.isnan(x), math.isinf(x), math.isfinite(x), not x < 1, bool(x), np.signbit(x)
-        return tests, x == math.inf, math.copysign(1, -0.0), math.nan, math.nextafter(x, 1)
+        return (
+            tests,
+            abs(x) ** 0.5,
+            x == math.inf,
+            math.copysign(1, -0.0),
+            math.nan,
+            math.nextafter(x, 1),
+        )
 
 
 @on_each_target

@@ -169,7 +169,7 @@ def test_votes_and_matches():
             cuda.syncwarp(0x11111111)
             out[t, 11] = cuda.activemask()
 
-    out = np.zeros((32, 12), int)
+    out = np.zeros((32, 12), np.uint32)
     launch(kernel, 1, 32, out)
     for t, row in enumerate(out.tolist()):
         assert row[:6] == [0, 1, 1, 0xAAAAAAAA, 2**t - 1, 0]

@@ -52,6 +52,7 @@ from cuda.core.jit._devices import (
     synchronize,
 )
 from cuda.core.jit._intrinsic import intrinsic
+from cuda.core.jit._language import NAMES as _KERNEL_NAMES
 from cuda.core.jit._language import (
     activemask,
     all_sync,
@@ -183,6 +184,8 @@ def __getattr__(name: str) -> _Any:
         return _importlib.import_module(f"{__name__}.{name}")
     if name in _ON_DEMAND:
         return getattr(_importlib.import_module(f"{__name__}.{_ON_DEMAND[name]}"), name)
+    if name in _KERNEL_NAMES:  # the vector types, which are too many to list
+        return _KERNEL_NAMES[name]
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -100,5 +100,20 @@ stcs = Name("stcs", "stcs(array, index, value): store data that is written once.
 stwb = Name("stwb", "stwb(array, index, value): store with write-back.")
 stwt = Name("stwt", "stwt(array, index, value): store with write-through.")
 
+_ELEMENTS = {"char": "int8", "short": "int16", "int": "int32", "long": "int64", "longlong": "int64"}
+_ELEMENTS |= {"u" + c_name: "u" + element for c_name, element in _ELEMENTS.items()}
+_ELEMENTS |= {"float": "float32", "double": "float64"}
+#: The vector types, such as float32x3, with the element type and the length of each.
+VECTORS: dict[Name, tuple[str, int]] = {}
+for _c_name, _element in _ELEMENTS.items():
+    for _count in range(1, 5):
+        _made = Name(
+            f"{_element}x{_count}", f"Makes a vector of {_element}, with fields x, y, z, w."
+        )
+        globals()[f"{_c_name}{_count}"] = _made = globals().setdefault(_made.__name__, _made)
+        VECTORS[_made] = _element, _count
+
 #: Every name above, for ``cuda.core.jit`` to export.
-NAMES = {name: value for name, value in globals().items() if isinstance(value, Name)}
+NAMES = {
+    name: value for name, value in globals().items() if isinstance(value, Name) and name[0] != "_"
+}

@@ -210,6 +210,7 @@ def compile_device(
         # Compiling again for the general type of the result does the conversion to it.
         if result is None:
             result = Unit().entry(definition, signature).result_type
+        result = result.type if isinstance(result, types.Optional) else result
         result = types.none if result is None else getattr(result, "strong", result)
         # A result that is a view of an argument must share its owner.
         returns_array = any(isinstance(t, types.Array) for t in abi.flatten(result))

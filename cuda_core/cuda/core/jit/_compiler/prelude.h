@@ -55,6 +55,10 @@ template <class T> __device__ inline T cc_powi(T x, i64 n) {
   return n < 0 ? T{1} / result : result;
 }
 
+//: cc_root
+// x ** 0.5, which differs from sqrt at minus zero and at minus infinity.
+template <class T> __device__ inline T cc_root(T x) { return sqrt(x == x + x ? fabs(x) : x); }
+
 //: cc_ipow
 template <class T, class N> __device__ inline T cc_ipow(T base, N n) {
   if (n < 0 && base != 1 && (i64)base != -1) return 0;

@@ -13,7 +13,7 @@ import time
 import warnings
 import weakref
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from types import CodeType
 from typing import Any
 
@@ -35,7 +35,7 @@ class FunctionSource:
     file: str
     lines: list[str]
     offset: int
-    flow: dict[ast.AST, Any] = field(default_factory=dict)  # analyses, kept between compiles
+    flow: Any = None  # what the front end found out about its names, kept between compiles
 
     def frame(self, line: int) -> tuple[str, int, str, str]:
         """Return the file, line number, function name and text of a line of the tree."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import copy
 import dataclasses
 import inspect
 from collections.abc import Callable, Sequence
@@ -15,6 +16,7 @@ from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler.frontend.builder import Builder, PathEnds
 from cuda.core.jit._compiler.frontend.constants import constant
 from cuda.core.jit._compiler.frontend.flow import Flow
+from cuda.core.jit._compiler.frontend.patterns import MatchToIf
 from cuda.core.jit._compiler.frontend.values import Bundle, NotConstant, Value, make_tuple
 from cuda.core.jit._compiler.interface import Definition, Options
 from cuda.core.jit._compiler.rules import registry
@@ -40,13 +42,16 @@ class Callee:
         if not inspect.isfunction(definition.py_func):
             raise TypingError(f"expected a Python function, got {definition.py_func!r}")
         source = function_source(definition.py_func)
-        if source.node not in source.flow:
+        if source.flow is None:
             try:
-                source.flow[source.node] = Flow(source.node)
+                node = source.node
+                if any("match" in line for line in source.lines[node.lineno - 1 : node.end_lineno]):
+                    node = MatchToIf().visit(copy.deepcopy(node))
+                source.flow = Flow(node)
             except TypingError as error:
                 error.frames.append(source.frame(source.node.lineno))
                 raise
-        return cls(definition, source, source.flow[source.node])
+        return cls(definition, source, source.flow)
 
     @property
     def py_func(self) -> Any:
@@ -131,7 +136,7 @@ def _definition(obj: Any) -> Definition | None:
     func = getattr(getattr(obj, "_dispatcher", obj), "py_func", obj)
     func = func.__func__ if isinstance(func, staticmethod) else func
     library = str(getattr(func, "__module__", "")).partition(".")[0]
-    if inspect.isfunction(func) and library not in ("numpy", "numba"):
+    if inspect.isfunction(func) and (func is not obj or library not in ("numpy", "numba")):
         return Definition(func)
     return None
 

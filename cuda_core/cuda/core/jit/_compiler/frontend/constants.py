@@ -47,6 +47,8 @@ def constant(b: Builder, obj: Any, depth: int = 0) -> Value:
         return (
             bundle(slice, *parts) if isinstance(obj, slice) else FUNCTIONS[id(range)][1](b, *parts)
         )
+    if isinstance(obj, bytes):
+        return constant_array(b, np.frombuffer(obj, np.uint8))
     if isinstance(obj, np.ndarray):
         return constant_array(b, obj)
     if isinstance(obj, np.void):
@@ -70,16 +72,16 @@ def constant_array(b: Builder, array: np.ndarray) -> Value:
     """Return a read-only copy of a host array that is part of the compiled code."""
     t = _typeof(array).copy(layout="C", readonly=True, aligned=True)
     unit = b.unit
-    if id(array) not in unit.tables:
+    key = (t.dtype, array.tobytes() if array.nbytes <= limits.CONSTANT_BYTES else b"")
+    if key not in unit.tables or len(key[1]) != array.nbytes:
         unit.table_bytes += array.nbytes
         if unit.table_bytes > limits.CONSTANT_BYTES:
             raise limits.LimitError(
                 f"the arrays captured from the host take {unit.table_bytes} bytes, and the limit "
                 f"is {limits.CONSTANT_BYTES}: pass large ones as arguments"
             )
-        storage = ir.Storage("global", t.dtype, array.size, 16, array.tobytes())
-        unit.tables[id(array)] = array, storage
-    data = ir.Const(types.CPointer(t.dtype), unit.tables[id(array)][1])
+        unit.tables[key] = ir.Storage("global", t.dtype, array.size, 16, key[1])
+    data = ir.Const(types.CPointer(t.dtype), unit.tables[key])
     return View(t, data, tuple(map(index, array.shape))).value
 
 

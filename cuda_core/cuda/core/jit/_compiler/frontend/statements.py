@@ -78,6 +78,11 @@ class Lowering(Expressions):
                 f"{self.function.source.name} cannot return a value, and this is {value.type}: "
                 "a kernel stores its results into an array"
             )
+        falls_short = value.type is types.none and any(e.result is not NONE for e in self.returns)
+        if falls_short and not isinstance(result, types.NoneType | types.Optional):
+            # The signature promises a value. The path may well be one that is never taken.
+            self.throw(TypeError, f"{self.function.source.name} must return {result}, not None")
+            return
         atoms = list(self.convert(value, result, True).atoms)
         self.block.append(ir.Return(self.line, [], atoms))
 

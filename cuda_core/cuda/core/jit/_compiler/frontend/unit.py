@@ -23,7 +23,7 @@ _INHERITED = ("fastmath", "boundscheck", "debug", "nrt", "literals")
 
 class Unit:
     def __init__(self) -> None:
-        self.tables: dict[int, tuple[Any, ir.Storage]] = {}  # captured host arrays, by id
+        self.tables: dict[tuple[Type, bytes], ir.Storage] = {}  # captured host arrays
         self.table_bytes = 0
         self.constant_bytes = 0  # of those, in constant memory
         self.captured: dict[int, Any] = {}  # captured device arrays, by id

@@ -290,6 +290,7 @@ def _view(b: Builder, x: Value, dtype: Value) -> Value:
 
 attribute(Scalar, "dtype")(lambda b, x: static(x.type.strong))
 method(Scalar, "astype")(lambda b, x, dtype: b.convert(x, known_dtype(dtype)))
+attribute(Scalar, "value")(lambda b, x: x)  # a member of an enum has become its value
 method(Scalar, "item")(lambda b, x: x)
 
 for _sign, _operator in operators.PYTHON.items():

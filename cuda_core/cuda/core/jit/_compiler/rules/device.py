@@ -3,7 +3,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+from collections import namedtuple
 from collections.abc import Callable
 from functools import partial
 
@@ -191,7 +193,7 @@ _SYNCWARP = Opcode("syncwarp", "__syncwarp({0})", Effect.WRITE)
 _NANOSLEEP = Opcode("nanosleep", "__nanosleep({0})", Effect.WRITE)
 _ACTIVEMASK = Opcode("activemask", "__activemask()", Effect.WRITE)
 _LANEMASK_LT = Opcode("lanemask_lt", "(1U << cc_laneid()) - 1")
-_MATCH_ANY = Opcode("match_any_sync", "__match_any_sync({0}, {1})", Effect.WRITE)
+_MATCH_ANY = Opcode("match_any_sync", "(i32)__match_any_sync({0}, {1})", Effect.WRITE)
 _MATCH_ALL = Opcode("match_all_sync", "{out0} = __match_all_sync({0}, {1}, &{out1})", Effect.WRITE)
 
 function(cuda.activemask)(lambda b: scalar(b.op(_ACTIVEMASK, uint32)))
@@ -239,14 +241,14 @@ function(cuda.shfl_xor_sync)(
 
 
 def _vote(name: str, t: types.Scalar, b: Builder, mask: Value, predicate: Value) -> Value:
-    opcode = Opcode(name, f"__{name}({{0}}, {{1}})" + " != 0" * (t is boolean), Effect.WRITE)
+    opcode = Opcode(name, f"({{T}})__{name}({{0}}, {{1}})", Effect.WRITE)
     return scalar(b.op(opcode, t, _mask(b, mask), b.truth(predicate)))
 
 
 function(cuda.all_sync)(partial(_vote, "all_sync", boolean))
 function(cuda.any_sync)(partial(_vote, "any_sync", boolean))
 function(cuda.eq_sync)(partial(_vote, "uni_sync", boolean))
-function(cuda.ballot_sync)(partial(_vote, "ballot_sync", uint32))
+function(cuda.ballot_sync)(partial(_vote, "ballot_sync", int32))
 
 
 def _bits(b: Builder, value: Value, name: str, kinds: str = "biu") -> Atom:
@@ -260,13 +262,13 @@ def _bits(b: Builder, value: Value, name: str, kinds: str = "biu") -> Atom:
 @function(cuda.match_any_sync)
 def _match_any(b: Builder, mask: Value, value: Value) -> Value:
     return scalar(
-        b.op(_MATCH_ANY, uint32, _mask(b, mask), _bits(b, value, "match_any_sync", "biuf"))
+        b.op(_MATCH_ANY, int32, _mask(b, mask), _bits(b, value, "match_any_sync", "biuf"))
     )
 
 
 @function(cuda.match_all_sync)
 def _match_all(b: Builder, mask: Value, value: Value) -> Value:
-    lanes, same = ir.Slot(uint32), ir.Slot(int32)
+    lanes, same = ir.Slot(int32), ir.Slot(int32)
     b.emit(_MATCH_ALL, [lanes, same], _mask(b, mask), _bits(b, value, "match_all_sync", "biuf"))
     return make_tuple([scalar(lanes), scalar(b.cast(same, boolean))])
 
@@ -295,3 +297,23 @@ def _selp(b: Builder, test: Value, x: Value, y: Value, /) -> Value:
     if not isinstance(t, types.Scalar):
         raise TypingError(f"selp has no common type for {x.type} and {y.type}")
     return Value(t, (b.select(b.truth(test), b.number(x, t, True), b.number(y, t, True)),))
+
+
+# Vector types, which are named tuples
+
+_vector_class = functools.cache(lambda name, count: namedtuple(name, list("xyzw"[:count])))
+
+
+def _vector(name: cuda.Name, b: Builder, /, *parts: Value) -> Value:
+    element, count = cuda.VECTORS[name]
+    items = [
+        x for part in parts for x in (part.items if isinstance(part.type, types.Tuple) else [part])
+    ]
+    if len(items) != count:
+        raise TypingError(f"{name.__name__} takes {count} numbers, got {len(items)}")
+    t = getattr(types, element)
+    return make_tuple([scalar(b.number(x, t)) for x in items], _vector_class(name.__name__, count))
+
+
+for _name in cuda.VECTORS:
+    function(_name)(partial(_vector, _name))

@@ -41,6 +41,8 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 _FAST_DIV = ir.Opcode("fast_div", "__fdividef({0}, {1})", fold=operator.truediv)
 _POWER = ir.Opcode("pow", "pow{f}({0}, {1})", fold=lambda x, y: float(x**y))
+# A GPU's pow is slow, and 9.0 ** 0.5 is not quite 3 there.
+_ROOT = ir.Opcode("root", "cc_root({0})", fold=lambda x: float(x**0.5))
 _FAST_POWER = ir.Opcode("fast_pow", "__powf({0}, {1})")
 _COMPLEX_POWER = ir.Opcode("pow", "cc_cpow({0}, {1})")
 _REAL_POWER = ir.Opcode("powi", "cc_powi({0}, {1})")
@@ -164,6 +166,8 @@ def _power(b: Builder, x: Value, y: Value) -> Value:
     x = b.convert(x, t, True)
     if exponent == 2 or (y.kind in "biu" and exponent is not None and abs(exponent) <= 16):
         return _small_power(b, x, int(exponent.real))
+    if exponent == 0.5 and t.kind == "f":
+        return compute(b, _ROOT, t, x)
     if y.kind in "biu":
         return Value(t, (b.op(_REAL_POWER, t.strong, x.atom, b.cast(y.atom, int64)),))
     fast = t is float32 and b.options.fastmath
