@@ -292,7 +292,8 @@ cdef class Buffer:
         # A user's resource need not say so, and only the driver can tell managed from pinned.
         if self._resource is None or not self.handle or not drv.is_started():
             return False
-        return locate(self.handle).is_managed
+        is_shared = self.is_host_accessible and self.is_device_accessible
+        return is_shared and locate(self.handle).is_managed
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Buffer):

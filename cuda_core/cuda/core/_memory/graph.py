@@ -50,6 +50,7 @@ def _free(address: int, stream: Handle) -> bool:
 class GraphBuffer(Buffer):
     """A buffer whose free must not wait for its Handle, which the graph itself holds."""
 
+    _is_finalizing = staticmethod(sys.is_finalizing)  # This outlives the module's globals.
     _capture: int | None = None
 
     def close(self, stream: IsStreamType | None = None) -> None:
@@ -63,9 +64,9 @@ class GraphBuffer(Buffer):
                 if _free(memory.raw, memory.stream):
                     _forget(memory.raw)
 
-    def __del__(self, _is_finalizing: object = sys.is_finalizing) -> None:
+    def __del__(self) -> None:
         # Dropped after its capture, the memory stays for as long as the graph uses it.
-        if self.is_closed or _is_finalizing() or self._h.stream is None:  # type: ignore[operator]
+        if self.is_closed or self._is_finalizing() or self._h.stream is None:
             return
         with suppress(CUDAError):  # A spoiled capture reports itself when it ends.
             if self._capture is not None and _capture_id(self._h.stream) == self._capture:

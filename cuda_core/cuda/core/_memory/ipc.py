@@ -44,6 +44,7 @@ class IPCAllocationHandle(_MadeByResources):
     ``multiprocessing`` can send it to another process; plain ``pickle`` cannot.
     """
 
+    _close_file = staticmethod(os.close)  # At exit, this outlives the module's globals.
     _fd = -1
     _uuid: UUID | None = None
 
@@ -66,11 +67,11 @@ class IPCAllocationHandle(_MadeByResources):
             raise RuntimeError("IPCAllocationHandle has been closed")
         return given
 
-    def close(self, _close: Any = os.close) -> None:
+    def close(self) -> None:
         """Close the file descriptor."""
-        # `_close` outlives the module's globals at exit; pop() lets only one thread close.
+        # pop() lets only one thread close it.
         if (fd := vars(self).pop("_fd", -1)) >= 0:
-            _close(fd)
+            self._close_file(fd)
 
     __del__ = close
 
