@@ -51,7 +51,8 @@ def in_child(test=None, **env):
     def run(**arguments):
         values = {name: value() if callable(value) else value for name, value in env.items()}
         packed = pickle.dumps(arguments).hex()
-        run_python("-c", _CALL, inspect.getfile(test), test.__name__, packed, env=values)
+        file = inspect.getfile(test)
+        print(run_python("-c", _CALL, file, test.__name__, packed, env=values).stdout, end="")
 
     return run
 

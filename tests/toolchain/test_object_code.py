@@ -14,7 +14,7 @@ from cuda.core import CUDAError, Kernel, Linker, ObjectCode, Program
 from cuda.core._toolchain import images
 from cuda.core._utils.cuda_utils import handle_return
 from cuda.core.typing import ObjectCodeFormatType as Format
-from support import download, run_for
+from support import download, in_child, run_for
 from support.backends import force
 from support.kernels import ARCH, CALLEE, CALLER, EMPTY
 
@@ -168,3 +168,29 @@ def test_what_nvcc_makes_links_and_runs(backend, stream, device, tmp_path, kind,
     caller = Program(CALLER, "c++", {"relocatable_device_code": True}).compile("ptx")
     linked = Linker(caller, getattr(ObjectCode, f"from_{kind}")(tmp_path / "made")).link("cubin")
     assert run_for("i4", 1, stream, linked.get_kernel("k"), 4) == 8
+
+
+@pytest.mark.gpu
+def test_ptx_too_old_for_any_linker_still_runs(backend, stream):
+    ancient = """
+    .version 2.3
+    .target sm_20
+    .address_size 64
+    .entry k(.param .u64 out) {
+      .reg .u64 %address;
+      ld.param.u64 %address, [out];
+      st.global.u32 [%address], 7;
+    }"""
+    assert run_for("i4", 1, stream, ObjectCode.from_ptx(ancient).get_kernel("k")) == 7
+
+
+@pytest.mark.gpu
+@in_child
+def test_a_caller_that_took_the_handle_may_unload_it():
+    cubin = Program(EMPTY, "c++").compile("cubin").code
+    for _ in range(50):
+        code, other = ObjectCode.from_cubin(cubin), ObjectCode.from_cubin(cubin)
+        handle_return(driver.cuLibraryUnload(code.handle))
+        kernel = other.get_kernel("k")  # Its library may now be where the first one was.
+        del code
+        assert kernel.num_arguments == 0

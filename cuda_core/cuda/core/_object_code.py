@@ -26,8 +26,12 @@ Module: TypeAlias = bytes | bytearray | memoryview | str | os.PathLike[str]
 Symbols: TypeAlias = Mapping[Any, str | bytes] | None
 
 PICKLE_VERSION = 1
-_LOADABLE = (Format.CUBIN, Format.FATBIN)
 _NOT_FOUND = 500
+
+
+def _unload(given_away: set[int], library: int) -> None:
+    if library not in given_away:
+        cu.cuLibraryUnload(library)
 
 
 class _Loader:
@@ -40,6 +44,8 @@ class _Loader:
         self._image = image
         self._libraries: dict[str | None, Handle] = {}
         self._lock = threading.RLock()
+        self.needs_link = images.needs_link(image)
+        self.given_away: set[int] = set()
 
     def _link(self, arch: str) -> bytes:
         try:
@@ -52,13 +58,14 @@ class _Loader:
                 raise error from None
 
     def library(self, device: int) -> Handle:
-        arch = None if self._image.format in _LOADABLE else architectures.of_device(device)
+        arch = architectures.of_device(device) if self.needs_link else None
         with self._lock:
             if arch not in self._libraries:
                 code = images.check(self._image).code if arch is None else self._link(arch)
                 with Scope():
                     raw = cu.cuLibraryLoadData(code, None, None, 0, None, None, 0)
-                self._libraries[arch] = Handle(int(raw), cu.cuLibraryUnload, parent=code)
+                unload = functools.partial(_unload, self.given_away)
+                self._libraries[arch] = Handle(int(raw), unload, parent=code)
             return self._libraries[arch]
 
     def not_found(self, what: str, symbol: bytes) -> CUDAError:
@@ -161,7 +168,7 @@ class ObjectCode:
         symbol = self._symbol(name)
         if symbol not in self._kernels:
             find = functools.partial(self._loader.kernel, symbol)
-            if self._image.format in _LOADABLE:
+            if not self._loader.needs_link:
                 find(device_ordinal(None))
             elif self._image.format == Format.PTX and not images.ptx_defines_kernel(
                 images.check(self._image).code, symbol
@@ -192,8 +199,13 @@ class ObjectCode:
 
     @property
     def handle(self) -> Any:
-        """The ``CUlibrary``. Asking loads the code."""
-        return cu.CUlibrary(self._loader.library(device_ordinal(None)).raw)
+        """The ``CUlibrary``. Asking loads the code, and leaves it to the caller to unload.
+
+        numba-cuda unloads this handle itself, and a second unload would crash.
+        """
+        library = self._loader.library(device_ordinal(None)).raw
+        self._loader.given_away.add(library)
+        return cu.CUlibrary(library)
 
     @property
     def code(self) -> bytes | str:

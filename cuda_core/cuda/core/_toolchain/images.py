@@ -25,6 +25,7 @@ _EMPTY_SECTIONS = frozenset({0, 8, 0x70000007, 0x70000009, 0x7000000A, 0x7000001
 _PTX_NOISE = re.compile(rb'//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
 _PTX_VERSION = re.compile(rb"\.version\s+(\d+)\.(\d+)")
 _RELEASE = re.compile(rb"Cuda compilation tools, release (\d+)\.(\d+)")
+_OLDEST_LINKABLE_PTX = (3, 1)  # No linker reads older PTX, but the driver still loads it.
 _PTX_MAJOR_TO_CUDA = 4  # PTX 9.x comes with CUDA 13.x.
 
 
@@ -119,6 +120,13 @@ def made_by(image: Image) -> Version | None:
         return Version(int(found[1]) + _PTX_MAJOR_TO_CUDA, int(found[2]))
     releases = [Version(int(major), int(minor)) for major, minor in _RELEASE.findall(image.code)]
     return max(releases, default=None)
+
+
+def needs_link(image: Image) -> bool:
+    """Say whether an image must be linked before the driver can load it."""
+    if image.format == Format.PTX and (found := _PTX_VERSION.search(image.code)):
+        return (int(found[1]), int(found[2])) >= _OLDEST_LINKABLE_PTX
+    return image.format not in (Format.CUBIN, Format.FATBIN)
 
 
 def ptx_defines_kernel(code: bytes, name: bytes) -> bool:
