@@ -6,7 +6,7 @@ EXTENSIONS := $(shell find cuda_core -name '*.pyx' | sort)
 CYTHON := $(EXTENSIONS) $(shell find cuda_core -name '*.pxd')
 PYTEST_FLAGS ?= -n auto
 
-.PHONY: demo test test-gpu lint stubs docs benchmark clean
+.PHONY: demo test test-gpu test-install lint stubs docs benchmark clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/histogram.py
@@ -16,6 +16,9 @@ test: $(VENV)/with-test
 
 test-gpu: $(VENV)/with-test
 	$(BIN)/python -m pytest $(PYTEST_FLAGS) -m gpu --require-gpu
+
+test-install: $(VENV)/with-test
+	tools/check_install.sh $(abspath $(BIN))/python
 
 lint: $(VENV)/with-lint
 	$(BIN)/ruff check

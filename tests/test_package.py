@@ -1,5 +1,6 @@
 import importlib
 import json
+import re
 
 import pytest
 
@@ -33,8 +34,7 @@ def test_every_exported_name_exists(name):
 
 
 def test_the_version_has_three_numbers():
-    assert tuple(map(int, cuda.core.__version__.split("."))) >= (1, 0, 0)
-    assert cuda.core.__version__.count(".") == 2
+    assert re.fullmatch(r"[1-9]\d*\.\d+\.\d+", cuda.core.__version__)
 
 
 def info(**env):

@@ -3,7 +3,7 @@
 import importlib
 import inspect
 
-MODULES = ["", ".graph", ".jit", ".jit.config", ".jit.random", ".system", ".typing", ".utils"]
+MODULES = ["", ".graph", ".jit", ".system", ".typing", ".utils"]
 
 
 def exports():

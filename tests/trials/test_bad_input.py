@@ -31,7 +31,8 @@ OPERATORS += [lambda x: x == x, lambda x: x - x, lambda x: x[0], lambda x: x.__c
 
 
 def attempt(function, *args, **kwargs):
-    print(function, [type(arg).__name__ for arg in args], list(kwargs), flush=True)
+    name = getattr(function, "__qualname__", type(function))
+    print(name, [type(arg).__name__ for arg in (*args, *kwargs.values())], flush=True)
     try:
         function(*args, **kwargs)
     except SystemError:
