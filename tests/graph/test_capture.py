@@ -37,7 +37,7 @@ def test_captured_work_runs_at_each_launch_and_not_before(stream, mode):
 
 def test_a_builder_on_a_stream_captures_that_stream(stream):
     x, builder = ints(stream, 0), stream.create_graph_builder()
-    assert builder.stream == stream
+    assert builder.stream is stream
     assert builder.__cuda_stream__() == stream.__cuda_stream__()
     builder.begin_building()
     add(stream, x, 5)

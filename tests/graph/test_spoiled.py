@@ -5,6 +5,7 @@ import itertools
 import threading
 
 import pytest
+from cuda.bindings import driver
 
 from cuda.core import CUDAError, Device, launch
 from support import ONE_THREAD, in_child, run_python
@@ -25,7 +26,7 @@ def check_that_graphs_still_work():
 
 def spoil(builder):
     with pytest.raises(CUDAError, match="CAPTURE"):
-        (Device() if builder is None else builder.stream).sync()
+        builder.stream.sync()
 
 
 @poisoned
@@ -74,15 +75,29 @@ def test_a_spoiled_capture_takes_its_whole_tree_with_it(victim):
 
 
 @poisoned
+def test_a_wait_for_the_device_inside_a_body_is_refused_and_spoils_nothing():
+    Device().set_current()
+    stream, root = Device().create_stream(), building()
+    x, body = ints(stream, 0), root.if_then(root.create_condition(1)).begin_building()
+    with pytest.raises(CUDAError, match="conditional body"):
+        Device().sync()
+    launch(body, ONE_THREAD, kernel("add"), x, 4)
+    body.end_building()
+    assert after(root.end_building(), x, stream) == [4]
+    Device().sync()
+
+
+@poisoned
 def test_nested_captures_that_are_all_spoiled_raise_and_leave_other_streams_working():
     Device().set_current()
     stream, root = Device().create_stream(), building()
     x, body = ints(stream, 0), root.if_then(root.create_condition(1)).begin_building()
-    spoil(None)
-    for builder in (root, body):
-        with pytest.raises(CUDAError, match="INVALIDATED"):
-            builder.end_building()
-    del root, body, builder
+    assert driver.cuCtxSynchronize() == (driver.CUresult.CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,)
+    with pytest.raises(CUDAError, match="until the process restarts"):
+        root.end_building()
+    with pytest.raises(CUDAError, match="INVALIDATED"):
+        body.end_building()
+    del root, body
     gc.collect()
     builder = building()
     launch(builder, ONE_THREAD, kernel("add"), x, 4)

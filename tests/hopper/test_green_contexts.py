@@ -140,8 +140,14 @@ def test_a_green_context_can_be_made_current(device, unit):
         assert device.default_stream.resources.sm.sm_count == unit
         assert len(multiprocessors_used(device.create_stream())) == unit
         device.sync()
+        with pytest.raises(RuntimeError, match="while it is current"):
+            context.close()
     finally:
         assert device.set_current(primary) == context
+    with pytest.raises(ValueError, match="non-blocking"):
+        context.create_stream({"nonblocking": False})
+    context.close()
+    assert not context.is_green
 
 
 @gpu

@@ -95,7 +95,8 @@ def test_contexts(device):
     assert (context, hash(context)) == (device.context, hash(device.context))
     assert device.set_current(context) == context
     assert on_new_thread(lambda: Device(0).set_current(context)) is None
-    assert context.create_stream().context == context
+    with pytest.raises(RuntimeError, match=r"use Device\.create_stream"):
+        context.create_stream()
     context.close()
     assert (context.is_closed, context.handle, device.context.is_closed) == (True, None, False)
     with pytest.raises(RuntimeError, match="closed"):

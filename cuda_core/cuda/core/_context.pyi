@@ -35,10 +35,13 @@ class Context:
         """The part of the device that the context runs on."""
 
     def close(self) -> None:
-        """Let go of the context. It lives on while anything made in it does."""
+        """Let go of the context. It lives on while anything made in it does.
+
+        A green context must not be current.
+        """
 
     def create_stream(self, options: StreamOptions | dict[str, Any] | None = None) -> Stream:
-        """Make a stream in this context."""
+        """Make a stream in this green context."""
 
     def __eq__(self, other: object) -> bool: ...
     def __hash__(self) -> int: ...

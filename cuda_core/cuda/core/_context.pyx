@@ -47,7 +47,7 @@ cdef class Context:
         """Whether this is a green context, which runs on a part of its device."""
         from cuda.core._green import is_green
 
-        return is_green(opened(self._h, "Context"))
+        return self._h is not None and is_green(self._h)
 
     @property
     def resources(self) -> DeviceResources:
@@ -58,14 +58,22 @@ cdef class Context:
         return resources_of(handle.device, handle)
 
     def close(self) -> None:
-        """Let go of the context. It lives on while anything made in it does."""
+        """Let go of the context. It lives on while anything made in it does.
+
+        A green context must not be current.
+        """
+        if address(self) in owned_contexts and current_context() is self._h:
+            raise RuntimeError(
+                "a green context cannot be closed while it is current: first put back the "
+                "previous one, with Device.set_current()"
+            )
         self._h = None
 
     def create_stream(self, options: StreamOptions | dict[str, Any] | None = None) -> Stream:
-        """Make a stream in this context."""
-        from cuda.core._stream import new_stream
+        """Make a stream in this green context."""
+        from cuda.core._green import create_stream
 
-        return new_stream(opened(self._h, "Context"), options)
+        return create_stream(opened(self._h, "Context"), options)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Context):

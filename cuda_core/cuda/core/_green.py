@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cuda.core._context import Context, owned_contexts, primary_context, wrap_context
 from cuda.core._handle import Handle, Scope
+from cuda.core._stream import Stream, StreamOptions, new_stream
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_int, as_member, as_options
 from cuda.core._utils.cuda_utils import UnsupportedError
@@ -294,6 +295,17 @@ def _green_of(context: Handle) -> int:
 def is_green(context: Handle) -> bool:
     """Say whether a context, ours or another library's, is green."""
     return _green_of(context) != 0
+
+
+def create_stream(context: Handle, options: StreamOptions | dict[str, Any] | None) -> Stream:
+    """Make a stream in a green context."""
+    if not is_green(context):
+        raise RuntimeError(
+            "Context.create_stream() is only for green contexts: use Device.create_stream()"
+        )
+    if not as_options(StreamOptions, options).nonblocking:
+        raise ValueError("a green context's streams must be non-blocking: leave nonblocking=True")
+    return new_stream(context, options)
 
 
 def _checked_resources(device_id: int, options: object) -> list[Any]:

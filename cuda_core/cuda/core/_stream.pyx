@@ -108,7 +108,7 @@ cdef class Stream:
         """Make a builder that captures this stream's work into a graph."""
         from cuda.core.graph._builder import builder_on
 
-        return builder_on(wrap_stream(stream_handle(self)))
+        return builder_on(self)
 
     @property
     def resources(self) -> DeviceResources:

@@ -5,4 +5,6 @@ The driver's own waits ignore signals. So the main thread, the only one that Pyt
 to, polls until the work is done; the driver's wait then returns at once, and flushes printf.
 """
 
+open_bodies: dict[object, int] = {}
+
 def _after_fork() -> None: ...

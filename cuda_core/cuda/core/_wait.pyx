@@ -16,11 +16,17 @@ from cuda.core._utils cimport driver as drv
 import os
 import threading
 
+from cuda.core._utils.cuda_utils import driver_error
+
 ctypedef CUresult (*Query)(void*) noexcept nogil
 
 cdef double SIGNAL_INTERVAL = 0.05  # Seconds. The first interval spins, as the driver does.
 cdef int NAP_MICROSECONDS = 50
 cdef unsigned long main_thread = threading.main_thread().ident
+
+# The device of each conditional body that is being captured. A wait for that device would spoil
+# the body and the graph around it together, which the driver cannot recover from.
+open_bodies: dict[object, int] = {}
 
 
 cdef double now() noexcept nogil:
@@ -71,6 +77,12 @@ cdef int wait_for_stream(CUstream stream) except -1:
 cdef int wait_for_context(Handle context, CUevent spare) except -1:
     cdef CUresult status
     raw = raw_context(context)
+    if open_bodies and context.device in open_bodies.values():
+        raise driver_error(
+            <int>CUresult.CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+            "The device cannot be waited for while a conditional body is being built: call "
+            "end_building() first. The graph is unharmed.",
+        )
     with nogil:
         status = drv.cuCtxRecordEvent(raw, spare)
     drv.check(status)

@@ -10,6 +10,7 @@ from cuda.core._handle import Handle, hold_destruction, resume_destruction
 from cuda.core._stream import stream_context
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.cuda_utils import CUDAError, driver_error
+from cuda.core._wait import open_bodies
 from cuda.core.graph._tree import Level, Tree, listed
 
 _MODES = ("global", "thread_local", "relaxed")  # In the order of CUstreamCaptureMode.
@@ -76,7 +77,9 @@ def begin_body(tree: Tree, level: Level, stream: Handle, mode: Any) -> Capture:
     # The body may have been begun through its definition: captured work follows what is there.
     last = [cu.CUgraphNode(raw) for raw in _leaves(level)]
     cu.cuStreamBeginCaptureToGraph(stream.raw, level.raw, last, None, len(last), mode)
-    return _opened(tree, Capture(stream, level))
+    capture = _opened(tree, Capture(stream, level))
+    open_bodies[capture] = stream.device
+    return capture
 
 
 def _opened(tree: Tree, capture: Capture) -> Capture:
@@ -130,6 +133,7 @@ def _finish(tree: Tree, capture: Capture) -> None:
 def _closed(tree: Tree, capture: Capture) -> None:
     capture.is_open = False
     tree.captures.remove(capture)
+    open_bodies.pop(capture, None)
     resume_destruction()
 
 
