@@ -109,13 +109,32 @@ def test_assignment_to_slices():
 
 
 def test_overlapping_assignment():
-    @like_python(np.arange(16.0).reshape(4, 4), nrt=False)
+    square = np.arange(36.0).reshape(6, 6)
+
+    @like_python(square, np.asfortranarray(square), square[::-1], nrt=False)
     def _(a):
         a[0, 1:] = a[0, :-1]
         a[1, :-1] = a[1, 1:]
-        a[2:, 1:] += a[1:3, :-1]
+        a[2:, 1:] += a[1:5, :-1]
+        a[1:, :-1] = a[:-1, 1:]
+        a[4, ::2] = a[4, 1:4]
+        a[5, :] = a[2, :]
+        a[:0, :] = a[6:, :]
         b = a[3, ::-1]
         b[1:] = b[:-1]
+
+    def crossing(a):
+        a[2] = a[:, 3]
+
+    crossed = square.copy()
+    on_device(crossing, nrt=False)(crossed)
+    assert crossed[2].tolist() == square[:, 3].tolist()
+
+    def tangled(a, step):
+        a[:] = a[::step]
+
+    with pytest.raises(ValueError, match=r"assign from a \.copy"):
+        on_device(tangled)(np.arange(4), -1)
 
 
 @pytest.mark.parametrize("dtype", ["?", "i1", "u4", "f4", "f8"])

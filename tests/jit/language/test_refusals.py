@@ -67,6 +67,7 @@ def refusal(body, **names):
         "cuda.grid(4)": "1, 2 or 3 dimensions, got 4",
         "cuda.atomic.add(m, 0, 1)": "needs an integer for each axis",
         "cuda.atomic.xor(a, 0, 1)": "takes an array of int32, int64, uint32, uint64; got float32",
+        "cuda.atomic.add(cuda.local.array(1, np.int32), 0, 1)": "cannot do this to a local array",
         "cuda.const.array_like(a)": "takes a NumPy array that is a global",
     }.items(),
 )

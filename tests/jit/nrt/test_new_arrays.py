@@ -202,3 +202,12 @@ def test_linked_code_allocates_through_the_header(tmp_path, allocated):
     assert out.tolist() == [4, 6] and allocated() == 2
     with pytest.raises(MemoryError, match="outer could not allocate"):
         launch(kernel, 1, 1, MATRIX[0], 2**40, out)
+
+
+def test_atomics_work_on_a_small_array():
+    def f(i):
+        a = np.zeros(4, np.int32)
+        cuda.atomic.add(a, i, 5)
+        return a.sum()
+
+    assert on_device(f)(2) == 5

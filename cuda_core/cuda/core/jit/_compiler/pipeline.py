@@ -29,7 +29,9 @@ prune_counts = True
 registry.load()
 
 
-def _optimise(entry: ir.Function, gets_references: bool) -> tuple[list[ir.Function], bool]:
+def _optimise(
+    unit: Unit, entry: ir.Function, gets_references: bool
+) -> tuple[list[ir.Function], bool]:
     """Run the passes. Return the functions that are left, and whether they count references."""
     functions = ir.call_order(entry)
 
@@ -44,7 +46,7 @@ def _optimise(entry: ir.Function, gets_references: bool) -> tuple[list[ir.Functi
 
     run(front_end, pointers.hoist_returned_locals)
     owns = gets_references or references.allocates(functions)
-    if owns and prune_counts:
+    if owns and prune_counts and not unit.needs_real_heap:
         run(references.make_small_arrays_local)
     run(ranges.use_ranges)
     functions = ir.call_order(entry)
@@ -65,7 +67,7 @@ class _Compilation:
         self.unit = Unit()
         self.entry = self.unit.entry(definition, signature)
         self.declared = list(self.entry.params)
-        self.functions, self.counts = _optimise(self.entry, gets_references)
+        self.functions, self.counts = _optimise(self.unit, self.entry, gets_references)
         self.statements = [(f, stmt) for f in self.functions for stmt in ir.walk(f.body)]
         self.ops = [(f, stmt) for f, stmt in self.statements if isinstance(stmt, ir.Op)]
         self.synchronising = {f for f, op in self.ops if op.opcode is oc.GRID_SYNC}

@@ -72,6 +72,8 @@ class Builder:
         self.origins: dict[Any, Any] = {}
         #: Pointers of views that run through that memory backwards or transposed.
         self.reordered: set[Atom] = set()
+        #: Origins that have been sliced as arrays in Fortran order.
+        self.fortran: set[object] = set()
 
     # Operations on atoms
 

@@ -27,6 +27,7 @@ class Unit:
         self.table_bytes = 0
         self.constant_bytes = 0  # of those, in constant memory
         self.captured: dict[int, Any] = {}  # captured device arrays, by id
+        self.needs_real_heap = False  # local memory would not do for its allocated arrays
         self._operations = 0
         self._callees: dict[tuple, Callee] = {}
         self._done: dict[tuple, ir.Function | TypingError] = {}

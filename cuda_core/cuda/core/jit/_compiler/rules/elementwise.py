@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler import opcodes as oc
 from cuda.core.jit._compiler.frontend.builder import Builder
 from cuda.core.jit._compiler.frontend.values import Value, View, index
-from cuda.core.jit._compiler.ir import Atom, Const
+from cuda.core.jit._compiler.ir import Atom
 from cuda.core.jit._compiler.rules import memory
 from cuda.core.jit.errors import TypingError
+from cuda.core.jit.types import boolean, int64
 
 _ABOVE = ir.Opcode("above", "(const char*){0} > (const char*){1}")
 
@@ -51,24 +53,26 @@ def apply(
     """Store ``compute`` of the operands' elements in ``out``, or else in a new array."""
     views = {i: View.of(x) for i, x in enumerate(operands) if isinstance(x.type, types.Array)}
     target = View.of(out) if out else None
-    backwards: Atom = Const(types.boolean, False)
+    tangled = None  # the operand that may overlap the target
     for position, view in views.items():
         if (
             target
             and operands[position] is not out
             and b.origin(view.data) is b.origin(target.data)
         ):
-            views[position], backwards = _untangle(b, view, target)
+            reordered = (view.data in b.reordered) != (target.data in b.reordered)
+            if reordered or len(view.shape) < len(target.shape) or tangled is not None:
+                views[position] = View.of(apply(b, lambda x: x, view.value))
+            elif target.shape:
+                tangled = position
     shape = list(target.shape) if target else _broadcast(b, list(views.values()))
     views = {position: _stretch(b, view, shape) for position, view in views.items()}
 
     def element(indices: Sequence[Atom]) -> Value:
-        return compute(
-            *[
-                memory.load(b, views[i], indices) if i in views else x
-                for i, x in enumerate(operands)
-            ]
-        )
+        items = [
+            memory.load(b, views[i], indices) if i in views else x for i, x in enumerate(operands)
+        ]
+        return compute(*items)
 
     if target is None:
         if not shape:
@@ -78,27 +82,54 @@ def apply(
         if not isinstance(t, types.Scalar | types.Record):
             raise TypingError(f"an array cannot hold {t}")
         target = memory.allocate(b, t, shape)
-    with memory.each_index(b, shape) as indices:
-        if isinstance(backwards, ir.Slot):
-            last = [b.add(extent, index(-1)) for extent in shape]
-            mirrored = [
-                b.op(oc.SUB, types.int64, n, i, exact=True)
-                for n, i in zip(last, indices, strict=True)
-            ]
-            indices = [b.select(backwards, *pair) for pair in zip(mirrored, indices, strict=True)]
+    loop = (
+        memory.each_index(b, shape)
+        if tangled is None
+        else _in_safe_order(b, target, views[tangled])
+    )
+    with loop as indices:
         memory.store(b, target, indices, element(indices))
     return target.value
 
 
-def _untangle(b: Builder, source: View, target: View) -> tuple[View, Atom]:
-    """Deal with two views of one array: return what to read, and whether to go backwards.
+@contextlib.contextmanager
+def _in_safe_order(b: Builder, target: View, source: View) -> Iterator[list[Atom]]:
+    """Visit each index so that no element is overwritten before it is read, without a copy.
 
-    A shift is safe in one direction, as in memmove. A reversal or a transposition is not safe in
-    either, and needs a copy.
+    If the addresses of both views rise together, an element that moves down can only land on one
+    that came before it, and the other way round. So one pass upward does those that move down, and
+    one pass downward does the rest. Views that overlap in any other way raise ValueError.
     """
-    if (source.data in b.reordered) != (target.data in b.reordered) or len(source.shape) < len(
-        target.shape
+    axes = list(range(len(target.shape)))
+    if target.type.layout == "F" or b.origin(target.data) in b.fortran:
+        axes.reverse()
+    last = [b.add(extent, index(-1)) for extent in target.shape]
+    falling = [b.test(stride, "<", 0) for stride in b.strides(target)]
+    rising, ends = [], []
+    for view in (target, source):
+        inner: Atom = index(0)
+        low = high = inner
+        for axis, stride in ((axis, b.strides(view)[axis]) for axis in reversed(axes)):
+            step = b.select(falling[axis], b.mul(stride, index(-1)), stride)
+            rising.append(b.any(b.test(last[axis], "==", 0), b.test(step, ">", inner)))
+            inner, reach = b.add(inner, b.mul(step, last[axis])), b.mul(stride, last[axis])
+            low = b.add(low, b.op(oc.MIN, int64, reach, index(0)))
+            high = b.add(high, b.op(oc.MAX, int64, reach, index(0)))
+        ends.append([memory.offset(b, view.data, at, view.data.type) for at in (low, high)])
+    apart = [b.op(_ABOVE, boolean, first[0], second[1]) for first, second in (ends, ends[::-1])]
+    b.check(
+        b.any(b.all(*rising), *apart, b.test(b.mul(*target.shape), "==", 0)),
+        ValueError,
+        "the source of this assignment overlaps its target: assign from a .copy()",
+    )
+    with (
+        b.counting(index(2)) as turn,
+        memory.each_index(b, [target.shape[a] for a in axes]) as counts,
     ):
-        return View.of(apply(b, lambda x: x, source.value)), Const(types.boolean, False)
-    above = b.op(_ABOVE, types.boolean, target.data, source.data)
-    return source, b.negate(above) if target.data in b.reordered else above
+        downward, indices = b.cast(turn, boolean), list(counts)
+        for axis, count in zip(axes, counts, strict=True):
+            mirrored = b.op(oc.SUB, int64, last[axis], count, exact=True)
+            indices[axis] = b.select(b.test(downward, "!=", falling[axis]), mirrored, count)
+        places = [memory.offset(b, *memory.locate(b, view, indices)) for view in (target, source)]
+        with b.when(b.test(b.op(_ABOVE, boolean, *places), "==", downward)):
+            yield indices

@@ -104,7 +104,7 @@ def row_of(b: Builder, view: View, position: Atom) -> View:
 
 
 def element_pointer(b: Builder, base: Value, key: Value) -> tuple[View, Atom]:
-    """Return the address of the one element that ``key`` selects."""
+    """Return the address of the element that ``key`` selects, for an atomic or a cache hint."""
     view, indices = _select(b, base, key)
     if indices is None:
         raise TypingError(
@@ -112,6 +112,9 @@ def element_pointer(b: Builder, base: Value, key: Value) -> tuple[View, Atom]:
         )
     if not view.type.aligned:
         raise TypingError(f"this needs aligned elements, got {base.type}")
+    if getattr(b.origin(view.data), "space", "") == "local":
+        raise TypingError("a GPU cannot do this to a local array, which no other thread can see")
+    b.unit.needs_real_heap |= view.type.owned
     return view, memory.offset(b, *memory.locate(b, view, indices))
 
 
@@ -198,6 +201,8 @@ def _subview(b: Builder, view: View, keys: list[Value]) -> View:
     if len(shape) > types.MAX_DIMENSIONS:
         raise TypingError(f"an array has at most {types.MAX_DIMENSIONS} dimensions")
     order = view.type.layout
+    if order == "F":
+        b.fortran.add(b.origin(view.data))
     if (pattern[::-1] if order == "F" else pattern).lstrip("i").rstrip("w") not in ("", "d"):
         order = "A"
     data = memory.offset(b, *memory.locate(b, view, starts))
