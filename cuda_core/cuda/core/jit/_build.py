@@ -84,20 +84,28 @@ class Build:
             else item.object_code()
             for item in self._inputs
         ]
-        return [*codes, _nrt.runtime(self._arch, target)] if self._compiled.needs_nrt else codes
+        if self._compiled.needs_nrt:
+            codes.append(_nrt.runtime(self._arch, target, self._cache))
+        return codes
 
-    def _link_format(self) -> str:
+    def _link_format(self, target: str) -> str:
+        options = self._options
+        # Optimising across units would compile the allocator again for each kernel.
+        is_plain = options.lto is None and not options.debug and target == "cubin"
+        has_registers = (options.max_registers or _nrt.CUBIN_REGISTERS) >= _nrt.CUBIN_REGISTERS
+        if self._compiled.needs_nrt and not self._inputs and is_plain and has_registers:
+            return "cubin"
         can_optimise = Linker.which_backend() == "nvJitLink"
-        if self._options.lto and not can_optimise:
+        if options.lto and not can_optimise:
             raise CUDAError("lto=True needs nvJitLink, and this process links with the driver")
-        wanted = not self._options.debug if self._options.lto is None else self._options.lto
+        wanted = not options.debug if options.lto is None else options.lto
         return "ltoir" if wanted and can_optimise else "ptx"
 
     def linked(self, target: str = "cubin") -> ObjectCode:
         """Return the whole program: a cubin, or the PTX that link-time optimisation gives."""
         if not self.is_linked:
             return self.own(target)
-        kind = self._link_format()
+        kind = self._link_format(target)
         codes = [self.own(kind), *self.others(kind)]
         options = {**self._shared, "verbose": self._verbose or None}
         if Linker.which_backend() != "nvJitLink":

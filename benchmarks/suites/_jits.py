@@ -1,0 +1,23 @@
+"""The two JITs, which run the same kernels."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+JITS = ("ours", "numba-cuda")
+
+
+def jit_of(name: str) -> Any:
+    """Import a JIT's ``cuda`` module."""
+    if name == "ours":
+        from cuda.core import jit
+
+        return jit
+    import numpy
+
+    numpy.row_stack = numpy.vstack  # numba-cuda 0.30 needs it, and NumPy 2.5 has dropped it.
+    from numba import cuda
+
+    warnings.filterwarnings("ignore", ".*Grid size")
+    return cuda

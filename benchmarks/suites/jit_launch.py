@@ -1,0 +1,96 @@
+"""The host's cost of ``kernel[grid, block](a, b, c, n)``, the indexing included."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from harness import BATCH, Measure, Row, Target, per_call
+from suites._jits import JITS, jit_of
+from suites.object_model import N, launch_from_c, launch_raw_kernel
+
+_PEERS = tuple(Target("C", ours=name) for name in ("numba-cuda", "Triton", "CuPy"))
+ROWS = {
+    library: Row(name, f"a JIT launch with three {what} and an int", (Target("C", limit), *_PEERS))
+    for library, name, what, limit in (
+        ("own", "jit-launch", "of the JIT's own arrays", 1.3),
+        ("torch", "jit-launch-torch", "PyTorch tensors", 1.6),
+        ("cupy", "jit-launch-cupy", "CuPy arrays", 2),
+    )
+}
+
+
+def launches(jit: str, library: str) -> Iterator[Measure]:
+    """Each launches on a stream of its own, as C does: the legacy stream costs the driver more."""
+    import numpy as np
+
+    cuda = jit_of(jit)
+
+    @cuda.jit
+    def add(a, b, c, n):
+        i = cuda.grid(1)
+        if i < n:
+            c[i] = a[i] + b[i]
+
+    hosts = [np.full(N, value, np.float32) for value in (1, 4, 0)]
+    if library == "own":
+        stream = cuda.stream()
+        a, b, c = (cuda.to_device(host, stream) for host in hosts)
+
+        def batch() -> None:
+            for _ in range(BATCH):
+                add[1, N, stream](a, b, c, N)
+
+        yield per_call(batch, cuda.synchronize)
+        assert c.copy_to_host().tolist() == [5.0] * N
+        return
+
+    module = importlib.import_module(library)
+    a, b, c = (module.asarray(h, **{"device": "cuda"} if library == "torch" else {}) for h in hosts)
+    cuda.synchronize()
+
+    def batch_on_current_stream() -> None:
+        for _ in range(BATCH):
+            add[1, N](a, b, c, N)
+
+    timed = per_call(batch_on_current_stream, cuda.synchronize)
+    # numba-cuda does not follow the current stream, and would wait on the host for it.
+    yield timed if jit != "ours" else partial(on_side_stream, side_stream(module), timed)
+    assert c.tolist() == [5.0] * N
+
+
+def side_stream(module: Any) -> Any:
+    if module.__name__ == "torch":
+        return module.cuda.stream(module.cuda.Stream())
+    return module.cuda.Stream(non_blocking=True)
+
+
+def on_side_stream(stream: Any, timed: Measure) -> float:
+    with stream:
+        return timed()
+
+
+for _library, _row in ROWS.items():
+    _row.rounds = 25
+    _row.contender("C")(launch_from_c)
+    for _jit in JITS:
+        _row.contender(_jit)(partial(launches, _jit, _library))
+ROWS["cupy"].contender("CuPy")(launch_raw_kernel)
+
+
+@ROWS["torch"].contender("Triton", process="numba-cuda")  # It has already imported PyTorch.
+def triton_launches() -> Iterator[Measure]:
+    import torch
+    from suites._triton_add import add
+
+    a, b, c = (torch.full((N,), value, device="cuda") for value in (1.0, 4.0, 0.0))
+
+    def batch() -> None:
+        for _ in range(BATCH):
+            add[(1,)](a, b, c, N, BLOCK=N)
+
+    torch.cuda.synchronize()
+    yield partial(on_side_stream, side_stream(torch), per_call(batch, torch.cuda.synchronize))
+    assert c.tolist() == [5.0] * N
