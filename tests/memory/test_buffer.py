@@ -138,6 +138,7 @@ def test_an_address_never_reaches_a_pickle(duplicate, resource):
         lambda buffer: buffer.copy_to(stream=LEGACY_DEFAULT_STREAM),
         lambda buffer: buffer.__dlpack__(),
         lambda buffer: buffer.ipc_descriptor,
+        lambda buffer: buffer.device_id,
         lambda buffer: StridedMemoryView.from_buffer(buffer, (0,), itemsize=1),
     ],
 )

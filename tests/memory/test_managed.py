@@ -1,6 +1,5 @@
 """Managed memory. Each test uses a few pages: a card can hang when it runs short of them."""
 
-import ctypes
 import pickle
 
 import numpy as np
@@ -114,14 +113,10 @@ def test_advice_reads_back(device, managed):
 def test_a_numa_node_reads_back_as_the_driver_reports_it(managed):
     buffer = managed()
     buffer.preferred_location = Host(0)
-    # The driver may keep only "the host", so ask it by another route than the one under test.
-    kind = ctypes.c_int()
-    size, address, count = map(ctypes.c_size_t, (4, buffer.handle, SIZE))
-    attribute = int(cu.CUmem_range_attribute.CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_TYPE)
-    driver = ctypes.CDLL("libcuda.so.1")
-    assert driver.cuMemRangeGetAttribute(ctypes.byref(kind), size, attribute, address, count) == 0
-    expected = {"CU_MEM_LOCATION_TYPE_HOST": Host(), "CU_MEM_LOCATION_TYPE_HOST_NUMA": Host(0)}
-    assert buffer.preferred_location == expected[cu.CUmemLocationType(kind.value).name]
+    # The driver may ignore this advice, so ask it by another route than the one under test.
+    attribute = cu.CUmem_range_attribute.CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION
+    ordinal = cu.cuMemRangeGetAttribute(4, attribute, buffer.handle, SIZE)
+    assert buffer.preferred_location == {-1: Host(0), -2: None}[ordinal]
 
 
 @gpu
@@ -148,7 +143,7 @@ def test_prefetch_keeps_the_contents(device, stream, managed):
     buffer = managed()
     assert buffer.last_prefetch_location is None
     np.from_dlpack(buffer)[:] = 5
-    for location in (device, Host()):
+    for location in (device, Host(0), Host()):
         buffer.prefetch(location, stream=stream)
         stream.sync()
         assert buffer.last_prefetch_location == location

@@ -137,3 +137,12 @@ def test_a_forked_child_has_no_spare_blocks():
             device.allocate(64, stream=stream)
         os._exit(0)
     assert os.waitpid(child, 0)[1] == 0
+
+
+@on_fake_driver
+def test_a_default_stream_needs_a_context():
+    device = Device(0)
+    buffer = device.allocate(8, stream=device.create_stream())
+    with pytest.raises(RuntimeError, match="set_current") as caught:
+        buffer.close(device.default_stream)
+    assert isinstance(caught.value, CUDAError) and not buffer.is_closed

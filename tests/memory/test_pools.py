@@ -51,12 +51,13 @@ def test_kernels_reach_a_pool(device, stream, make):
 
 @gpu
 @pytest.mark.parametrize("name", SHARED)
-def test_the_process_pool_ignores_close(device, stream, name):
-    pool = SHARED[name]()
+def test_the_process_pool_outlives_its_resources(device, stream, name):
+    pool, twin = SHARED[name](), SHARED[name]()
+    assert int(pool.handle) == int(twin.handle) != 0 and not pool.is_handle_owned
     pool.close()
-    assert not pool.is_handle_owned and not pool.is_closed
-    assert int(pool.handle) == int(SHARED[name]().handle) != 0
-    assert pool.allocate(8, stream=stream).size == 8
+    device.memory_resource.close()
+    assert pool.is_closed
+    assert twin.allocate(8, stream=stream).size == device.allocate(8, stream=stream).size == 8
 
 
 @gpu
@@ -71,9 +72,10 @@ def test_the_device_pool_keeps_freed_memory(device, stream):
 @gpu
 def test_buffers_outlive_their_closed_pool(pool, stream):
     buffer, attributes = pool.allocate(64, stream=stream), pool.attributes
+    assert pool.is_handle_owned
     pool.close()
     pool.close()
-    assert pool.is_handle_owned and pool.is_closed and int(pool.handle) == 0
+    assert pool.is_closed and int(pool.handle) == 0
     for use in (lambda: pool.allocate(1, stream=stream), pool.trim, lambda: pool.attributes):
         with pytest.raises(RuntimeError, match="closed"):
             use()

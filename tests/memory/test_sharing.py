@@ -152,9 +152,19 @@ def test_the_registry(device):
         pool.register(uuid.uuid4())
     assert pool.register(pool.uuid) is pool is pickle.loads(pickle.dumps(pool))
     assert POOLS["device"]().register(pool.uuid) is pool
+    name, handle = pool.uuid, pool.allocation_handle
     pool.close()
+    assert handle.is_closed and not pool.is_ipc_enabled
     with pytest.raises(RuntimeError, match="not found"):
-        DeviceMemoryResource.from_registry(pool.uuid)
+        DeviceMemoryResource.from_registry(name)
+
+
+@gpu
+def test_a_plain_event_is_not_sent(stream, other):
+    with pytest.raises(RuntimeError, match="not IPC-enabled"):
+        other.call(there.keep_and_return, stream.record())
+    with pytest.raises(TypeError, match="pickled"):
+        pickle.dumps(stream.record())
 
 
 @gpu

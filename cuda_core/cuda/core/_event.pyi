@@ -22,6 +22,9 @@ class EventOptions:
     blocking_sync: bool | None = False
     ipc_enabled: bool | None = False
 
+class UnsharedEventError(TypeError, RuntimeError):
+    """Programs expect the first type from pickle, and the second from multiprocessing."""
+
 @dataclass(frozen=True)
 class IPCEventDescriptor:
     """Names an event to another process on this machine, while the event lives."""

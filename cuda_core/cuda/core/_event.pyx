@@ -48,6 +48,10 @@ class EventOptions:
     ipc_enabled: bool | None = False
 
 
+class UnsharedEventError(TypeError, RuntimeError):
+    """Programs expect the first type from pickle, and the second from multiprocessing."""
+
+
 @dataclass(frozen=True)
 class IPCEventDescriptor:
     """Names an event to another process on this machine, while the event lives."""
@@ -159,6 +163,8 @@ cdef class Event:
         return event
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if not self._flags & SHARED:
+            raise UnsharedEventError("Event is not IPC-enabled, so it cannot be pickled or copied")
         return Event.from_ipc_descriptor, (self.ipc_descriptor,)
 
     def __sub__(self, other: Event) -> float:

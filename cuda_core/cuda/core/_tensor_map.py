@@ -155,6 +155,7 @@ class TensorMapDescriptor:
     # The struct and its array, replaced together so that a launch never sees half of a change.
     _state: tuple[bytes, StridedMemoryView] | None = None
     _device_id = -1
+    _summary = ""
     _span = 0  # The bytes that the map reaches.
 
     def __init__(self, *args: object, **kwargs: object) -> None:
@@ -188,10 +189,7 @@ class TensorMapDescriptor:
         raise TypeError("a TensorMapDescriptor holds an address, so it cannot be pickled or copied")
 
     def __repr__(self) -> str:
-        if self._state is None:
-            return "TensorMapDescriptor()"
-        view = self._state[1]
-        return f"TensorMapDescriptor(tiled, ptr={view.ptr:#x}, device={self._device_id})"
+        return f"TensorMapDescriptor({self._summary})"
 
 
 def _device_of(view: StridedMemoryView, default: int | None) -> int:
@@ -241,14 +239,14 @@ def _row_steps(view: StridedMemoryView) -> list[int]:
     layout = view._layout
     *outer, (extent, step) = zip(layout.shape, layout.byte_steps, strict=True)
     if extent > 1 and step != layout.itemsize:
-        raise ValueError(f"the tensor's last axis must be contiguous, got {layout}")
+        raise UnsupportedError(f"the tensor's last axis must be contiguous, got {layout}")
     steps, reach = [], extent * layout.itemsize
     for extent, step in reversed(outer):
         # No step is ever taken along an axis of one element, so any that is allowed will do.
         steps.append(step if extent > 1 else reach + -reach % 32)
         reach = extent * steps[-1]
     if not all(0 <= step < 2**40 for step in steps):
-        raise ValueError(f"the tensor's strides must be from 0 to 2**40 bytes, got {layout}")
+        raise UnsupportedError(f"the tensor's strides must be from 0 to 2**40 bytes, got {layout}")
     return steps
 
 
@@ -322,4 +320,5 @@ def tiled_map(view: StridedMemoryView, options: Any, **fields: Any) -> TensorMap
     descriptor = TensorMapDescriptor.__new__(TensorMapDescriptor)
     descriptor._state = content, view
     descriptor._device_id, descriptor._span = device, view._layout.byte_bounds[1]
+    descriptor._summary = f"tiled, rank={rank}, dtype={kind.name}, swizzle={chosen.swizzle.name}"
     return descriptor

@@ -7,9 +7,13 @@ from typing import Any, Final, Self
 from cuda.core._handle import Handle
 from cuda.core._memory.batch import CopyOptions
 from cuda.core._memory.ipc import IPCBufferDescriptor
+from cuda.core._utils.cuda_utils import CUDAError
 from cuda.core.typing import DevicePointerType, IsStreamType
 
 NOT_SHAREABLE: str = "Memory resource is not IPC-enabled: to share memory, allocate it from a DeviceMemoryResource or PinnedMemoryResource made with ipc_enabled=True"
+
+class NoContextError(CUDAError, RuntimeError):
+    """A default stream was given to order a release, and no context says which it is."""
 
 class MemoryResource:
     """Allocates and frees memory. Subclass it, in Python too, to bring your own allocator.

@@ -17,6 +17,7 @@ from cuda.core._context cimport current_context
 from cuda.core._exchange.dlpack cimport consumer_of, export
 from cuda.core._handle cimport is_capturing, new_handle, opened
 from cuda.core._stream cimport (
+    PER_THREAD_STREAM,
     default_stream,
     order_streams,
     raw_stream,
@@ -32,6 +33,7 @@ from typing import TYPE_CHECKING, Any, Self
 from cuda.core._exchange.layout import SizeError
 from cuda.core._exchange.pointers import Location, locate
 from cuda.core._utils.checks import as_address, as_int, expect, is_integer
+from cuda.core._utils.cuda_utils import CUDAError, driver_error
 from cuda.core.typing import DevicePointerType, IsStreamType
 
 if TYPE_CHECKING:
@@ -44,6 +46,10 @@ NOT_SHAREABLE: str = (
     "Memory resource is not IPC-enabled: to share memory, allocate it from a "
     "DeviceMemoryResource or PinnedMemoryResource made with ipc_enabled=True"
 )
+
+
+class NoContextError(CUDAError, RuntimeError):
+    """A default stream was given to order a release, and no context says which it is."""
 
 
 cdef class MemoryResource:
@@ -85,7 +91,7 @@ cdef class MemoryResource:
         raise RuntimeError(NOT_SHAREABLE)
 
     def _import(self, descriptor: IPCBufferDescriptor, stream: IsStreamType) -> Buffer:
-        raise RuntimeError(NOT_SHAREABLE)
+        raise TypeError(f"a {type(self).__name__} cannot import memory from another process")
 
 
 cdef class Deallocation:
@@ -162,7 +168,7 @@ cdef class Buffer:
             self.set_deallocation_stream(stream)
         self._h = None
         self._size = 0
-        self._owner = None
+        self._owner = self._resource = self._location = None
 
     def set_deallocation_stream(self, stream: IsStreamType) -> None:
         """Choose the stream that orders the release, without closing the buffer."""
@@ -390,10 +396,13 @@ cpdef int free_on(Handle memory, Handle stream) except -1:
     """Make `stream` order the release of `memory`."""
     if stream.context is not None:
         memory.context = stream.context
-    elif type(memory.release) is Deallocation and is_host_only(<Deallocation>memory.release):
-        memory.context = current_context()
-    else:
+    elif stream.raw > PER_THREAD_STREAM or current_context() is not None:
         memory.context = stream_context(stream)
+    elif type(memory.release) is Deallocation and is_host_only(<Deallocation>memory.release):
+        memory.context = None
+    else:
+        error = driver_error(<int>CUresult.CUDA_ERROR_INVALID_CONTEXT)
+        raise NoContextError(error, status=error.status)
     memory.stream = stream
     if type(memory.release) is Deallocation:
         (<Deallocation>memory.release).stream = stream
@@ -402,7 +411,7 @@ cpdef int free_on(Handle memory, Handle stream) except -1:
 
 cdef bint is_host_only(Deallocation release) except -1:
     """Say whether the memory can be freed with no context."""
-    return current_context() is None and not getattr(release.resource, "is_device_accessible", 1)
+    return not release.resource.is_device_accessible
 
 
 cdef object location(Buffer buffer):

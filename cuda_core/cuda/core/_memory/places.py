@@ -37,7 +37,9 @@ class Place(NamedTuple):
         """Return the object by which users know the place."""
         if self.kind == DEVICE:
             return device_at(self.id)
-        return Host(self.id) if self.kind == HOST_NUMA else Host() if self.kind == HOST else None
+        if self.kind == HOST_NUMA:
+            return Host(self.id)
+        return {HOST: Host(), HOST_NUMA_CURRENT: Host.numa_current()}.get(self.kind)
 
 
 def device_at(ordinal: int) -> Device:

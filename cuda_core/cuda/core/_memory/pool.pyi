@@ -40,7 +40,10 @@ class MemoryPool(MemoryResource):
         """Give unused memory back to the system, until the pool holds no more than this."""
 
     def close(self) -> None:
-        """Destroy the pool once its buffers are gone. A pool that is not owned stays open."""
+        """Let go of the pool. One that this resource made is destroyed once its buffers are gone.
+
+        The device's default resource stays open, since all users of the device share it.
+        """
 
     @property
     def handle(self) -> Any:

@@ -105,9 +105,13 @@ cdef class MemoryPool(MemoryResource):
             cu.cuMemPoolTrimTo(pool.raw, as_size(min_bytes_to_keep))
 
     def close(self) -> None:
-        """Destroy the pool once its buffers are gone. A pool that is not owned stays open."""
-        if self._is_owned:
+        """Let go of the pool. One that this resource made is destroyed once its buffers are gone.
+
+        The device's default resource stays open, since all users of the device share it.
+        """
+        if not self._is_default:
             self._h = None
+            self._is_owned = False
 
     @property
     def handle(self) -> Any:

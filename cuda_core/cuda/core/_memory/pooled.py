@@ -56,12 +56,27 @@ class PooledResource(MemoryPool):
     """What device, pinned and managed pools have in common."""
 
     _allocation_handle: IPCAllocationHandle | None = None
+    _attributes: PoolAttributes | None = None
     _uuid: UUID | None = None
+
+    def close(self) -> None:
+        """Let go of the pool. One that this resource made is destroyed once its buffers are gone.
+
+        The device's default resource stays open, since all users of the device share it.
+        """
+        super().close()
+        handle = self._allocation_handle
+        self._allocation_handle = self._attributes = self._uuid = None
+        if handle is not None:
+            handle.close()
 
     @property
     def attributes(self) -> PoolAttributes:
         """The pool's counters and settings."""
-        return PoolAttributes(self._pool())
+        pool = self._pool()
+        if self._attributes is None:
+            self._attributes = PoolAttributes(pool)
+        return self._attributes
 
     @property
     def is_device_accessible(self) -> bool:
@@ -150,13 +165,8 @@ class ShareablePool(PooledResource):
             )
         return known
 
-    def close(self) -> None:
-        """Destroy the pool once its buffers are gone. A pool that is not owned stays open."""
-        super().close()
-        if self._allocation_handle is not None:
-            self._allocation_handle.close()
-
     def _export(self, buffer: Buffer) -> IPCBufferDescriptor:
+        self._pool()
         if not self.is_ipc_enabled:
             raise RuntimeError(NOT_SHAREABLE)
         memory = buffer._h

@@ -162,6 +162,8 @@ class VirtualMemoryResource(MemoryResource):
         It has the same address if the addresses after `buf` are free. Either way `buf` stays
         open, and the two share memory. `config` applies only to what is added.
         """
+        if isinstance(buf, Buffer) and buf.is_closed:
+            raise RuntimeError("Buffer has been closed")
         if not isinstance(buf, VirtualMemoryBuffer) or buf.memory_resource is not self:
             raise TypeError(f"buf must be a buffer that this resource made, got {buf!r}")
         count, queue = as_size(new_size), buf._memory().stream
