@@ -3,3 +3,6 @@
 
 def keep_in_graph(graph: int, held: object) -> int:
     """Keep `held` alive as long as the graph, or any graph made from it, can run."""
+
+def attach(graph: int, held: object) -> int:
+    """Do that, and return the ``CUuserObject``, by which the graph can give `held` up early."""

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from cuda.core._capture import attach
 from cuda.core._event import Event
 from cuda.core._handle import Handle, Scope
 from cuda.core._stream import Stream, stream_handle
@@ -15,7 +16,7 @@ from cuda.core._utils.cuda_utils import CUDAError, CUDAOutOfMemoryError, driver_
 from cuda.core._utils.features import require_cuda
 from cuda.core.graph._definition import GraphDefinition
 from cuda.core.graph._executable_nodes import ExecutableGraphNode, view_of
-from cuda.core.graph._native import Executable, attach, update_executable
+from cuda.core.graph._native import Executable, update_executable
 from cuda.core.graph._node import GraphNode
 from cuda.core.graph._options import GraphCompleteOptions
 from cuda.core.graph._tree import GraphError, Level

@@ -27,9 +27,6 @@ class Arguments:
     def address(self) -> int:
         """The array of pointers, as ``kernelParams`` takes it."""
 
-def attach(graph: int, held: object) -> int:
-    """Like keep_in_graph, but return the ``CUuserObject``, so that the graph can give it up."""
-
 def update_executable(executable: int, graph: int) -> tuple[int, int]:
     """Return the status and the ``CUgraphExecUpdateResult``, which the bindings drop on failure."""
 

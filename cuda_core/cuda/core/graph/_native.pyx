@@ -8,16 +8,13 @@ from cuda.bindings.cydriver cimport (
     CUgraphExec,
     CUgraphExecUpdateResultInfo,
     CUgraphNode,
-    CUhostFn,
     CUresult,
     CUstream,
-    CUuserObject,
-    CUuserObject_flags,
 )
 from libc.stdint cimport uintptr_t
 
 from cuda.core._event cimport Event
-from cuda.core._handle cimport Handle, give_back, lend, opened
+from cuda.core._handle cimport Handle, opened
 from cuda.core._kernel cimport Kernel
 from cuda.core._launch.arguments cimport Packed, pack, release
 from cuda.core._stream cimport raw_stream, stream_handle, wrap_stream
@@ -85,23 +82,6 @@ cdef class Arguments:
     def address(self) -> int:
         """The array of pointers, as ``kernelParams`` takes it."""
         return <uintptr_t>self.packed.pointers
-
-
-def attach(uintptr_t graph: int, held: object) -> int:
-    """Like keep_in_graph, but return the ``CUuserObject``, so that the graph can give it up."""
-    cdef CUuserObject anchor
-    cdef CUresult status
-    cdef void* loan = lend(held)
-    cdef unsigned int flags = CUuserObject_flags.CU_USER_OBJECT_NO_DESTRUCTOR_SYNC
-    with nogil:
-        status = drv.cuUserObjectCreate(&anchor, loan, <CUhostFn>give_back, 1, flags)
-        if status == CUresult.CUDA_SUCCESS:
-            status = drv.cuGraphRetainUserObject(<CUgraph>graph, anchor, 1, 0)
-            drv.cuUserObjectRelease(anchor, 1)
-        else:
-            give_back(loan)
-    drv.check(status)
-    return <uintptr_t>anchor
 
 
 def update_executable(uintptr_t executable: int, uintptr_t graph: int) -> tuple[int, int]:

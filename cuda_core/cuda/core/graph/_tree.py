@@ -15,11 +15,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from cuda.core._capture import attach
 from cuda.core._context import context_on, device_ordinal
 from cuda.core._handle import Handle, Scope
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.cuda_utils import CUDAError
-from cuda.core.graph._native import attach
 from cuda.core.graph._work import Work, set_attributes
 
 if TYPE_CHECKING:
