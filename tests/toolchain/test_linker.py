@@ -9,7 +9,7 @@ from cuda.core import CUDAError, Linker, ObjectCode, Program
 from cuda.core._utils import libraries
 from support import run_for
 from support.backends import force
-from support.kernels import ARCH, CALLEE, CALLER
+from support.kernels import ARCH, CALLEE, CALLER, STORE
 
 BUSY = """
 extern "C" __global__ void k(float* x) {
@@ -155,3 +155,11 @@ def test_ptx_newer_than_the_driver_names_both_versions(monkeypatch, device):
     kernel = from_the_future(unit(BUSY, "ptx"), (9, 99)).get_kernel("k")
     with pytest.raises(CUDAError, match=rf"CUDA 13\.99.*CUDA {libraries.driver_version()}"):
         kernel.attributes.preferred_shared_memory_carveout = 50
+
+
+@pytest.mark.gpu
+def test_ptx_as_new_as_nvjitlink_runs_whatever_the_driver(with_nvjitlink, stream):
+    major, minor = libraries.load("nvJitLink").version
+    ptx = from_the_future(unit(STORE, "ptx", define_macro="VALUE=7"), (major - 4, minor))
+    print("nvJitLink", (major, minor), "driver", libraries.driver_version())
+    assert run_for("i4", 1, stream, ptx.get_kernel("k")) == 7

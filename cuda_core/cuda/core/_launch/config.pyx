@@ -16,6 +16,7 @@ from cuda.core._handle import Scope
 from cuda.core._kernel_attributes import CLUSTER_POLICIES, parse_cluster_policy
 from cuda.core._stream import checked_priority
 from cuda.core._utils.checks import as_int, is_integer
+from cuda.core._utils.pickling import reduce_to_fields
 
 cdef unsigned int MAX_EXTENT = 2**31 - 1
 
@@ -168,7 +169,7 @@ cdef class LaunchConfig:
         return hash(values(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), values(self)
+        return reduce_to_fields(self, "cuda.core:LaunchConfig", dict(zip(FIELDS, values(self))))
 
     def __repr__(self) -> str:
         fields = ", ".join([f"{name}={getattr(self, name)!r}" for name in FIELDS])

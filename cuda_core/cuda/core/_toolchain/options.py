@@ -11,6 +11,7 @@ from cuda.core._toolchain.option_table import flags_for, settings_of, word
 from cuda.core._toolchain.probe import probe
 from cuda.core._utils.checks import as_member
 from cuda.core._utils.cuda_utils import warn
+from cuda.core._utils.pickling import Options
 from cuda.core.typing import CompilerBackendType as Backend
 from cuda.core.typing import ObjectCodeFormatType as Format
 
@@ -25,7 +26,7 @@ def _check(options: ProgramOptions | LinkerOptions) -> None:
 
 
 @dataclass
-class ProgramOptions:
+class ProgramOptions(Options):
     """How a `Program` compiles. None leaves an option at the compiler's default.
 
     An option that the backend lacks gives a warning or an error; none is dropped in silence.
@@ -164,7 +165,7 @@ class ProgramOptions:
 
 
 @dataclass
-class LinkerOptions:
+class LinkerOptions(Options):
     """How a `Linker` links. None leaves an option at the linker's default.
 
     An option that the backend lacks gives a warning or an error; none is dropped in silence.
