@@ -160,6 +160,7 @@ def test_specialize(target):
     special[1, 2](x)
     assert x.tolist() == [2, 2]
     assert special.specialized
+    assert kernel.get_shared_mem_per_block() == {(types.float32[::1],): 0}
     assert special.get_regs_per_thread() == kernel.get_regs_per_thread("(f4[::1],)") > 0
     with pytest.raises(TypeError, match="No matching definition"):
         special[1, 2](np.ones(2))
@@ -178,7 +179,7 @@ def test_inspection(target):
     (key,) = kernel.signatures
     assert ".entry kernel_kernel" in kernel.inspect_asm(key)
     assert "__global__" in kernel.inspect_cpp()[key]
-    assert kernel.get_shared_mem_per_block() == {key: 256}
+    assert kernel.get_shared_mem_per_block() == 256
     assert kernel.get_max_threads_per_block(key) == 128
     assert kernel.get_local_mem_per_thread(key) >= 400
     assert kernel.overloads[key].max_cooperative_grid_blocks((8, 8)) > 0

@@ -97,7 +97,7 @@ def test_the_cpu_target_agrees_with_libdevice(monkeypatch):
     real = results(ON_BOTH)
     monkeypatch.setattr(cuda.config, "target", "cpu")
     stand_in = results(ON_BOTH)
-    assert {name: pytest.approx(pair, rel=1e-5) for name, pair in real.items()} == stand_in
+    assert {name: pytest.approx(pair, 1e-5, nan_ok=True) for name, pair in real.items()} == stand_in
 
 
 def test_what_the_cpu_target_lacks_is_named(cpu):

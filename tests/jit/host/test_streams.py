@@ -87,7 +87,8 @@ def test_devices_and_contexts(target, capsys):
     assert cuda.is_available()
     assert cuda.detect()
     device = cuda.select_device(0)
-    assert device.name in capsys.readouterr().out
+    assert cuda.runtime.get_version() >= (13, 0)
+    assert device.name.decode() in capsys.readouterr().out
     with cuda.gpus[0] as context:
         assert context.device == device == cuda.get_current_device() == cuda.list_devices()[0]
     assert (device.MAX_THREADS_PER_BLOCK, device.WARP_SIZE) == (1024, 32)

@@ -43,11 +43,13 @@ from cuda.core.jit._devices import (
     gpus,
     is_available,
     is_float16_supported,
+    is_supported_version,
     list_devices,
     profile_start,
     profile_stop,
     profiling,
     require_context,
+    runtime,
     select_device,
     synchronize,
 )

@@ -32,8 +32,8 @@ _REGISTER_PORTABLE_MAPPED = 3
 def _described(shape: Any, dtype: Any, strides: Any, order: str) -> tuple[Any, Any, np.dtype]:
     shape, dtype = _layout.as_shape(shape), as_dtype(dtype)
     if strides is None:
-        strides = _layout.dense_strides(shape, dtype.itemsize, order)
-    return shape, tuple(strides) if np.iterable(strides) else (strides,), dtype
+        return shape, _layout.dense_strides(shape, dtype.itemsize, order), dtype
+    return shape, _layout.as_ints(strides), dtype
 
 
 def _like(ary: Any) -> tuple[Any, Any, None, str]:

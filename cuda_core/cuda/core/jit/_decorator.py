@@ -74,6 +74,7 @@ def jit(
     is_bare = python_function(func_or_sig) is not None
     specs = func_or_sig if isinstance(func_or_sig, list) else [func_or_sig]
     signatures = () if is_bare or func_or_sig is None else tuple(map(as_signature, specs))
+    specialized = bool(signatures) and not isinstance(func_or_sig, list)
     for signature in signatures:
         if not options.device and signature.return_type not in (None, types.none):
             raise TypeError(
@@ -84,7 +85,7 @@ def jit(
     def decorate(func: Any) -> Any:
         if (py_func := python_function(func)) is None:
             raise TypeError(f"jit compiles a Python function, got {type(func).__name__}")
-        dispatcher = Dispatcher(py_func, signatures, options)
+        dispatcher = Dispatcher(py_func, signatures, options, specialized)
         if not options.device:
             dispatcher._compile_declared()
         return dispatcher

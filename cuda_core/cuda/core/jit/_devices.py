@@ -7,6 +7,7 @@ import functools
 import operator
 import os
 from collections.abc import Callable, Iterator, Sequence
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from cuda import core
@@ -57,6 +58,13 @@ class MemoryInfo(NamedTuple):
     total: int
 
 
+class _Name(str):
+    """Most releases of numba give a device's name as bytes, so programs decode it."""
+
+    def decode(self, *args: object, **kwargs: object) -> str:
+        return str(self)
+
+
 class Device:
     """A GPU. Each ``CU_DEVICE_ATTRIBUTE_`` is an attribute, such as ``MAX_THREADS_PER_BLOCK``.
 
@@ -72,7 +80,7 @@ class Device:
     @property
     def name(self) -> str:
         """The product name."""
-        return "CPU target" if self._core is None else self._core.name
+        return _Name("CPU target" if self._core is None else self._core.name)
 
     @property
     def uuid(self) -> str:
@@ -269,6 +277,21 @@ def detect() -> bool:
 def is_float16_supported() -> bool:
     """True."""
     return True
+
+
+def is_supported_version() -> bool:
+    """True: an unsupported CUDA library is refused when it is loaded."""
+    return True
+
+
+def _compiler_version() -> tuple[int, int]:
+    from cuda.bindings import nvrtc
+
+    return handle_return(nvrtc.nvrtcVersion())
+
+
+#: ``runtime.get_version()`` gives the (major, minor) of the CUDA compiler.
+runtime = SimpleNamespace(get_version=_compiler_version)
 
 
 def defer_cleanup() -> contextlib.AbstractContextManager[None]:

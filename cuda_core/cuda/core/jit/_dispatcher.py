@@ -39,12 +39,20 @@ def _word(parameter: Parameter, places: Places) -> int:
     return place.word
 
 
-def _for_each(get: Callable[[Specialization], Any], what: str) -> Any:
+def _heap(device: int) -> int:
+    if device == CPU_TARGET:
+        return _nrt.heap_handle(None)
+    with SetUp(device):  # The heap may be made now, in the middle of a capture.
+        return _nrt.heap_handle(Device(device))
+
+
+def _for_each(get: Callable[[Specialization], Any], what: str, is_figure: bool = True) -> Any:
     def method(self: Dispatcher, signature: Any = None) -> Any:
         if signature is not None:
             return get(self._overload(signature))
-        found = {argtypes: get(overload) for argtypes, overload in self.overloads.items()}
-        return next(iter(found.values())) if self.specialized else found
+        if is_figure and self.specialized:
+            return get(self._overload(self._declared[0]))
+        return {argtypes: get(overload) for argtypes, overload in self.overloads.items()}
 
     method.__doc__ = f"Return {what} for a signature, or a dict of it for all that are compiled."
     return method
@@ -62,7 +70,7 @@ class Dispatcher(Launcher):
 
     Attributes:
         py_func: The Python function.
-        specialized: Whether it came from `specialize`.
+        specialized: Whether it has exactly one signature, not in a list, or came from `specialize`.
     """
 
     __name__: str
@@ -181,7 +189,6 @@ class Dispatcher(Launcher):
         if len(self._declared) > 1 and not on_cpu and device not in self._built_on:
             self._build_all(device)
         refusal = "{} is read-only, and the kernel writes to it: pass a copy"
-        heap = functools.partial(_nrt.heap_handle, None if on_cpu else Device(device))
         return Plan(
             code=found.on_cpu() if on_cpu else found.kernel_on(device),
             parameters=[(_word(p, places), p.offset, p.size) for p in compiled.parameters],
@@ -194,7 +201,7 @@ class Dispatcher(Launcher):
             ],
             captured=compiled.captured,
             error_tag=found.error_tag,
-            heap=heap if compiled.needs_nrt else None,
+            heap=functools.partial(_heap, device) if compiled.needs_nrt else None,
             best_block=functools.cache(found.best_block),
             is_cooperative=compiled.cooperative,
             waits=bool(self._options.debug),
@@ -297,9 +304,9 @@ class Dispatcher(Launcher):
         for found in self._selected(signature):
             print(f"{self.__name__} {found.argument_types}\n{found.compiled.dump()}", file=file)
 
-    inspect_cpp = _for_each(lambda found: found.compiled.source, "the CUDA C++")
-    inspect_asm = _for_each(Specialization.inspect_asm, "the PTX")
-    inspect_lto_ptx = _for_each(Specialization.inspect_lto_ptx, "the PTX after linking")
+    inspect_cpp = _for_each(lambda found: found.compiled.source, "the CUDA C++", is_figure=False)
+    inspect_asm = _for_each(Specialization.inspect_asm, "the PTX", is_figure=False)
+    inspect_lto_ptx = _for_each(Specialization.inspect_lto_ptx, "the linked PTX", is_figure=False)
     get_regs_per_thread = _for_each(lambda found: found.regs_per_thread, "the register count")
     get_const_mem_size = _for_each(lambda found: found.const_mem_size, "the constant memory")
     get_local_mem_per_thread = _for_each(lambda f: f.local_mem_per_thread, "the local memory")

@@ -19,6 +19,7 @@ from cuda.core._stream cimport (
     raw_stream,
     stream_context,
 )
+from cuda.core._utils.driver cimport start
 from cuda.core._wait cimport wait_for_stream
 from cuda.core.jit._arguments cimport (
     ERROR,
@@ -307,6 +308,7 @@ cdef int run_on_gpu(Launch launch, Call* call, tuple args) except -1:
     cdef void* parameters[MAX_WORDS]
     cdef int index, pushed = False
     if stream is None:
+        start()
         stream = library_stream(call)
     if stream.raw > PER_THREAD_STREAM:
         context = stream_context(stream)

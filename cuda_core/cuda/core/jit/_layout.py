@@ -11,13 +11,19 @@ import numpy as np
 Ints = tuple[int, ...]
 
 
+def as_ints(given: Any) -> Ints:
+    """Return one integer, or several, as a tuple."""
+    is_one = isinstance(given, int) or not np.iterable(given)
+    return (operator.index(given),) if is_one else tuple(map(operator.index, given))
+
+
 def as_shape(shape: Any) -> Ints:
     """Return a user's shape, one integer or several, as a tuple."""
     try:
-        extents = tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
+        extents = as_ints(shape)
     except TypeError:
         raise TypeError(f"a shape is an integer or a tuple of them, got {shape!r}") from None
-    if any(extent < 0 for extent in extents):
+    if extents and min(extents) < 0:
         raise ValueError(f"a shape has no negative extent, got {extents}")
     return extents
 
@@ -52,8 +58,13 @@ def span(shape: Ints, strides: Ints, itemsize: int) -> tuple[int, int]:
     """Return the bytes before the first element, and the bytes in all."""
     if 0 in shape:
         return 0, 0
-    reaches = [(extent - 1) * stride for extent, stride in zip(shape, strides, strict=True)]
-    return -sum(min(reach, 0) for reach in reaches), sum(map(abs, reaches)) + itemsize
+    before = after = 0
+    for extent, stride in zip(shape, strides, strict=True):
+        if stride < 0:
+            before -= (extent - 1) * stride
+        else:
+            after += (extent - 1) * stride
+    return before, before + after + itemsize
 
 
 def index(shape: Ints, strides: Ints, key: Any) -> tuple[int, Ints, Ints, bool]:

@@ -128,6 +128,11 @@ cdef bint is_kept(Handle stream) noexcept:
     )
 
 
+cdef inline uintptr_t identity(Handle stream) noexcept:
+    """Tell streams apart. The address of one that is not kept may come to mean another."""
+    return stream.raw if is_kept(stream) else <uintptr_t><PyObject*>stream
+
+
 cdef int follow(Handle earlier, int device, Handle stream) except -1:
     """Make `stream` wait for what an earlier user of some memory has been given."""
     cdef Event event
@@ -202,7 +207,7 @@ cdef class Memory:
 
     cdef int use(self, Handle stream, uintptr_t low, uintptr_t high, bint writes) except -1:
         cdef Use mine = self.sole
-        if stream is not None and (mine is None or mine.stream.raw != stream.raw):
+        if stream is not None and (mine is None or identity(mine.stream) != identity(stream)):
             mine = self.catch_up(stream, low, high, writes)
         self.writes += writes
         if mine is not None:
@@ -211,7 +216,7 @@ cdef class Memory:
         return 0
 
     cdef Use catch_up(self, Handle stream, uintptr_t low, uintptr_t high, bint writes):
-        cdef Use other, mine = self.uses.get(stream.raw)
+        cdef Use other, mine = self.uses.get(identity(stream))
         cdef bint is_new = mine is None
         if not (is_new or writes) and mine.seen == self.writes:
             if mine.low <= low and high <= mine.high:
@@ -222,7 +227,7 @@ cdef class Memory:
             mine = Use()
             mine.stream = stream
             if is_real:
-                mine = self.uses.setdefault(stream.raw, mine)
+                mine = self.uses.setdefault(identity(stream), mine)
         for other in list(self.uses.values()):
             if other is mine:
                 continue
@@ -240,7 +245,7 @@ cdef class Memory:
                 widen(mine, other.low, other.high, False)
                 widen(mine, other.written_low, other.written_high, True)
                 mine.is_birth |= other.is_birth
-                self.uses.pop(other.stream.raw, None)
+                self.uses.pop(identity(other.stream), None)
         if is_real:
             self.sole = mine if len(self.uses) == 1 else None
         return mine
@@ -269,7 +274,7 @@ cdef int release_in_order(Memory memory) except -1:
             if is_capturing(raw_stream(last)):  # A free on this one waits for the capture's end.
                 break
     for use in memory.uses.values():
-        if use.stream.raw != last.raw:
+        if use.stream is not last:
             follow(use.stream, memory.device, last)
     if memory.pooled is not None:
         return free_on(memory.pooled, last)
@@ -287,7 +292,7 @@ def allocate(size_t size: int, stream: object) -> tuple[Memory, int]:
         buffer = Device(device).allocate(size, stream=wrap_stream(queue))
     cdef Memory memory = Memory(buffer, (DL_CUDA, device))
     memory.pooled, memory.size = buffer._h, size
-    memory.sole = memory.uses[queue.raw] = Use()
+    memory.sole = memory.uses[identity(queue)] = Use()
     memory.sole.stream, memory.sole.is_birth = queue, True
     return memory, buffer._h.raw
 

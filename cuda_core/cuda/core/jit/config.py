@@ -54,8 +54,13 @@ _SETTINGS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "CUDA_NRT_HEAP_SIZE": ("CUDA_CORE_NRT_HEAP_SIZE", lambda v: None if v is None else _size(v)),
     "CACHE_SIZE": ("CUDA_CORE_CACHE_SIZE", _size),
 }
-# Programs set these to silence numba's warnings, which are never given here.
-_WITHOUT_EFFECT = ("CUDA_LOW_OCCUPANCY_WARNINGS", "CUDA_WARN_ON_IMPLICIT_COPY")
+# Programs set these to stop numba's warnings and waits, or to get what is always on here.
+_WITHOUT_EFFECT = (
+    "CUDA_ARRAY_INTERFACE_SYNC",
+    "CUDA_ENABLE_PYNVJITLINK",
+    "CUDA_LOW_OCCUPANCY_WARNINGS",
+    "CUDA_WARN_ON_IMPLICIT_COPY",
+)
 
 
 def _set(name: str, value: Any, source: str) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -26,7 +25,8 @@ _DLPACK_NAMES = {"bfloat16": 4, "float8_e4m3fn": 10, "float8_e5m2": 12}
 
 def as_dtype(dtype: Any) -> np.dtype:
     """Return the NumPy dtype for a dtype or a scalar type, ours or numba's."""
-    found = np.dtype(as_type(dtype) if is_numba_object(dtype) else dtype)  # type: ignore[arg-type]
+    is_numbas = not isinstance(dtype, np.dtype | type | str) and is_numba_object(dtype)
+    found = np.dtype(as_type(dtype) if is_numbas else dtype)  # type: ignore[arg-type]
     if found.hasobject or not found.itemsize or found.shape:
         raise TypeError(f"a device array holds numbers or records, and cannot have dtype {found}")
     return found
@@ -50,7 +50,7 @@ class DeviceNDArrayBase(Strided):
 
     def __init__(self, shape: Any, strides: Any, dtype: Any, stream: Any = 0) -> None:
         shape, dtype = _layout.as_shape(shape), as_dtype(dtype)
-        strides = tuple(map(operator.index, strides if np.iterable(strides) else [strides]))
+        strides = _layout.as_ints(strides)
         if len(strides) != len(shape):
             raise ValueError(f"the shape {shape} and the strides {strides} differ in length")
         before, size = _layout.span(shape, strides, dtype.itemsize)
