@@ -47,10 +47,10 @@ def target(request, monkeypatch):
     return request.param
 
 
-def generated(func, signature="()", **options):
+def generated(func, signature="()", small=False, **options):
     """Return what the compiler makes of a kernel, without building it."""
     func = cuda.from_source(func, namespace=NAMESPACE) if isinstance(func, str) else func
-    return compile_kernel(Definition(func, Options(**options)), as_signature(signature))
+    return compile_kernel(Definition(func, Options(**options)), as_signature(signature), small)
 
 
 def result_type(func, *args, **options):

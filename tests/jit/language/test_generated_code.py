@@ -4,6 +4,7 @@ After a deliberate change to the IR, run with UPDATE_GOLDEN=1 and review the dif
 """
 
 import os
+import re
 import tracemalloc
 from pathlib import Path
 
@@ -115,6 +116,59 @@ def test_a_plain_kernel_gets_no_helper_and_no_hidden_parameter():
     assert "cc_" not in compiled.source and "#include" not in compiled.source
     assert [p.field for p in compiled.parameters] == ["data", "value"]
     assert not (compiled.raises or compiled.needs_nrt or compiled.cooperative)
+
+
+def test_a_small_launch_does_its_arithmetic_in_32_bits():
+    source = """
+        def kernel(a, b, n):
+            x, y = cuda.grid(2)
+            steps = 0
+            while steps < n and a[y, x - 1] > 0:
+                steps += 1
+            for i in range(x, n, cuda.gridsize(1)):
+                b[i, y] = steps // 3
+    """
+    small = generated(source, "(f4[:, ::1], i4[:, :], i8)", small=True)
+    arithmetic = [line for line in small.dump().splitlines() if re.search(r" (add|mul|lt)\(", line)]
+    assert arithmetic and all(line.endswith("narrow") for line in arithmetic)
+    assert (
+        small.for_any_launch().source == generated(source, small.signature).source != small.source
+    )
+
+
+def test_launches_on_either_side_of_small(target):
+    factor = [3]
+
+    @cuda.jit
+    def kernel(out, n, wide):
+        if cuda.blockIdx.x == cuda.gridDim.x - 1:
+            out[:] = n + n, n * factor[0], wide.shape[0] + len(wide), cuda.gridDim.x << 11
+
+    out = np.zeros(4, np.int64)
+    for blocks, n, extent in [
+        *[(1, n, 1) for n in (2**30, -(2**30), 2**30 + 1, -(2**30) - 1, 2**40)],
+        *[(1, np.int32(2**31 - 1), 1), (1, np.uint32(2**32 - 1), 1), (1, np.int64(2**40), 1)],
+        *[(1, 1, 2**30), (1, 1, 2**31), (2**20, 1, 1), (2**20 + 1, 1, 1), (2**21, 1, 1)],
+    ]:
+        launch(kernel, blocks, 1, out, n, cuda.device_array((extent, 0)))
+        assert out.tolist() == [2 * int(n), 3 * int(n), 2 * extent, blocks << 11]
+        if n == -(2**30):
+            factor[0] = 4  # The variant that is compiled next must not see this.
+        elif n == 2**40:
+            factor[0] = 3
+    kernel.forall(2**21, 1)(out, 1, cuda.device_array((1, 0)))
+    assert out[3] == 2**32
+
+
+@pytest.mark.gpu
+def test_a_short_view_across_a_large_array():
+    @cuda.jit
+    def kernel(a):
+        a[cuda.threadIdx.x, 1] = 7
+
+    a = cuda.device_array((5, 2**29 + 8), np.uint8)
+    launch(kernel, 1, 5, a[:, :2])
+    assert [a[row, 1] for row in range(5)] == [7] * 5
 
 
 def ptx(compiled):

@@ -133,6 +133,11 @@ def test_limit(body, names, message):
     assert sys.getrecursionlimit() == before
 
 
+def test_only_the_shape_of_a_large_array_can_be_captured():
+    func = cuda.from_source("def f(a): a[0] = len(BIG)", namespace={"BIG": np.zeros(2**20)})
+    assert f"store(a, 0, {2**20})" in generated(func, "(i8[::1],)").dump()
+
+
 def test_limit_on_operations(monkeypatch):
     monkeypatch.setattr(limits, "OPERATIONS", 5000)
     loops = "".join(f"{' ' * depth}for k in (1, 2.0):\n" for depth in range(19))

@@ -29,6 +29,7 @@ cdef struct Call:
     bint on_cpu
     bint types_only  # Host arrays will do.
     bint has_own
+    bint is_large  # An integer or an array is beyond what a kernel for small launches takes.
     uintptr_t current  # The current stream of the first PyTorch or CuPy array, or NO_STREAM.
     bint current_is_cupy
     CurrentStream memo

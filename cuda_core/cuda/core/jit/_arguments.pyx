@@ -43,6 +43,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuda.core.jit import types
+from cuda.core.jit._compiler import SMALL
 from cuda.core.jit._typeof import MAX_TUPLE_DEPTH, typeof
 
 
@@ -56,6 +57,8 @@ cdef enum:
 
 cdef object BOOL = types.boolean, UINT = types.uint64
 cdef object INT = types.weak_int, FLOAT = types.weak_float, COMPLEX = types.weak_complex
+cdef int64_t small = SMALL
+cdef object NUMPY_INTEGER = np.integer
 cdef dict NUMPY_SCALARS = {
     np.dtype(code).type: types.from_dtype(code) for code in "?bhilqBHILQefdFD"
 }
@@ -93,9 +96,14 @@ cdef int add_array(
 ) noexcept:
     cdef int64_t* words = add(call, key, 1 + 2 * ndim)
     cdef int axis
+    cdef double span = 0
     words[0] = ptr
     for axis in range(ndim):
         words[1 + axis], words[1 + ndim + axis] = shape[axis], strides[axis]
+        call.is_large |= shape[axis] > small
+        if shape[axis] > 1:
+            span += (shape[axis] - 1) * fabs(<double>strides[axis])
+    call.is_large |= span > small
     call.array_count += 1
     return call.array_count - 1
 
@@ -175,6 +183,7 @@ cdef int read_int(Call* call, object value) except -1:
     if overflow:
         typeof(value)  # It says why, unless the value fits in a uint64.
         bits = <int64_t><uint64_t>value
+    call.is_large |= overflow or not -small <= bits <= small
     add_scalar(call, PYTHON_NUMBER, UINT if overflow else INT)[0] = bits
     return 0
 
@@ -203,6 +212,8 @@ cdef bint read(Call* call, object value, set constants, int depth) except -1:
         PyObject_GetBuffer(value, &view, PyBUF_SIMPLE)
         memcpy(add_scalar(call, SCALAR, kind), view.buf, view.len)
         PyBuffer_Release(&view)
+        if isinstance(value, NUMPY_INTEGER):
+            call.is_large |= not -small <= int(value) <= small
     elif (protocol := protocol_of(value)) in (EXCHANGE_TABLE, CUPY):
         read_foreign(call, value, protocol)
     elif protocol != NOT_AN_ARRAY and not isinstance(value, str):
@@ -240,6 +251,7 @@ cdef bint read_all(Call* call, tuple args, set constants) except -1:
     call.device, call.current, call.has_own = ANY_DEVICE, NO_STREAM, False
     call.words[ZERO] = call.words[ZERO + 1] = 0
     call.words[ONE] = 1
+    call.is_large = False
     call.memo.protocol = NOT_AN_ARRAY
     try:
         for value in args:

@@ -182,9 +182,13 @@ class Dispatcher(Launcher):
                 message = f"{self._label(path)} does not fit in {wanted}"
                 yield places[path].word, given, wanted, message
 
-    def _plan(self, argtypes: Types, places: Places, device: int) -> Plan:
+    def _plan(self, argtypes: Types, places: Places, device: int, is_large: bool) -> Plan:
         """Compile if need be, and say how to launch. The C half asks once for each case."""
         found = self._resolve(argtypes)
+        # The C half has not looked at the size of a float that a signature turns into an integer.
+        changes = self._conversions(found.compiled.parameters, places)
+        if is_large or any(given.kind in "fc" and to.kind in "iu" for _, given, to, _ in changes):
+            found = found.for_any_launch()
         compiled, on_cpu = found.compiled, device == CPU_TARGET
         if len(self._declared) > 1 and not on_cpu and device not in self._built_on:
             self._build_all(device)
@@ -248,7 +252,10 @@ class Dispatcher(Launcher):
         return made
 
     def get_kernel(self, *args: Any, **kwargs: Any) -> Kernel:
-        """Return the Kernel that a launch with these arguments runs on the current device."""
+        """Return the Kernel that a launch with these argument types runs on the current device.
+
+        It has 32-bit indices. A launch too large for those compiles and runs another.
+        """
         return self._resolve(self._types_of(args, kwargs)).kernel
 
     def compile(self, sig: Any) -> Any:

@@ -47,7 +47,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from cuda.core.jit import _faults
+from cuda.core.jit._compiler import SMALL_GRID
 
+cdef int64_t small_grid = SMALL_GRID
 cdef bint on_cpu = False
 cdef uint64_t settings = 0  # Stands for all of config that a compiled kernel depends on.
 cdef Handle DEFAULT = default_stream()._h
@@ -183,7 +185,7 @@ cdef class Launcher:
     cdef Plan plan_for(self, Call* call, int device):
         cdef Py_ssize_t size = call.key_count * sizeof(uint64_t)
         cdef Plan plan = self.recent
-        call.keys[0] = <uint64_t>(device - CPU) << 8 | settings
+        call.keys[0] = <uint64_t>(device - CPU) << 8 | call.is_large << 7 | settings
         if plan is not None and has_keys(plan, call, size):
             return plan
         for plan in self.plans:
@@ -191,7 +193,7 @@ cdef class Launcher:
                 break
         else:
             argtypes, places = describe(call, self._weak)
-            plan = self._plan(argtypes, places, device)
+            plan = self._plan(argtypes, places, device, call.is_large)
             plan.keys = (<char*>call.keys)[:size]
             self.plans.append(plan)
         self.recent = plan
@@ -261,13 +263,26 @@ cdef Handle library_stream(Call* call):
     return stream
 
 
-cdef int prepare(
-    Launch launch, Plan plan, Call* call, Handle stream, int device, Geometry* shape
-) except -1:
-    """Check and complete the words and the geometry, and order `stream` after earlier users."""
+cdef Plan choose(Launch launch, Call* call, int device, Geometry* shape):
+    """Return the plan, and complete the geometry."""
+    shape[0] = launch.geometry
+    call.is_large |= shape.grid[0] > small_grid
+    cdef Plan plan = launch.launcher.plan_for(call, device)
+    shape.is_cooperative = plan.is_cooperative
+    if launch.tasks > 0:
+        if shape.block[0] == 0:
+            shape.block[0] = plan.best_block(shape.shmem_size)
+        read_dims((launch.tasks - 1) // shape.block[0] + 1, "grid", shape.grid)
+        if shape.grid[0] > small_grid and not call.is_large:
+            call.is_large = True
+            return choose(launch, call, device, shape)
+    return plan
+
+
+cdef int prepare(Plan plan, Call* call, Handle stream, int device) except -1:
+    """Check and complete the words, and order `stream` after earlier users."""
     cdef Strided array
     cdef int index
-    cdef int64_t blocks
     cdef bint writes
     for index in range(len(plan.conversion_messages)):
         if not convert(plan.conversions + index, call.words):
@@ -275,13 +290,6 @@ cdef int prepare(
     for index in range(call.array_count):
         if call.arrays[index].readonly and plan.written[index] is not None:
             raise TypeError(plan.written[index])
-    shape[0] = launch.geometry
-    shape.is_cooperative = plan.is_cooperative
-    if launch.tasks > 0:
-        if shape.block[0] == 0:
-            shape.block[0] = plan.best_block(shape.shmem_size)
-        blocks = (launch.tasks - 1) // shape.block[0] + 1
-        read_dims(blocks, "grid", shape.grid)
 
     record = None
     if plan.error_tag:
@@ -323,8 +331,8 @@ cdef int run_on_gpu(Launch launch, Call* call, tuple args) except -1:
             context = context_on(call.device)
             pushed = enter(context)
     try:
-        plan = launch.launcher.plan_for(call, context.device)
-        prepare(launch, plan, call, stream, context.device, &geometry)
+        plan = choose(launch, call, context.device, &geometry)
+        prepare(plan, call, stream, context.device)
         for index in range(len(plan.parameters)):
             parameters[index] = call.words + plan.words[index]
         for index in range(call.home_count):
@@ -348,8 +356,8 @@ cdef int run_on_cpu(Launch launch, Call* call) except -1:
     cdef Py_ssize_t word, offset, size
     if launch.stream and not hasattr(launch.stream, "__cuda_stream__"):
         raise TypeError(f"expected a stream or 0, got {launch.stream!r}")
-    cdef Plan plan = launch.launcher.plan_for(call, CPU)
-    prepare(launch, plan, call, None, CPU, &geometry)
+    cdef Plan plan = choose(launch, call, CPU, &geometry)
+    prepare(plan, call, None, CPU)
     cdef bytearray block = bytearray(plan.parameter_bytes)
     for word, offset, size in plan.parameters:
         memcpy(<char*>block + offset, call.words + word, size)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import math
 import os
@@ -85,15 +86,27 @@ class Specialization:
         self, definition: Definition, argtypes: tuple[Type, ...], options: JitOptions
     ) -> None:
         signature = Signature(None, argtypes)
-        self.compiled = compile_kernel(definition, signature)
+        self.compiled = compile_kernel(definition, signature, True)
         self._inputs = read_inputs(self.compiled.link)
         if not self.compiled.needs_nrt and any(item.uses_nrt for item in self._inputs):
-            self.compiled = compile_kernel(definition, signature, links_nrt=True)
+            self.compiled = compile_kernel(definition, signature, True, links_nrt=True)
         self.argument_types, self.signature = argtypes, self.compiled.signature
         self.error_tag = _faults.register(self.compiled.raises) if self.compiled.raises else 0
         self._name, self._options = definition.py_func.__name__, options
         self._built: dict[str, Any] = {}  # By architecture, or "cpu".
         self._lock = threading.Lock()
+        self._general: Specialization | None = None
+
+    def for_any_launch(self) -> Specialization:
+        """Return the variant with 64-bit indices, for launches too large for this one."""
+        with self._lock:
+            if self._general is None and self.compiled.for_any_launch:
+                general = copy.copy(self)
+                general.compiled, general._built = self.compiled.for_any_launch(), {}
+                raises = general.compiled.raises
+                general.error_tag = _faults.register(raises) if raises else 0
+                self._general = general
+            return self._general or self
 
     def _build(self, arch: str, verbose: bool = False) -> Build:
         return Build(self.compiled, self._inputs, self._options, arch, verbose)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from cuda.core.jit._compiler.interface import (
     ERROR_RECORD,
+    SMALL,
+    SMALL_GRID,
     Compiled,
     Definition,
     ExternalFunction,
@@ -16,6 +18,8 @@ from cuda.core.jit.types import Signature
 
 __all__ = [
     "ERROR_RECORD",
+    "SMALL",
+    "SMALL_GRID",
     "Compiled",
     "Definition",
     "ExternalFunction",
@@ -29,16 +33,18 @@ __all__ = [
 
 
 def compile_kernel(
-    definition: Definition, signature: Signature, *, links_nrt: bool = False
+    definition: Definition, signature: Signature, small: bool = False, *, links_nrt: bool = False
 ) -> Compiled:
     """Compile a kernel for these argument types, one for each parameter, defaults included.
 
     A ``*args`` parameter takes one type for each extra argument. ``links_nrt`` says that linked
-    code allocates, so that the kernel must hand it the heap. Raises TypingError.
+    code allocates, so that the kernel must hand it the heap.
+    With ``small`` it is only for small launches, and its indices can be 32 bits wide.
+    Raises TypingError.
     """
     from cuda.core.jit._compiler import pipeline
 
-    return pipeline.compile_kernel(definition, signature, links_nrt)
+    return pipeline.compile_kernel(definition, signature, small, links_nrt)
 
 
 def compile_device(

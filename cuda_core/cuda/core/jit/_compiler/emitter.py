@@ -9,7 +9,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler import ir
+from cuda.core.jit._compiler import ir, limits
 from cuda.core.jit._compiler import opcodes as oc
 from cuda.core.jit._compiler.interface import RaiseSite
 from cuda.core.jit._compiler.opcodes import c_type
@@ -53,11 +53,19 @@ class Module:
         self.sites: list[RaiseSite] = []
         self.sources: dict[str, None] = {}
         self.tables: dict[ir.Storage, str] = {}
-        self.shared_bytes = 0
+        self.shared_bytes = self.table_bytes = 0
 
     def table(self, storage: ir.Storage) -> str:
         """Define a captured array by its bytes, which keeps every bit of every type."""
         if storage not in self.tables:
+            self.table_bytes += storage.size
+            if self.table_bytes > limits.CONSTANT_BYTES:
+                error = limits.LimitError(
+                    f"the arrays captured from the host take {self.table_bytes} bytes, and the "
+                    f"limit is {limits.CONSTANT_BYTES}: pass large ones as arguments"
+                )
+                error.frames.append(storage.place)
+                raise error
             name = self.tables[storage] = f"table{len(self.tables)}"
             data = storage.data + bytes(-len(storage.data) % 8 if storage.data else 8)
             words = [f"{word:#x}" for (word,) in struct.iter_unpack("<Q", data)]

@@ -10,6 +10,11 @@ from typing import Any, Literal
 from cuda.core.jit._typeof import as_signature
 from cuda.core.jit.types import Signature, Type
 
+#: In a small launch, no integer argument, extent, or distance in bytes between two elements of an
+#: array is beyond SMALL, and gridDim.x is at most SMALL_GRID. The caller checks that.
+SMALL = 2**30
+SMALL_GRID = 2**20
+
 
 @dataclass(frozen=True)
 class Options:
@@ -171,3 +176,5 @@ class Compiled:
     static_shared_bytes: int
     widenings: tuple[Widening, ...]
     dump: Callable[[], str] = field(compare=False, repr=False)  # returns the typed IR as text
+    #: If it is only for small launches, compiles it for all, with the globals that it saw.
+    for_any_launch: Callable[[], Compiled] | None = field(default=None, compare=False, repr=False)

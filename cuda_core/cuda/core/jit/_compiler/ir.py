@@ -61,6 +61,7 @@ class Storage:
     count: int
     alignment: int
     data: bytes = b""
+    place: Any = None  # the frame that first named it
 
     @property
     def size(self) -> int:
@@ -108,6 +109,7 @@ class Op(Stmt):
     opcode: Opcode
     exact: bool = False  # C's own operator is right: no overflow, no negative or zero divisor
     narrow: bool = False  # its 64-bit operands and result fit in an int32
+    within_array: bool = False  # its result is a distance between two elements of one array
 
 
 @dataclass(eq=False, slots=True, kw_only=True)

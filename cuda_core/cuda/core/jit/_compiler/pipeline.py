@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import abi, ir, limits
@@ -44,11 +45,16 @@ def _optimise(
     def front_end(functions: list[ir.Function]) -> None:
         pass
 
+    def use_ranges(functions: list[ir.Function]) -> None:
+        # The launcher vouches only for the arrays that it is given.
+        others = unit.captured or (owns and references.allocates(functions))
+        ranges.use_ranges(functions, unit.small, unit.small and not others)
+
     run(front_end, pointers.hoist_returned_locals)
     owns = gets_references or references.allocates(functions)
     if owns and prune_counts and not unit.needs_real_heap:
         run(references.make_small_arrays_local)
-    run(ranges.use_ranges)
+    run(use_ranges)
     functions = ir.call_order(entry)
     counts = owns and (gets_references or references.allocates(functions))
     if not counts:
@@ -63,8 +69,10 @@ def _optimise(
 
 
 class _Compilation:
-    def __init__(self, definition: Definition, signature: Signature, gets_references: bool) -> None:
-        self.unit = Unit()
+    def __init__(
+        self, unit: Unit, definition: Definition, signature: Signature, gets_references: bool
+    ) -> None:
+        self.unit = unit
         self.entry = self.unit.entry(definition, signature)
         self.declared = list(self.entry.params)
         self.functions, self.counts = _optimise(self.unit, self.entry, gets_references)
@@ -154,13 +162,20 @@ def _fields(t: Type, path: tuple[int, ...]) -> Iterator[tuple[str, tuple[int, ..
             yield "data" if isinstance(t, types.Record) else "value", path, 0
 
 
-def compile_kernel(definition: Definition, signature: Signature, links_nrt: bool) -> Compiled:
+def compile_kernel(
+    definition: Definition,
+    signature: Signature,
+    small: bool,
+    links_nrt: bool,
+    seen: dict | None = None,
+) -> Compiled:
     if signature.return_type not in (None, types.none):
         raise TypingError(f"a kernel returns nothing, but its signature is {signature}: use void")
     signature = Signature(types.none, signature.args)
     fields = [field for i, t in enumerate(signature.args) for field in _fields(t, (i,))]
     with limits.compiling():
-        job = _Compilation(definition, signature, gets_references=False)
+        unit = Unit(small, seen)
+        job = _Compilation(unit, definition, signature, gets_references=False)
         entry, needs_nrt = job.entry, job.counts or links_nrt
         if entry.recursive:
             raise job.fail("a kernel cannot call itself: move the recursion to a device function")
@@ -195,7 +210,11 @@ def compile_kernel(definition: Definition, signature: Signature, links_nrt: bool
         written = frozenset(
             path for p, (field, path, _) in meaning.items() if p in changed and field == "data"
         )
-        return job.finish(definitions, name, signature, needs_nrt, parameters, written)
+        compiled = job.finish(definitions, name, signature, needs_nrt, parameters, written)
+    if not small:
+        return compiled
+    again = functools.partial(compile_kernel, definition, signature, False, links_nrt, unit.seen)
+    return replace(compiled, for_any_launch=again)
 
 
 def compile_device(
@@ -217,7 +236,7 @@ def compile_device(
         # A result that is a view of an argument must share its owner.
         returns_array = any(isinstance(t, types.Array) for t in abi.flatten(result))
         args = tuple(_with_owner(t) if returns_array else t for t in signature.args)
-        job = _Compilation(definition, Signature(abi.general(result), args), returns_array)
+        job = _Compilation(Unit(), definition, Signature(abi.general(result), args), returns_array)
         entry = job.entry
         if name is None:
             name = identifier(entry.source.name)

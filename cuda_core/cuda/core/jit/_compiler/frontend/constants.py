@@ -71,17 +71,13 @@ def _typeof(obj: object, weak: bool = False) -> Any:
 def constant_array(b: Builder, array: np.ndarray) -> Value:
     """Return a read-only copy of a host array that is part of the compiled code."""
     t = _typeof(array).copy(layout="C", readonly=True, aligned=True)
-    unit = b.unit
-    key = (t.dtype, array.tobytes() if array.nbytes <= limits.CONSTANT_BYTES else b"")
-    if key not in unit.tables or len(key[1]) != array.nbytes:
-        unit.table_bytes += array.nbytes
-        if unit.table_bytes > limits.CONSTANT_BYTES:
-            raise limits.LimitError(
-                f"the arrays captured from the host take {unit.table_bytes} bytes, and the limit "
-                f"is {limits.CONSTANT_BYTES}: pass large ones as arguments"
-            )
-        unit.tables[key] = ir.Storage("global", t.dtype, array.size, 16, key[1])
-    data = ir.Const(types.CPointer(t.dtype), unit.tables[key])
+    # One that is too large is an error only if its elements are read, and not just its shape.
+    content = array.tobytes() if array.nbytes <= limits.CONSTANT_BYTES else b""
+    place = b.function.source.frame(b.line)
+    storage = ir.Storage("global", t.dtype, array.size, 16, content, place)
+    data = ir.Const(
+        types.CPointer(t.dtype), b.unit.tables.setdefault((t.dtype, array.size, content), storage)
+    )
     return View(t, data, tuple(map(index, array.shape))).value
 
 

@@ -134,7 +134,9 @@ class Expressions(Variables):
         if value is None:
             if name in self.flow.locals or name in self.callee.captures:
                 raise TypingError(f"the variable {name!r} is read before it is assigned")
-            return constant(self, self._global(name))
+            return constant(
+                self, self.unit.read(self.callee.py_func, name, lambda: self._global(name))
+            )
         if isinstance(value.type, Conflict):
             raise TypingError(
                 f"{name!r} is {value.type}: give it one type, with a cast, or use two names"
@@ -244,14 +246,13 @@ class Expressions(Variables):
         assert result is not None
         if isinstance(truth, ir.Const) or left or assigned or result.type is not types.boolean:
             return result
-        # If the right side only computes, both sides can be computed. One flat condition tells
-        # range analysis more than a branch does.
-        block = self.block[-1].blocks[not is_and]
+        # One flat condition tells range analysis more than a branch does. If the right side only
+        # computes, the branch is not needed at all.
+        block, other = self.block[-1].blocks[not is_and], result.atom
         harmless = all(isinstance(s, ir.Op) and not s.opcode.effect for s in block)
-        if not harmless or not block or block[-1].dests != [result.atom]:
-            return result
-        self.block[-1:] = block[:-1]
-        return scalar((self.all if is_and else self.any)(truth, block[-1].args[0]))
+        if harmless and block and block[-1].dests == [other]:
+            self.block[-1:], other = block[:-1], block[-1].args[0]
+        return scalar((self.all if is_and else self.any)(truth, other))
 
     def _BoolOp(self, node: ast.BoolOp) -> Value:
         result = self.value(node.values[0])

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
+
+import numpy as np
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir, limits
@@ -22,9 +24,10 @@ _INHERITED = ("fastmath", "boundscheck", "debug", "nrt", "literals")
 
 
 class Unit:
-    def __init__(self) -> None:
-        self.tables: dict[tuple[Type, bytes], ir.Storage] = {}  # captured host arrays
-        self.table_bytes = 0
+    def __init__(self, small: bool = False, seen: dict[tuple, Any] | None = None) -> None:
+        self.small = small
+        self.seen = {} if seen is None else seen  # what has been read from Python objects
+        self.tables: dict[tuple, ir.Storage] = {}  # captured host arrays
         self.constant_bytes = 0  # of those, in constant memory
         self.captured: dict[int, Any] = {}  # captured device arrays, by id
         self.needs_real_heap = False  # local memory would not do for its allocated arrays
@@ -40,6 +43,16 @@ class Unit:
         self._operations += 1
         if self._operations > limits.OPERATIONS:
             raise limits.LimitError(f"the kernel needs more than {limits.OPERATIONS} operations")
+
+    def read(self, owner: object, key: object, get: Callable[[], Any]) -> Any:
+        """Read a global, attribute or item once, so that compiling again sees the same value."""
+        if (id(owner), key) not in self.seen:
+            found = get()
+            if isinstance(found, list | np.ndarray):
+                large = getattr(found, "nbytes", 0) > limits.CONSTANT_BYTES
+                found = found if large else found.copy()
+            self.seen[id(owner), key] = owner, found
+        return self.seen[id(owner), key][1]
 
     def callee(self, definition: Definition) -> Callee:
         key = (definition.py_func, definition.options, definition.signatures)

@@ -31,6 +31,13 @@ def meet(a: Interval, b: Interval) -> Interval:
     return max(a[0], b[0]), min(a[1], b[1])
 
 
+def widen(old: Interval, new: Interval, full: Interval) -> Interval:
+    """Grow an interval to the next bound that matters, so that a loop settles in a few rounds."""
+    low = next(bound for bound in (old[0], 0, -(2**31), full[0]) if bound <= min(old[0], new[0]))
+    high = next(bound for bound in (old[1], 2**31 - 1, full[1]) if bound >= max(old[1], new[1]))
+    return meet((low, high), full)
+
+
 def _corners(compute: Callable[[int, int], int], a: Interval, b: Interval) -> Interval:
     values = [compute(x, y) for x in a for y in b]
     return min(values), max(values)

@@ -12,6 +12,7 @@ from typing import Any
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler import opcodes as oc
+from cuda.core.jit._compiler.interface import SMALL
 from cuda.core.jit._compiler.passes import intervals
 from cuda.core.jit._compiler.passes.intervals import FULL, Interval, hull, meet, within
 
@@ -26,18 +27,35 @@ _Known = tuple[Interval, Any]
 _Path = dict[ir.Slot, _Known]
 
 
-def use_ranges(functions: list[ir.Function]) -> None:
+def use_ranges(
+    functions: list[ir.Function], small: bool = False, small_arrays: bool = False
+) -> None:
+    """``small`` promises a small launch, and ``small_arrays`` that no array at all is larger."""
     passed: dict[ir.Slot, Interval] = {}
+    for param in functions[-1].params if small else ():
+        if param.type in FULL and not _is_stride(param):
+            passed[param] = meet(FULL[param.type], (0 if _is_extent(param) else -SMALL, SMALL))
     for function in reversed(functions):
-        analysis = _Analysis(function, passed)
+        analysis = _Analysis(function, passed, small_arrays)
         analysis.block(function.body)
         for slot, interval in analysis.assigned.items():
             slot.narrow = slot.type in _WIDE and within(interval, _INT32)
         analysis.rewrite(function.body)
 
 
+def _is_extent(param: ir.Slot) -> bool:
+    return ".shape" in (param.name or "")
+
+
+def _is_stride(param: ir.Slot) -> bool:
+    return ".stride" in (param.name or "")
+
+
 class _Analysis:
-    def __init__(self, function: ir.Function, passed: dict[ir.Slot, Interval]) -> None:
+    def __init__(
+        self, function: ir.Function, passed: dict[ir.Slot, Interval], small_arrays: bool
+    ) -> None:
+        self.small_arrays = small_arrays
         self.passed = passed  # for each parameter, what the calls seen so far give it
         self.state: _Path = {}
         self.trail: list[tuple[ir.Slot, _Known | None]] = []  # to undo changes to the state
@@ -52,8 +70,7 @@ class _Analysis:
         self.writes = Counter(dest for stmt in ir.walk(function.body) for dest in stmt.dests)
         for param in function.params:
             if param.type in FULL:
-                is_extent = (param.name or "").rstrip("0123456789").endswith(".shape")
-                interval = (0, intervals.MAX_EXTENT) if is_extent else FULL[param.type]
+                interval = (0, intervals.MAX_EXTENT) if _is_extent(param) else FULL[param.type]
                 if param in passed and not function.recursive:
                     interval = passed[param]
                 self.state[param] = interval, None
@@ -150,6 +167,12 @@ class _Analysis:
         for dest in op.dests:
             if full := FULL.get(dest.type):
                 true = intervals.TRANSFER[op.opcode](*given) if given else op.opcode.bounds or full
+                if op.within_array and self.small_arrays:
+                    # Were the operands too large, the address would be outside the array.
+                    op.narrow, true = (
+                        True,
+                        (max(min(true[0], 0), _INT32[0]), min(max(true[1], 0), _INT32[1])),
+                    )
                 fits = within(true, full)
                 result = true if fits else meet(true, full) if op.exact else full
                 result = result if result[0] <= result[1] else full
@@ -217,10 +240,9 @@ class _Analysis:
             settled = True
             for path in repeats:
                 for slot, ((low, high), _) in path.items():
-                    old, full = head[slot], FULL[slot.type]
-                    if not within((low, high), old):
-                        low = old[0] if low >= old[0] else 0 if low >= 0 else full[0]
-                        head[slot], settled = (low, old[1] if high <= old[1] else full[1]), False
+                    if not within((low, high), head[slot]):
+                        head[slot] = intervals.widen(head[slot], (low, high), FULL[slot.type])
+                        settled = False
         if counter:
             if self.block(loop.blocks[1]):
                 exits.append(self.snapshot(loop))
@@ -293,4 +315,4 @@ def _simplify(op: ir.Op, given: list[Interval] | None, result: Interval | None, 
     small = all(within(interval, _INT32) for interval in (*given, result) if interval)
     if op.opcode in (oc.SHL, oc.SHR):
         small = small and given[1][1] < 32
-    op.narrow = wide and small and fits and (op.exact or op.opcode not in _NEED_EXACT)
+    op.narrow |= wide and small and fits and (op.exact or op.opcode not in _NEED_EXACT)

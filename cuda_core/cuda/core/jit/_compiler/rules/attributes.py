@@ -37,7 +37,7 @@ def get_attribute(b: Builder, value: Value, name: str) -> Value:
         if name == "from_buffer" and type(obj).__name__ == "FFI":
             return bundle(registry.METHODS["FFI", name])
         try:
-            return constant(b, getattr(obj, name))
+            return constant(b, b.unit.read(obj, "." + name, lambda: getattr(obj, name)))
         except AttributeError:
             known = dir(obj)
     import difflib

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import math
 from collections import namedtuple
@@ -26,6 +27,7 @@ from cuda.core.jit._compiler.frontend.values import (
     make_tuple,
     scalar,
 )
+from cuda.core.jit._compiler.interface import SMALL_GRID
 from cuda.core.jit._compiler.ir import Atom, Const, Effect, Opcode
 from cuda.core.jit._compiler.rules import indexing
 from cuda.core.jit._compiler.rules.builtins import number
@@ -55,13 +57,23 @@ _REGISTERS = {
 _REGISTERS[cuda.laneid] = Opcode("laneid", "cc_laneid()", bounds=(0, 31))
 _DYNAMIC_BYTES = Opcode("dynamic_shared_bytes", "cc_dynamic_shared_bytes()", bounds=(0, 2**30))
 
-for _name, _opcode in _REGISTERS.items():
-    PROPERTIES[_name] = partial(lambda opcode, b: b.integer(b.op(opcode, int32)), _opcode)
+_IN_SMALL_LAUNCHES = _REGISTERS | {
+    name: dataclasses.replace(_REGISTERS[name], bounds=bounds)
+    for name, bounds in ((cuda.blockIdx.x, (0, SMALL_GRID - 1)), (cuda.gridDim.x, (1, SMALL_GRID)))
+}
+
+
+def _read(b: Builder, register: cuda.Name) -> Atom:
+    return b.op((_IN_SMALL_LAUNCHES if b.unit.small else _REGISTERS)[register], int32)
+
+
+for _name in _REGISTERS:
+    PROPERTIES[_name] = partial(lambda name, b: b.integer(_read(b, name)), _name)
 PROPERTIES[cuda.warpsize] = lambda b: b.integer(Const(int32, 32))
 
 
 def _register(b: Builder, group: cuda.Name, axis: str) -> Atom:
-    return b.cast(b.op(_REGISTERS[getattr(group, axis)], int32), int64)
+    return b.cast(_read(b, getattr(group, axis)), int64)
 
 
 def _each_axis(b: Builder, ndim: Value, compute: Callable[[str], Atom]) -> Value:

@@ -42,7 +42,8 @@ def getitem(b: Builder, base: Value, key: Value) -> Value:
             return _tuple_item(b, base, key)
         case types.Constant(value=str() | Mapping() as container):
             try:
-                return constant(b, container[python_object(key)])
+                item = python_object(key)
+                return constant(b, b.unit.read(container, (item,), lambda: container[item]))
             except (LookupError, TypeError):
                 raise NotConstant(
                     f"{base.type} needs a constant key that it has, got {key.type}"

@@ -42,13 +42,19 @@ def offset(b: Builder, pointer: Atom, amount: Atom, target: CPointer | None = No
 def locate(b: Builder, view: View, indices: Sequence[Atom]) -> tuple[Atom, Atom]:
     """Return a pointer, and how many elements past it the indexed one lies."""
     total: Atom = index(0)
-    if view.type.layout == "A":
+    start, order = len(b.block), view.type.layout
+    if order == "A":
         for position, stride in zip(indices, view.strides, strict=True):
             total = b.add(total, b.mul(position, stride))
+    else:
+        pairs = list(zip(indices, view.shape, strict=True))
+        for position, extent in pairs if order == "C" else pairs[::-1]:
+            total = b.add(b.mul(total, extent), position)
+    for op in b.block[start:]:
+        assert isinstance(op, ir.Op)
+        op.within_array = True
+    if order == "A":
         return offset(b, view.data, total, view.data.type), index(0)
-    pairs = list(zip(indices, view.shape, strict=True))
-    for position, extent in pairs if view.type.layout == "C" else pairs[::-1]:
-        total = b.add(b.mul(total, extent), position)
     return view.data, total
 
 
