@@ -6,6 +6,7 @@ operators, division and loops; and marks the 64-bit arithmetic that fits in 32 b
 
 from __future__ import annotations
 
+import functools
 from collections import Counter
 from typing import Any
 
@@ -116,7 +117,8 @@ class _Analysis:
                 for p in paths
                 if slot in p or slot in self.state or slot.name
             ]
-            self.put(slot, (min(low for low, _ in options), max(high for _, high in options)))
+            fact = self.state[slot][1] if slot in self.state and not self.varies(slot) else None
+            self.put(slot, functools.reduce(hull, options), fact)
         return bool(paths)
 
     def restrict(self, atom: ir.Atom, interval: Interval, depth: int = 0) -> bool:
