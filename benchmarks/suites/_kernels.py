@@ -1,6 +1,6 @@
 """Eight kernels in Python. kernels.cu has the same algorithms, with the same parameters.
 
-``FRESH`` is new at each compile, and is never the thread's index: it only defeats caches.
+``FRESH`` is new at each compile, and is never ``n``: it only defeats caches.
 """
 
 import math
@@ -14,12 +14,12 @@ BLOCK = 256
 def define(cuda, FRESH):
     def saxpy(out, x, y, n):
         i = cuda.grid(1)
-        if i < n and i != FRESH:
+        if i < n and n != FRESH:
             out[i] = float32(2.5) * x[i] + y[i]
 
     def stencil(out, x, n):
         column, row = cuda.grid(2)
-        if 0 < row < n - 1 and 0 < column < n - 1 and row != FRESH:
+        if 0 < row < n - 1 and 0 < column < n - 1 and n != FRESH:
             around = x[row - 1, column] + x[row + 1, column] + x[row, column - 1]
             out[row, column] = float32(0.25) * (around + x[row, column + 1])
 
@@ -30,7 +30,7 @@ def define(cuda, FRESH):
         for j in range(0, TILE, 8):
             tile[ty + j, tx] = x[top + ty + j, left + tx]
         cuda.syncthreads()
-        if left != FRESH:
+        if n != FRESH:
             for j in range(0, TILE, 8):
                 out[left + ty + j, top + tx] = tile[tx, ty + j]
 
@@ -47,7 +47,7 @@ def define(cuda, FRESH):
             for k in range(TILE):
                 total += a_tile[ty, k] * b_tile[k, tx]
             cuda.syncthreads()
-        if row != FRESH:
+        if n != FRESH:
             out[row, column] = total
 
     def reduction(out, x, n):
@@ -62,7 +62,7 @@ def define(cuda, FRESH):
             if thread < width:
                 partial[thread] += partial[thread + width]
             width //= 2
-        if thread == 0 and cuda.blockIdx.x != FRESH:
+        if thread == 0 and n != FRESH:
             out[cuda.blockIdx.x] = partial[0]
 
     def histogram(out, x, n):
@@ -73,7 +73,7 @@ def define(cuda, FRESH):
         for i in range(cuda.grid(1), n, cuda.gridsize(1)):
             cuda.atomic.add(counts, int(x[i] * float32(BLOCK)), 1)
         cuda.syncthreads()
-        if cuda.blockIdx.x != FRESH:
+        if n != FRESH:
             out[cuda.blockIdx.x, thread] = counts[thread]
 
     def nbody(out, bodies, n):
@@ -87,7 +87,7 @@ def define(cuda, FRESH):
             ax += dx * pull
             ay += dy * pull
             az += dz * pull
-        if i != FRESH:
+        if n != FRESH:
             out[i, 0], out[i, 1], out[i, 2] = ax, ay, az
 
     def mandelbrot(out, n):
@@ -99,7 +99,7 @@ def define(cuda, FRESH):
         while steps < 256 and x * x + y * y < float32(4):
             x, y = x * x - y * y + cx, float32(2) * x * y + cy
             steps += 1
-        if row != FRESH:
+        if n != FRESH:
             out[row, column] = steps
 
     kernels = saxpy, stencil, transpose, matmul, reduction, histogram, nbody, mandelbrot

@@ -22,7 +22,7 @@ N = 256
 ADD = """
 extern "C" __global__ void add(const float* a, const float* b, float* c, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < n && i != %d) c[i] = a[i] + b[i];
+  if (i < n && n != %d) c[i] = a[i] + b[i];
 }
 """
 SCRIPT = """
@@ -34,7 +34,7 @@ cuda = jit_of({jit!r})
 @cuda.jit
 def add(a, b, c, n):
     i = cuda.grid(1)
-    if i < n and i != {constant}:
+    if i < n and n != {constant}:
         c[i] = a[i] + b[i]
 
 a = cuda.to_device(np.ones(256, np.float32))
@@ -56,7 +56,7 @@ PROCESS = Row(
     "jit-first-result",
     "a new process to its first result, with empty caches",
     (Target("numba-cuda", 1 / 2.5),),
-    2,
+    3,
 )
 
 
@@ -88,7 +88,7 @@ def with_jit(jit: str, cache: bool = False) -> Iterator[Measure]:
         @cuda.jit(cache=cache)
         def add(a, b, c, n):
             i = cuda.grid(1)
-            if i < n and i != constant:
+            if i < n and n != constant:
                 c[i] = a[i] + b[i]
 
         add[1, N](a, b, c, N)
@@ -115,7 +115,7 @@ def with_bare_nvrtc() -> Iterator[Measure]:
 
     def run(*arrays: Any) -> None:
         _, program = nvrtc.nvrtcCreateProgram((ADD % next(fresh)).encode(), b"add.cu", 0, [], [])
-        nvrtc.nvrtcCompileProgram(program, 1, [arch])
+        nvrtc.nvrtcCompileProgram(program, 2, [arch, b"--no-cache"])
         cubin = bytes(nvrtc.nvrtcGetCUBINSize(program)[1])
         nvrtc.nvrtcGetCUBIN(program, cubin)
         nvrtc.nvrtcDestroyProgram(program)
@@ -128,12 +128,11 @@ def with_bare_nvrtc() -> Iterator[Measure]:
 
 
 def new_process(jit: str) -> Iterator[Measure]:
-    jit_of(jit)
+    has_bytecode = os.path.exists(jit_of(jit).__spec__.cached)
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder, "first.py")
         paths = [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]
         env = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, paths))}
-        env |= {"PYTHONPYCACHEPREFIX": folder, "PYTHONDONTWRITEBYTECODE": ""}
 
         def measure() -> float:
             script.write_text(SCRIPT.format(jit=jit, constant=next(fresh)))
@@ -145,7 +144,9 @@ def new_process(jit: str) -> Iterator[Measure]:
                 assert float(child.stdout.readline()) == 2 * N
                 return time.perf_counter() - start
 
-        measure()  # Fills the bytecode cache.
+        if not has_bytecode:
+            env |= {"PYTHONPYCACHEPREFIX": folder, "PYTHONDONTWRITEBYTECODE": ""}
+            measure()
         yield measure
 
 
@@ -183,7 +184,7 @@ def front_end(text: Callable[[int], str], size: int, unit: str) -> Iterator[Meas
         if unit == "KiB":
             tracemalloc.start()
         start = time.perf_counter()
-        source = compile_kernel(definition, signature).source
+        source = compile_kernel(definition, signature, small=True).source
         elapsed, peak = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert source.count("\n") > size

@@ -17,8 +17,8 @@ from suites._jits import JITS, jit_of
 
 LONG, SIDE, MATRIX, BODIES, BLOCKS = 2**25, 4096, 2048, 132 * 512, 4096
 REPEATS = 5
-# Far past any index, and new in each process.
-fresh = itertools.count(2**30 + time.time_ns() % 2**29)
+# Larger than any size here, but not so large that a compiler can rule it out.
+fresh = itertools.count(2**26 + time.time_ns() % 2**29)
 
 Shape = tuple[int, ...]
 
@@ -107,10 +107,11 @@ def random_pool() -> Any:
 
 def arrays(cuda: Any, work: Work) -> tuple[list[Any], Callable[[], None]]:
     """Return a kernel's device arrays, and a function that checks the first."""
+    import numpy as np
+
     pool = random_pool()
     hosts = [pool[i : i + math.prod(shape)].reshape(shape) for i, shape in enumerate(work.inputs)]
-    out = cuda.device_array(work.out, "f4")
-    out[...] = 0
+    out = cuda.to_device(np.zeros(work.out, np.float32))
     return [out, *map(cuda.to_device, hosts)], lambda: work.check(out.copy_to_host(), *hosts)
 
 

@@ -7,12 +7,12 @@
 
 KERNEL saxpy(float* out, const float* x, const float* y, int n) {
   int i = X;
-  if (i < n && i != FRESH) out[i] = 2.5f * x[i] + y[i];
+  if (i < n && n != FRESH) out[i] = 2.5f * x[i] + y[i];
 }
 
 KERNEL stencil(float* out, const float* x, int n) {
   int column = X, row = Y, i = row * n + column;
-  if (0 < row && row < n - 1 && 0 < column && column < n - 1 && row != FRESH)
+  if (0 < row && row < n - 1 && 0 < column && column < n - 1 && n != FRESH)
     out[i] = 0.25f * (x[i - n] + x[i + n] + x[i - 1] + x[i + 1]);
 }
 
@@ -21,7 +21,7 @@ KERNEL transpose(float* out, const float* x, int n) {
   int tx = threadIdx.x, ty = threadIdx.y, left = blockIdx.x * TILE, top = blockIdx.y * TILE;
   for (int j = 0; j < TILE; j += 8) tile[ty + j][tx] = x[(top + ty + j) * n + left + tx];
   __syncthreads();
-  if (left != FRESH)
+  if (n != FRESH)
     for (int j = 0; j < TILE; j += 8) out[(left + ty + j) * n + top + tx] = tile[tx][ty + j];
 }
 
@@ -36,7 +36,7 @@ KERNEL matmul(float* out, const float* a, const float* b, int n) {
     for (int k = 0; k < TILE; k++) total += a_tile[ty][k] * b_tile[k][tx];
     __syncthreads();
   }
-  if (row != FRESH) out[row * n + column] = total;
+  if (n != FRESH) out[row * n + column] = total;
 }
 
 KERNEL reduction(float* out, const float* x, int n) {
@@ -49,7 +49,7 @@ KERNEL reduction(float* out, const float* x, int n) {
     __syncthreads();
     if (thread < width) partial[thread] += partial[thread + width];
   }
-  if (thread == 0 && blockIdx.x != FRESH) out[blockIdx.x] = partial[0];
+  if (thread == 0 && n != FRESH) out[blockIdx.x] = partial[0];
 }
 
 KERNEL histogram(float* out, const float* x, int n) {
@@ -59,7 +59,7 @@ KERNEL histogram(float* out, const float* x, int n) {
   __syncthreads();
   for (int i = X; i < n; i += gridDim.x * blockDim.x) atomicAdd(&counts[int(x[i] * BLOCK)], 1);
   __syncthreads();
-  if (blockIdx.x != FRESH) out[blockIdx.x * BLOCK + thread] = counts[thread];
+  if (n != FRESH) out[blockIdx.x * BLOCK + thread] = counts[thread];
 }
 
 KERNEL nbody(float* out, const float* bodies, int n) {
@@ -71,7 +71,7 @@ KERNEL nbody(float* out, const float* bodies, int n) {
     float pull = bodies[4 * j + 3] / (square * sqrtf(square));
     ax += dx * pull, ay += dy * pull, az += dz * pull;
   }
-  if (i != FRESH) out[3 * i] = ax, out[3 * i + 1] = ay, out[3 * i + 2] = az;
+  if (n != FRESH) out[3 * i] = ax, out[3 * i + 1] = ay, out[3 * i + 2] = az;
 }
 
 KERNEL mandelbrot(float* out, int n) {
@@ -81,5 +81,5 @@ KERNEL mandelbrot(float* out, int n) {
     float next = x * x - y * y + cx;
     y = 2 * x * y + cy, x = next;
   }
-  if (row != FRESH) out[row * n + column] = steps;
+  if (n != FRESH) out[row * n + column] = steps;
 }

@@ -20,7 +20,7 @@ def accumulate(total, x, n):
 def test_a_first_call_that_allocates_is_captured_and_its_graph_keeps_what_it_needs():
     stream = cuda.stream()
     total, x = cuda.to_device(np.zeros(32)), cuda.to_device(np.arange(32.0))
-    alive = weakref.ref(x)
+    alive = weakref.ref(x._memory.owner)
     builder = stream.create_graph_builder().begin_building()
     scratch = cuda.device_array(32, stream=builder)
     scratch.copy_to_device(x, stream)

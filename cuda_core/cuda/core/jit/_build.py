@@ -43,7 +43,7 @@ class Build:
             "debug": options.debug or None,
             "lineinfo": (options.lineinfo and not options.debug) or None,
             "max_register_count": options.max_registers,
-            "no_cache": verbose or None,
+            "no_cache": True,  # The compilers' own cache would only repeat ours, at a cost.
         }
 
     @property
