@@ -7,13 +7,22 @@
     if (status) return (int)status; \
   } while (0)
 
-int capture(int kernels, CUstream stream, CUfunction kernel, CUdeviceptr counter, CUgraphExec* out) {
+static void forget(void* unused) {}
+
+// With `keeps`, the graph holds a user object, as one that keeps its operands alive must.
+int capture(int kernels, int keeps, CUstream stream, CUfunction kernel, CUdeviceptr counter,
+            CUgraphExec* out) {
   void* parameters[] = {&counter};
   CUgraph graph;
   CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
   for (int i = 0; i < kernels; ++i)
     CHECK(cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream, parameters, 0));
   CHECK(cuStreamEndCapture(stream, &graph));
+  if (keeps) {
+    CUuserObject object;
+    CHECK(cuUserObjectCreate(&object, &graph, forget, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC));
+    CHECK(cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE));
+  }
   CHECK(cuGraphInstantiate(out, graph, 0));
   return cuGraphDestroy(graph);
 }

@@ -12,10 +12,21 @@ from harness import Measure, Row, Target, c_library
 KERNELS = 100
 REPLAYS = 20  # Few enough that the driver's queue never fills and makes the host wait.
 COUNT = 'extern "C" __global__ void count(int* counter) { *counter += 1; }'
-TARGETS = (Target("C", 1.1), Target("C", ours="NVIDIA"))
+KEEPING = "C with a user object"
 
-WHOLE = Row("graph-replay", f"replay {KERNELS} small kernels, until they end", TARGETS, 40)
-HOST = Row("graph-launch", f"replay {KERNELS} small kernels, the host's part", TARGETS, 40)
+WHOLE = Row(
+    "graph-replay",
+    f"replay {KERNELS} small kernels, until they end",
+    (Target("C", 1.1), Target("C", ours="NVIDIA")),
+    40,
+)
+# The driver takes longer to launch a graph that has any user object, however many it has.
+HOST = Row(
+    "graph-launch",
+    f"replay {KERNELS} small kernels, the host's part",
+    (Target("C"), Target(KEEPING), Target("C", ours="NVIDIA")),
+    40,
+)
 
 
 class Counting:
@@ -41,13 +52,13 @@ class Counting:
         return ctypes.c_int.from_address(int(host.handle)).value
 
 
-def from_c(work: Counting) -> Callable[[], None]:
+def from_c(work: Counting, keeps: bool = False) -> Callable[[], None]:
     library = c_library("graph_calls.c")
     stream, kernel, counter = (
         ctypes.c_uint64(int(each.handle)) for each in (work.stream, work.kernel, work.counter)
     )
     graph = ctypes.c_uint64()
-    if library.capture(KERNELS, stream, kernel, counter, ctypes.byref(graph)):
+    if library.capture(KERNELS, keeps, stream, kernel, counter, ctypes.byref(graph)):
         raise RuntimeError("capture failed")
 
     def batch() -> None:
@@ -95,3 +106,6 @@ def replays(build: Callable[[Counting], Callable[[], None]], waits: bool) -> Ite
 for row in (WHOLE, HOST):
     for name, build in (("C", from_c), ("ours", from_python), ("NVIDIA", from_python)):
         row.contender(name)(functools.partial(replays, build, row is WHOLE))
+HOST.contender(KEEPING, process="ours")(
+    functools.partial(replays, functools.partial(from_c, keeps=True), False)
+)

@@ -11,14 +11,7 @@ from cuda.bindings.cydriver cimport (
 from cuda.core._handle cimport give_back, is_capturing, lend
 from cuda.core._utils cimport driver as drv
 
-import weakref
-from collections import deque
-
 from cuda.core._utils.bindings import cu
-
-# What each capture's graph keeps, by the capture's id, which is never reused. One user object
-# serves a whole capture, since each one that a graph has slows every launch of it.
-cdef object kept_by_capture = weakref.WeakValueDictionary()
 
 
 cpdef int keep_in_graph(uintptr_t graph, object held) except -1:
@@ -50,14 +43,8 @@ def attach(uintptr_t graph: int, held: object) -> int:
 
 
 cdef int keep_in_capture(CUstream stream, object held) except -1:
-    if not is_capturing(stream):
-        return 0
-    capture, graph = [int(value) for value in cu.cuStreamGetCaptureInfo(<uintptr_t>stream)[1:3]]
-    if graph:
-        kept = kept_by_capture.get(capture)
-        if kept is None:
-            kept = deque()  # A list cannot be weakly referenced.
-            attach(graph, kept)
-            kept_by_capture[capture] = kept
-        kept.append(held)
+    if is_capturing(stream):
+        graph = int(cu.cuStreamGetCaptureInfo(<uintptr_t>stream)[2] or 0)
+        if graph:
+            attach(graph, held)
     return 0
