@@ -31,7 +31,6 @@ RANK = {name: rank for rank, layer in enumerate(LAYERS) for name in layer.split(
 # Factories and conveniences that import a later layer when they are called.
 REACH_DOWN = {
     ("_context", "_green"),  # Context.resources
-    ("_context", "_stream"),  # Context.create_stream
     ("_event", "_device"),  # Event.device
     ("_green", "_device"),  # WorkqueueResource.device
     ("_memory.places", "_device"),  # Locations that are reported as Devices.

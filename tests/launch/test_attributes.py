@@ -142,7 +142,7 @@ def test_parameters_are_read_once_and_each_device_opts_in():
     for device in Device.get_all_devices() * 2:
         launch(device.create_stream(), LaunchConfig(1, None, 1, 100_000), kernel, 1)
     calls = fake_driver.take_calls()
-    assert (calls.count("cuKernelGetParamInfo"), calls.count("cuKernelSetAttribute")) == (2, 2)
+    assert (calls.count("cuKernelGetParamInfo"), calls.count("cuKernelSetAttribute")) == (1, 2)
 
 
 @pytest.mark.gpu

@@ -194,3 +194,16 @@ def test_a_caller_that_took_the_handle_may_unload_it():
         kernel = other.get_kernel("k")  # Its library may now be where the first one was.
         del code
         assert kernel.num_arguments == 0
+
+
+@pytest.mark.parametrize("arch", ["sm_75", "sm_90", "sm_120"])
+def test_the_size_of_the_parameters_is_read_from_the_cubin(arch):
+    source = """
+    struct Large { char bytes[8000]; };
+    extern "C" __global__ void k() {}
+    extern "C" __global__ void k2(double, char) {}
+    extern "C" __global__ void k3(Large, int) {}
+    """
+    cubin = Program(source, "c++", {"arch": arch}).compile("cubin").code
+    sizes = [images.parameter_bytes(cubin, name) for name in (b"k", b"k2", b"k3", b"absent")]
+    assert sizes == [0, 9, 8004, None]

@@ -61,8 +61,11 @@ class Kernel:
     def __hash__(self) -> int: ...
     def __repr__(self) -> str: ...
 
-def new_kernel(find: Callable[[int], Handle], name: str) -> Kernel:
-    """Return a Kernel that calls `find` the first time that it is needed on each device."""
+def new_kernel(find: Callable[[int], tuple[Handle, int | None]], name: str) -> Kernel:
+    """Return a Kernel that calls `find` the first time that it is needed on each device.
+
+    `find` gives the kernel's handle there, and the size of its parameters if that is known.
+    """
 
 def parse_carveout(value: object) -> int:
     """Return a carveout as a percentage, or -1 for the driver's choice."""

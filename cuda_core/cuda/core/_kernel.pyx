@@ -56,7 +56,7 @@ cdef class Kernel:
     def from_handle(handle: int, mod: ObjectCode | None = None) -> Kernel:
         """Wrap a ``CUkernel``. `mod`, if given, is kept alive for it."""
         borrowed = Handle(as_address(handle, "handle"), parent=mod)
-        return new_kernel(lambda device: borrowed, f"{borrowed.raw:#x}")
+        return new_kernel(lambda device: (borrowed, None), f"{borrowed.raw:#x}")
 
     cdef Placement on(self, int device):
         if device < len(self._placements) and self._placements[device] is not None:
@@ -156,8 +156,11 @@ cdef class Kernel:
         return f"<Kernel {self._name}>"
 
 
-def new_kernel(find: Callable[[int], Handle], name: str) -> Kernel:
-    """Return a Kernel that calls `find` the first time that it is needed on each device."""
+def new_kernel(find: Callable[[int], tuple[Handle, int | None]], name: str) -> Kernel:
+    """Return a Kernel that calls `find` the first time that it is needed on each device.
+
+    `find` gives the kernel's handle there, and the size of its parameters if that is known.
+    """
     cdef Kernel kernel = Kernel.__new__(Kernel)
     kernel._find = find
     kernel._name = name
@@ -175,23 +178,23 @@ cdef object address(Kernel kernel):
 
 cdef Placement place(Kernel kernel, int device):
     cdef Placement placement = Placement.__new__(Placement)
-    placement.handle = kernel._find(device)
+    placement.handle, parameter_bytes = kernel._find(device)
     placement.raw = <CUkernel>placement.handle.raw
     placement.device = device
     placement.static_shared = read_attribute(placement, STATIC_SHARED)
     if kernel._parameters == NULL:
-        read_parameters(kernel, placement.raw)
+        read_parameters(kernel, placement.raw, parameter_bytes)
     for number, value in kernel._settings.items():
         write_attribute(placement, number, value)
     return placement
 
 
-cdef int read_parameters(Kernel kernel, CUkernel raw) except -1:
-    cdef Parameter parameter
+cdef int read_parameters(Kernel kernel, CUkernel raw, object total) except -1:
+    cdef Parameter parameter = Parameter(0, 0)
     cdef CUresult status
     cdef size_t index
     found = []
-    while True:
+    while parameter.offset + parameter.size != total:
         index = len(found)
         with nogil:
             status = drv.cuKernelGetParamInfo(raw, index, &parameter.offset, &parameter.size)
@@ -199,7 +202,7 @@ cdef int read_parameters(Kernel kernel, CUkernel raw) except -1:
             break
         drv.check(status)
         found.append((parameter.offset, parameter.size))
-    kernel._parameters = <Parameter*>calloc(index + 1, sizeof(Parameter))
+    kernel._parameters = <Parameter*>calloc(len(found) + 1, sizeof(Parameter))
     if kernel._parameters == NULL:
         raise MemoryError
     for index, (offset, size) in enumerate(found):

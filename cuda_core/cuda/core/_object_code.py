@@ -7,7 +7,7 @@ import os
 import threading
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from cuda.core._context import context_on, device_ordinal
 from cuda.core._handle import Handle, Scope
@@ -75,14 +75,16 @@ class _Loader:
             'Declare it extern "C", or list it in name_expressions.',
         )
 
-    def kernel(self, symbol: bytes, device: int) -> Handle:
+    def kernel(self, symbol: bytes, device: int) -> tuple[Handle, int | None]:
         library = self.library(device)
         try:
-            return Handle(int(cu.cuLibraryGetKernel(library.raw, symbol)), parent=library)
+            raw = int(cu.cuLibraryGetKernel(library.raw, symbol))
         except CUDAError as error:
-            raise (
-                self.not_found("kernel", symbol) if error.status == _NOT_FOUND else error
-            ) from None
+            if error.status != _NOT_FOUND:
+                raise
+            raise self.not_found("kernel", symbol) from None
+        code = cast(bytes, library.parent)
+        return Handle(raw, parent=library), images.parameter_bytes(code, symbol)
 
 
 def _constructor(kind: Format, what: str) -> Any:

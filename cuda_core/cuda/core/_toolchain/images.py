@@ -22,6 +22,8 @@ _ARCHIVE = b"!<arch>\n"
 
 # Section types that take no room in the file: NOBITS, and CUDA's global, local and shared.
 _EMPTY_SECTIONS = frozenset({0, 8, 0x70000007, 0x70000009, 0x7000000A, 0x70000015})
+# In a kernel's .nv.info section: a record's form, and the attributes that concern parameters.
+_SIZED_RECORD, _PARAMETER_BYTES, _ABOUT_PARAMETERS = 4, 0x19, frozenset({0x0A, 0x17, 0x45})
 _PTX_NOISE = re.compile(rb'//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
 _PTX_VERSION = re.compile(rb"\.version\s+(\d+)\.(\d+)")
 _RELEASE = re.compile(rb"Cuda compilation tools, release (\d+)\.(\d+)")
@@ -127,6 +129,35 @@ def needs_link(image: Image) -> bool:
     if image.format == Format.PTX and (found := _PTX_VERSION.search(image.code)):
         return (int(found[1]), int(found[2])) >= _OLDEST_LINKABLE_PTX
     return image.format not in (Format.CUBIN, Format.FATBIN)
+
+
+def _section(cubin: bytes, name: bytes) -> bytes | None:
+    (table,) = struct.unpack_from("<Q", cubin, 40)
+    size, count, names_index = struct.unpack_from("<3H", cubin, 58)
+    headers = [struct.unpack_from("<I20xQQ", cubin, table + n * size) for n in range(count)]
+    for name_offset, offset, length in headers:
+        if cubin.startswith(name + b"\0", headers[names_index][1] + name_offset):
+            return cubin[offset : offset + length]
+    return None
+
+
+def parameter_bytes(image: bytes, kernel: bytes) -> int | None:
+    """Return the size of a kernel's parameter block, or None if the image does not show it.
+
+    The driver tells where parameters end only by failing, which compute-sanitizer reports.
+    """
+    try:
+        records = _section(image, b".nv.info." + kernel) if image.startswith(_ELF) else None
+        position, seen = 0, set()
+        while records and position < len(records):
+            form, attribute, value = struct.unpack_from("<BBH", records, position)
+            if attribute == _PARAMETER_BYTES:
+                return value
+            seen.add(attribute)
+            position += 4 + (value if form == _SIZED_RECORD else 0)
+    except (struct.error, IndexError):
+        return None
+    return 0 if records and not seen & _ABOUT_PARAMETERS else None
 
 
 def ptx_defines_kernel(code: bytes, name: bytes) -> bool:
