@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from typing import Any
+
+# The driver, NVRTC and nvJitLink share a cache on disk, which would hide compile times.
+os.environ["CUDA_CACHE_DISABLE"] = "1"
 
 JITS = ("ours", "numba-cuda")
 

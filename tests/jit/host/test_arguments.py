@@ -205,6 +205,10 @@ def test_in_and_out_choose_the_copies():
     assert not out.any()
     copy[1, 2](cuda.Out(out), cuda.In(np.ones(2)))
     assert out.all()
+    cuda.jit(lambda source, out: copy(out, source[::-1]))[1, 2](
+        cuda.In(pair := np.arange(2.0)), pair
+    )
+    assert pair.tolist() == [1, 0]
 
 
 def test_a_read_only_array_can_be_read_and_not_written():

@@ -156,3 +156,11 @@ def test_pytorch_captures_a_first_call_that_allocates(torch):
     graph.replay()
     with pytest.raises(ValueError, match="negative"):
         cuda.synchronize()
+
+
+def test_our_builder_captures_tensors_on_a_blocking_stream(torch):
+    x, stream = torch.zeros(32, device="cuda"), cuda.stream()
+    builder = stream.create_graph_builder().begin_building()
+    add_late[1, 32, builder](x, x, 0)
+    builder.end_building().complete().launch(stream)
+    assert x.tolist() == [1] * 32

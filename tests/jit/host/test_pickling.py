@@ -1,5 +1,7 @@
 import copy
 import pickle
+import sys
+from pathlib import Path
 
 import cloudpickle
 import numpy as np
@@ -74,7 +76,8 @@ def test_equal_pickles_share_a_compile_and_others_do_not(target, library):
         pickle.loads(stored)[1, 1](x)
     assert x[0] == 11
     with pytest.raises(TypeError, match="No matching definition"):
-        copy.deepcopy(ten)[1, 1](np.zeros(1, "f4"))
+        pickle.loads(stored)[1, 1](np.zeros(1, "f4"))
+    assert copy.deepcopy(ten) is ten
 
 
 def test_the_switch_for_nrt_travels(cpu):
@@ -92,3 +95,10 @@ def test_another_format_or_python_is_refused():
         restore(version + 1, python, payload)
     with pytest.raises(ValueError, match=r"Python 3\.4"):
         restore(version, (3, 4), payload)
+
+
+@pytest.mark.skipif(sys.version_info[:2] != (3, 12), reason="it holds Python 3.12's code objects")
+def test_a_pickle_from_the_first_release_opens(cpu):
+    kernel = pickle.loads(Path(__file__).with_name("kernel-format1-python3.12.pickle").read_bytes())
+    kernel[1, 1](x := np.zeros(1))
+    assert (x[0], kernel.targetoptions["shared_memory_carveout"]) == (32, 25)

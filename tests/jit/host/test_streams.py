@@ -211,3 +211,16 @@ def test_arrays_and_streams_leave_nothing_behind():
     work()
     gc.collect()
     assert fake_driver.live() == before
+
+
+@on_fake_driver
+def test_work_on_one_device_makes_no_context_on_another():
+    from cuda.bindings import driver
+
+    assert cuda.is_available()
+    kernel = cuda.jit("void(f8[:], f8[:])")(copy.py_func)
+    stream = Device(1).create_stream()
+    x = cuda.device_array(32, stream=stream).bind(0)
+    kernel[1, 32](x, x)
+    x.copy_to_host()
+    assert [driver.cuDevicePrimaryCtxGetState(device)[2] for device in (0, 1)] == [0, 1]

@@ -16,7 +16,7 @@ from cuda.core.jit._compiler import Definition, Parameter, source
 from cuda.core.jit._launcher import Launch, Launcher, Plan
 from cuda.core.jit._options import JitOptions
 from cuda.core.jit._specialization import Report, Specialization
-from cuda.core.jit._storage import CPU_TARGET, SetUp, is_driver_started
+from cuda.core.jit._storage import CPU_TARGET, SetUp, device_in_use
 from cuda.core.jit._typeof import as_signature
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Signature, Type
@@ -64,6 +64,8 @@ class Reports(list[Report]):
     def __str__(self) -> str:
         return "\n\n".join(map(str, self)) or "nothing is compiled yet: launch the kernel first"
 
+    __repr__ = __str__
+
 
 class Dispatcher(Launcher):
     """A kernel or device function. Launch it with ``kernel[grid, block](*arguments)``.
@@ -104,8 +106,8 @@ class Dispatcher(Launcher):
         for signature in self._declared:
             self._specialization(signature.args)
             self._overloads[signature.args] = self._usual(signature)
-        if self._declared and config.target == "cuda" and is_driver_started():
-            self._build_all(Device().device_id)
+        if self._declared and config.target == "cuda" and (device := device_in_use()) is not None:
+            self._build_all(device)
 
     def _specialization(self, argtypes: Types) -> Specialization:
         options = self._options.for_compiler(outermost=True)
@@ -233,6 +235,11 @@ class Dispatcher(Launcher):
         from cuda.core.jit import _pickling
 
         return _pickling.reduce_dispatcher(self)
+
+    def __deepcopy__(self, memo: object = None) -> Dispatcher:
+        return self  # As a function is copied.
+
+    __copy__ = __deepcopy__
 
     def configure(self, griddim: Any, blockdim: Any, stream: Any = 0, sharedmem: int = 0) -> Launch:
         """The same as ``kernel[griddim, blockdim, stream, sharedmem]``."""

@@ -15,7 +15,6 @@ from cuda.core._launch.launch cimport launch_packed
 from cuda.core._stream cimport (
     PER_THREAD_STREAM,
     default_stream,
-    order_streams,
     raw_stream,
     stream_context,
 )
@@ -39,6 +38,7 @@ from cuda.core.jit._storage cimport (
     active_context,
     given_stream,
     hand_back,
+    take_over,
 )
 
 import operator
@@ -314,7 +314,7 @@ cdef int run_on_gpu(Launch launch, Call* call, tuple args) except -1:
     cdef Geometry geometry
     cdef Plan plan
     cdef void* parameters[MAX_WORDS]
-    cdef int index, pushed = False
+    cdef int index, pushed
     if stream is None:
         start()
         stream = library_stream(call)
@@ -324,20 +324,16 @@ cdef int run_on_gpu(Launch launch, Call* call, tuple args) except -1:
             raise ValueError(
                 f"the arrays are on device {call.device}, and the stream on {context.device}"
             )
-        pushed = enter(context)
     else:
-        context = active_context()
-        if call.device != ANY_DEVICE and call.device != context.device:
-            context = context_on(call.device)
-            pushed = enter(context)
+        context = active_context() if call.device == ANY_DEVICE else context_on(call.device)
+    pushed = enter(context)
     try:
         plan = choose(launch, call, context.device, &geometry)
         prepare(plan, call, stream, context.device)
         for index in range(len(plan.parameters)):
             parameters[index] = call.words + plan.words[index]
         for index in range(call.home_count):
-            if call.homes[index] != stream.raw:
-                order_streams(call.homes[index], context.device, stream.raw)
+            take_over(stream, call.homes[index], context.device)
         captured = launch_packed(stream, context, &geometry, <Kernel>plan.code, parameters, None)
         if captured:
             keep_in_capture(raw_stream(stream), (args, plan))

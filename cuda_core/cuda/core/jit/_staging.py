@@ -39,7 +39,7 @@ class _Stage:
     def __init__(self, stream: Any) -> None:
         self.stream = stream
         # By the host array's identity: (it, its device copy, that memory's writes so far).
-        self.copies: dict[int, tuple[np.ndarray, Any, int | None]] = {}
+        self.copies: dict[object, tuple[np.ndarray, Any, int | None]] = {}
 
     def prepare(self, value: Any, inward: bool = True, outward: bool = True) -> Any:
         if isinstance(value, InOut):
@@ -60,11 +60,11 @@ class _Stage:
             return value
         if hasattr(value, "__dlpack_c_exchange_api__"):  # A launch reads it as it is.
             return value
-        if id(value) not in self.copies:
+        if (key := (id(value), inward, outward)) not in self.copies:
             if not isinstance(array := as_array(value), np.ndarray):
                 return array
-            self.copies[id(value)] = self._copy(array, isinstance(value, np.void), inward, outward)
-        return self.copies[id(value)][1]
+            self.copies[key] = self._copy(array, isinstance(value, np.void), inward, outward)
+        return self.copies[key][1]
 
     def _copy(
         self, host: np.ndarray, is_record: bool, inward: bool, outward: bool

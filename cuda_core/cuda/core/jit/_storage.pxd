@@ -71,5 +71,6 @@ cdef object array_type(uint64_t key)
 cpdef Handle active_context()
 # The stream that a `stream=` argument names; None for 0 and None.
 cpdef Handle given_stream(object stream)
-# Makes a library's stream wait for ours, unless that would draw it into a capture.
+# Make our stream wait for a library's, and then that one for ours, without spoiling a capture.
+cdef int take_over(Handle stream, uintptr_t home, int device) except -1
 cdef int hand_back(Handle stream, uintptr_t home) except -1

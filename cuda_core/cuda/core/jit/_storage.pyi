@@ -68,8 +68,8 @@ class Strided:
 def active_context() -> Handle:
     """Return this thread's context. If it has none, the first device's becomes current."""
 
-def is_driver_started() -> bool:
-    """Say whether the driver has been started, after which a fork is of no use anyway."""
+def device_in_use() -> int | None:
+    """Return this thread's device, if it has one. This starts neither driver nor context."""
 
 def given_stream(stream: object) -> Handle:
     """Return the stream that a `stream=` argument names, or None for 0 and None."""

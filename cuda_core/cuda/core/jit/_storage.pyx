@@ -73,9 +73,10 @@ cpdef Handle active_context():
     return context
 
 
-def is_driver_started() -> bool:
-    """Say whether the driver has been started, after which a fork is of no use anyway."""
-    return drv.is_started()
+def device_in_use() -> int | None:
+    """Return this thread's device, if it has one. This starts neither driver nor context."""
+    cdef Handle context = current_context() if drv.is_started() else None
+    return None if context is None else context.device
 
 
 cpdef Handle given_stream(object stream):
@@ -148,10 +149,21 @@ cdef int follow(Handle earlier, int device, Handle stream) except -1:
     return 0
 
 
+cdef bint must_order(Handle stream, uintptr_t home) noexcept:
+    # While a blocking stream is being captured, any use of the legacy stream spoils that.
+    return home not in (NO_STREAM, stream.raw) and not (
+        home == LEGACY_STREAM and is_capturing(<CUstream>home)
+    )
+
+
+cdef int take_over(Handle stream, uintptr_t home, int device) except -1:
+    return order_streams(home, device, stream.raw) if must_order(stream, home) else 0
+
+
 cdef int hand_back(Handle stream, uintptr_t home) except -1:
-    if home == NO_STREAM or home == stream.raw:
-        return 0
-    if is_capturing(<CUstream>home) == is_capturing(raw_stream(stream)):
+    if must_order(stream, home) and (
+        is_capturing(<CUstream>home) == is_capturing(raw_stream(stream))
+    ):
         order_streams(stream.raw, -1, home)
     return 0
 
@@ -376,11 +388,12 @@ def adopt(Strided array not None: Strided, obj: object, interface: Any, on_cpu: 
     """Lay a new array out over another library's `obj`, or over an `interface` that it owns."""
     cdef ArrayInfo info
     cdef Protocol protocol = protocol_of(obj) if interface is None else CUDA_INTERFACE
+    cdef bint is_live = protocol in (EXCHANGE_TABLE, CUPY)
     source = obj if interface is None else SimpleNamespace(__cuda_array_interface__=interface)
     if on_cpu and protocol == CUDA_INTERFACE:
         source = SimpleNamespace(__array_interface__=source.__cuda_array_interface__)
         protocol = HOST_INTERFACE
-    elif not on_cpu:
+    elif not on_cpu and not is_live:
         active_context()
     held = read_array(source, protocol, NO_STREAM if on_cpu else LEGACY_STREAM, &info)
     if (info.device.device_type == DL_CPU) != on_cpu:
@@ -390,7 +403,6 @@ def adopt(Strided array not None: Strided, obj: object, interface: Any, on_cpu: 
         )
     if info.dtype == NULL:
         raise TypeError("NumPy has no such dtype. For bfloat16 and float8: pip install ml_dtypes")
-    cdef bint is_live = protocol in (EXCHANGE_TABLE, CUPY)
     cdef Memory memory = Memory(
         obj if is_live else (obj, held), (info.device.device_type, info.device.device_id)
     )
@@ -413,8 +425,7 @@ cdef Handle queue_for(Strided array, object stream):
 cdef uintptr_t acquire(Strided array, Handle stream, bint writes) except? 0:
     """Order `stream` after earlier users. Return the stream to hand the array back to."""
     cdef uintptr_t home = array._memory.home()
-    if home != NO_STREAM and home != stream.raw:
-        order_streams(home, array._memory.device, stream.raw)
+    take_over(stream, home, array._memory.device)
     array._memory.use(stream, array.low, array.high, writes)
     return home
 

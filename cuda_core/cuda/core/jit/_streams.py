@@ -12,6 +12,8 @@ from cuda import core
 from cuda.core.jit import _faults, config
 from cuda.core.jit._storage import SetUp, active_context, release_finished, share_stream
 
+_LAST_DEFAULT_STREAM = 2
+
 
 class Address(int):
     """An address, which also has the ``value`` of a ctypes pointer."""
@@ -53,7 +55,8 @@ class Stream(core.Stream):
     def synchronize(self) -> None:
         """Wait for the stream's work, and raise what a kernel has raised."""
         if not self._on_cpu:
-            active_context()
+            if self.handle <= _LAST_DEFAULT_STREAM:
+                active_context()
             super().sync()
         waited()
 
