@@ -70,6 +70,8 @@ class Stream(core.Stream):
 
     def add_callback(self, callback: Callable[..., object], arg: Any = None) -> None:
         """Call ``callback(stream, 0, arg)`` after the work so far. It must not use CUDA."""
+        if not callable(callback):
+            raise TypeError(f"the callback must be callable, got {type(callback).__name__}")
         if self._on_cpu:
             callback(self, 0, arg)
         else:
