@@ -10,6 +10,10 @@ PYTEST_FLAGS ?= -n auto
 
 demo: $(VENV)/built
 	$(BIN)/python examples/histogram.py
+	@if $(BIN)/python -c "from cuda.core import jit; raise SystemExit(not jit.is_available())"; \
+	then $(BIN)/python examples/jit_histogram.py; \
+	else echo "With no GPU, a JIT kernel now runs on the CPU target."; \
+	    CUDA_CORE_JIT_TARGET=cpu $(BIN)/python examples/jit_histogram.py; fi
 
 test: $(VENV)/with-test
 	$(BIN)/python -m pytest $(PYTEST_FLAGS)
@@ -23,7 +27,7 @@ test-install: $(VENV)/with-test
 lint: $(VENV)/with-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/cython-lint $(CYTHON)
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(CYTHON)
 	$(BIN)/python tools/make_stubs.py --check
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml \

@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import re
 import runpy
 import subprocess
 import sys
@@ -11,22 +12,38 @@ from pathlib import Path
 SOURCES = Path(__file__).resolve().parents[1] / "cuda_core"
 PACKAGE = SOURCES / "cuda" / "core"
 BANNER = "# Written by tools/make_stubs.py. Do not edit.\n"
+FINAL_CLASS = re.compile(r"^@cython\.final\n(?:@.*\n)*cdef class (\w+)", re.MULTILINE)
+# C slots take their arguments only by position.
+SLOTS = {"__eq__", "__sub__", "__getitem__", "__setitem__", "__contains__"}
+C_ONLY = {"TypedDict", "IntEnum"}  # How stubgen-pyx shows a C struct and a C enum.
 STUBGEN_FLAGS = ["--exclude-attribution", "--include-private", "--resolve-ctypedef-aliases"]
 
 
 class PythonOnly(ast.NodeTransformer):
     """Removes what exists only in C, and fills in the annotations that stubgen-pyx drops."""
 
+    def __init__(self, source: str) -> None:
+        self.final = set(FINAL_CLASS.findall(source))
+
+    def visit_Module(self, node: ast.Module) -> ast.AST:
+        self.generic_visit(node)
+        node.body.insert(bool(ast.get_docstring(node)), *ast.parse("from typing import final").body)
+        return node
+
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST | None:
-        if any(ast.unparse(base) == "TypedDict" for base in node.bases):  # A C struct.
+        if any(ast.unparse(base) in C_ONLY for base in node.bases):
             return None
         self.generic_visit(node)
+        if node.name in self.final:
+            node.decorator_list.append(ast.Name("final"))
         node.body = node.body or [ast.Expr(ast.Constant(...))]
         return node
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST | None:
         if node.name in ("__dealloc__", "__cinit__"):
             return None
+        if node.name in SLOTS:
+            node.args.posonlyargs, node.args.args = node.args.args, []
         if node.args.kwarg and node.args.kwarg.annotation is None:
             node.args.kwarg.annotation = ast.Name("object")
         return node
@@ -36,12 +53,12 @@ def extension_stubs() -> dict[Path, str]:
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "stubgen_pyx", SOURCES, "--output-dir", folder]
         subprocess.run([*command, *STUBGEN_FLAGS], check=True, capture_output=True)
-        return {
-            PACKAGE / stub.relative_to(folder): ast.unparse(
-                PythonOnly().visit(ast.parse(stub.read_text()))
-            )
-            for stub in Path(folder).rglob("*.pyi")
-        }
+        stubs = {}
+        for draft in Path(folder).rglob("*.pyi"):
+            path = PACKAGE / draft.relative_to(folder)
+            cleaner = PythonOnly(path.with_suffix(".pyx").read_text())
+            stubs[path] = ast.unparse(cleaner.visit(ast.parse(draft.read_text())))
+        return stubs
 
 
 def namespace_stub() -> str:

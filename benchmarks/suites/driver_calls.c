@@ -12,6 +12,18 @@ int launch_many(int count, CUstream stream, CUfunction kernel, unsigned grid, un
   return status;
 }
 
+// The same, after the work in the legacy default stream.
+int launch_ordered(int count, CUevent event, CUstream stream, CUfunction kernel, unsigned grid,
+                   unsigned block, CUdeviceptr a, CUdeviceptr b, CUdeviceptr c, int n) {
+  int status = 0;
+  for (int i = 0; i < count; ++i) {
+    status |= cuEventRecord(event, CU_STREAM_LEGACY);
+    status |= cuStreamWaitEvent(stream, event, 0);
+    status |= launch_many(1, stream, kernel, grid, block, a, b, c, n);
+  }
+  return status;
+}
+
 int create_events(int count) {
   int status = 0;
   for (int i = 0; i < count; ++i) {

@@ -30,7 +30,12 @@ LAUNCH = Row(
 TORCH = Row(
     "launch-torch",
     "launch() with three PyTorch tensors and an int",
-    (Target("C", 1.4), Target("C", 1.4, "ours, other stream"), Target("C", ours="NVIDIA")),
+    (
+        Target("C", 1.4),
+        Target("C", 1.4, "ours, other stream"),
+        Target("C", ours="C, other stream"),
+        Target("C", ours="NVIDIA"),
+    ),
     200,
 )
 EVENT = Row("event", "create and drop an event", (Target("NVIDIA", 0.5), Target("C")))
@@ -91,6 +96,15 @@ def launch_from_c() -> Iterator[Measure]:
     arrays = [buffer.handle for buffer in work.buffers]
     batch = from_c("launch_many", work.stream.handle, work.kernel.handle, 1, N, *arrays, N)
     yield per_call(batch, work.stream.sync)
+    work.check()
+
+
+@TORCH.contender("C, other stream", process="ours")
+def launch_ordered_from_c() -> Iterator[Measure]:
+    work = Addition()
+    event, arrays = work.device.create_event(), [buffer.handle for buffer in work.buffers]
+    handles = event.handle, work.stream.handle, work.kernel.handle
+    yield per_call(from_c("launch_ordered", *handles, 1, N, *arrays, N), work.stream.sync)
     work.check()
 
 

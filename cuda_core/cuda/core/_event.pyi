@@ -2,14 +2,15 @@
 """Events."""
 
 from dataclasses import dataclass
-from typing import Any, Final
+from typing import Any, Final, final
 
 from cuda.core._context import Context
 from cuda.core._device import Device
 from cuda.core._handle import Handle
+from cuda.core._utils.pickling import Options
 
 @dataclass
-class EventOptions:
+class EventOptions(Options):
     """How to make an `Event`.
 
     Attributes:
@@ -34,6 +35,7 @@ class IPCEventDescriptor:
 
     def __reduce__(self) -> tuple[Any, ...]: ...
 
+@final
 class Event:
     """A point in a stream's work. Make one with `Stream.record` or `Device.create_event`.
 
@@ -90,7 +92,7 @@ class Event:
         """Open, in the current context, an event that another process exported."""
 
     def __reduce__(self) -> tuple[Any, ...]: ...
-    def __sub__(self, other: Event) -> float: ...
-    def __eq__(self, other: object) -> bool: ...
+    def __sub__(self, other: Event, /) -> float: ...
+    def __eq__(self, other: object, /) -> bool: ...
     def __hash__(self) -> int: ...
     def __repr__(self) -> str: ...

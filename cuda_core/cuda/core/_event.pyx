@@ -17,6 +17,7 @@ from cuda.core._handle import Scope
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_options, expect
 from cuda.core._utils.cuda_utils import CUDAError
+from cuda.core._utils.pickling import Options
 
 if TYPE_CHECKING:
     from cuda.core._context import Context
@@ -34,7 +35,7 @@ cdef dict ELAPSED_PROBLEMS = {
 
 
 @dataclass
-class EventOptions:
+class EventOptions(Options):
     """How to make an `Event`.
 
     Attributes:

@@ -2,8 +2,9 @@
 """Every destruction: in which context it runs, when it must wait, and when it must not run."""
 
 from collections.abc import Callable
-from typing import Final
+from typing import Final, final
 
+@final
 class Handle:
     """One native resource. It is destroyed when its last reference goes, before its parents.
 
@@ -25,6 +26,7 @@ class Handle:
         parent: object | None = None,
     ) -> None: ...
 
+@final
 class Scope:
     """`with Scope(context):` runs set-up calls there, without spoiling a capture under way."""
 

@@ -2,7 +2,7 @@
 """Kernel: a function that can be launched, and its state on each device."""
 
 from collections.abc import Callable
-from typing import Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple, final
 
 from cuda.core._handle import Handle
 from cuda.core._kernel_attributes import KernelAttributes
@@ -15,9 +15,11 @@ class ParamInfo(NamedTuple):
     offset: int
     size: int
 
+@final
 class Placement:
     """A kernel on one device."""
 
+@final
 class Kernel:
     """A function that `launch` runs on a GPU. Get one from `ObjectCode.get_kernel`."""
 
@@ -57,7 +59,7 @@ class Kernel:
 
     @property
     def _handle(self) -> Any: ...
-    def __eq__(self, other: object) -> bool: ...
+    def __eq__(self, other: object, /) -> bool: ...
     def __hash__(self) -> int: ...
     def __repr__(self) -> str: ...
 

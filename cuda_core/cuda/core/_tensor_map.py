@@ -13,6 +13,7 @@ from cuda.core._memory.places import call_directly, device_at, device_attribute,
 from cuda.core._memoryview import StridedMemoryView
 from cuda.core._utils.checks import as_int, as_options, is_integer
 from cuda.core._utils.cuda_utils import CUDAError, UnsupportedError
+from cuda.core._utils.pickling import Options
 
 if TYPE_CHECKING:
     from cuda.core._device import Device
@@ -107,7 +108,7 @@ def _integers(values: Any, what: str) -> tuple[int, ...]:
 
 
 @dataclass
-class TensorMapDescriptorOptions:
+class TensorMapDescriptorOptions(Options):
     """How `StridedMemoryView.as_tensor_map` tiles an array. Axes are in the array's order.
 
     Attributes:

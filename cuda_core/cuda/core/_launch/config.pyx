@@ -169,7 +169,7 @@ cdef class LaunchConfig:
         return hash(values(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return reduce_to_fields(self, "cuda.core:LaunchConfig", dict(zip(FIELDS, values(self))))
+        return reduce_to_fields(self, dict(zip(FIELDS, values(self))))
 
     def __repr__(self) -> str:
         fields = ", ".join([f"{name}={getattr(self, name)!r}" for name in FIELDS])

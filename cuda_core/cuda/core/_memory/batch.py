@@ -17,6 +17,7 @@ from cuda.core._memory.places import Place, place_of, require
 from cuda.core._stream import order_streams, stream_context, stream_handle
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import expect
+from cuda.core._utils.pickling import Options
 from cuda.core.typing import IsStreamType
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ class MemcpyOverlapMode(StrEnum):
 
 
 @dataclass(frozen=True)
-class CopyOptions:
+class CopyOptions(Options):
     """Hints for a copy.
 
     Attributes:

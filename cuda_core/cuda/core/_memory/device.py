@@ -16,10 +16,11 @@ from cuda.core._memory.places import DEVICE, Place, device_attribute, require
 from cuda.core._memory.pooled import PINNED, ShareablePool, new_pool
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_options
+from cuda.core._utils.pickling import Options
 
 
 @dataclass
-class DeviceMemoryResourceOptions:
+class DeviceMemoryResourceOptions(Options):
     """How to make a new pool of device memory.
 
     Attributes:

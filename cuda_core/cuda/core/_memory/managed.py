@@ -17,6 +17,7 @@ from cuda.core._memory.pooled import MANAGED, PooledResource, current_pool, new_
 from cuda.core._stream import stream_handle
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_int, as_member, as_options
+from cuda.core._utils.pickling import Options
 from cuda.core.typing import DevicePointerType, IsStreamType, ManagedMemoryLocationType
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ _LOCATION_TYPES = {
 
 
 @dataclass
-class ManagedMemoryResourceOptions:
+class ManagedMemoryResourceOptions(Options):
     """How to make a new pool of managed memory.
 
     Attributes:

@@ -10,12 +10,13 @@ from cuda.core._memory.ipc import IPCAllocationHandle
 from cuda.core._memory.places import HOST, HOST_NUMA, READ_WRITE, Place, nearest_numa_node, require
 from cuda.core._memory.pooled import PINNED, ShareablePool, current_pool, new_pool, set_access
 from cuda.core._utils.checks import as_int, as_options
+from cuda.core._utils.pickling import Options
 
 _NEEDS = {HOST: "HOST_MEMORY_POOLS_SUPPORTED", HOST_NUMA: "HOST_NUMA_MEMORY_POOLS_SUPPORTED"}
 
 
 @dataclass
-class PinnedMemoryResourceOptions:
+class PinnedMemoryResourceOptions(Options):
     """How to make a new pool of pinned memory.
 
     Attributes:

@@ -13,6 +13,7 @@ from cuda.core._memory.places import DEVICE, HOST, HOST_NUMA, Place
 from cuda.core._memory.pooled import PINNED
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_address, as_int
+from cuda.core._utils.pickling import Options
 from cuda.core.typing import (
     VirtualMemoryAccessType,
     VirtualMemoryAllocationType,
@@ -45,7 +46,7 @@ FABRIC_NEEDS = "Fabric handles need an NVLink fabric and access to an IMEX chann
 
 
 @dataclass
-class VirtualMemoryResourceOptions:
+class VirtualMemoryResourceOptions(Options):
     """How a `VirtualMemoryResource` backs and maps its memory.
 
     Attributes:

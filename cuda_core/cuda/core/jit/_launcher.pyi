@@ -2,8 +2,9 @@
 """``kernel[grid, block](...)``. A launch with types that were seen before stays in C."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Final
+from typing import Any, Final, final
 
+@final
 class Plan:
     """How to launch one specialisation on one device, for one list of argument types.
 
@@ -48,7 +49,7 @@ class Launcher:
 
     def __init__(self) -> None: ...
     def _forget_plans(self) -> None: ...
-    def __getitem__(self, config: Sequence[Any]) -> Launch:
+    def __getitem__(self, config: Sequence[Any], /) -> Launch:
         """Take (grid, block[, stream[, dynamic shared bytes]]), and return a callable launch."""
 
     def forall(self, ntasks: int, tpb: int = 0, stream: Any = 0, sharedmem: int = 0) -> Launch:
@@ -57,6 +58,7 @@ class Launcher:
         By default the block size is the one that fills the device best.
         """
 
+@final
 class Launch:
     """A kernel with its grid, block, stream and shared memory. Call it with the arguments."""
 

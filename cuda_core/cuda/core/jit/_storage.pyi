@@ -1,7 +1,7 @@
 # Written by tools/make_stubs.py. Do not edit.
 """The memory behind device arrays, and the order of the streams that use it."""
 
-from typing import Any, Final
+from typing import Any, Final, final
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from cuda.core._stream import Stream
 
 CPU_TARGET: int = ...
 
+@final
 class SetUp:
     """``with SetUp(device):`` works on that device, without spoiling a capture under way."""
 
@@ -17,11 +18,13 @@ class SetUp:
     def __enter__(self) -> int: ...
     def __exit__(self, *exception: object) -> None: ...
 
+@final
 class Use:
     """What one stream has done with some memory."""
 
     def __init__(self) -> None: ...
 
+@final
 class Memory:
     """One allocation. A stream that uses it waits only for those whose use conflicts."""
 

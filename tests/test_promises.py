@@ -1,0 +1,99 @@
+"""What a release offered or stored must go on working. Never edit or remove a file in stored/,
+apart from adding lines to public_api.txt.
+"""
+
+import dataclasses
+import inspect
+import pickle
+import shutil
+import sys
+
+import numpy as np
+import pytest
+
+from cuda.core import LaunchConfig, Linker, LinkerOptions, ProgramOptions, jit
+from cuda.core.utils import FileStreamProgramCache
+from support import TESTS
+from support.backends import force
+from support.public_api import exports, members, parameters
+
+STORED = TESTS / "stored"
+
+
+def surface():
+    """Yield a line for each public name, and for each way that an argument can be passed."""
+    for name, thing in exports():
+        named = {name: thing}
+        if isinstance(thing, type):
+            named |= {f"{name}.{member}": getattr(thing, member, None) for member in members(thing)}
+        for dotted, value in named.items():
+            is_ours = str(getattr(value, "__module__", "")).startswith("cuda.core")
+            is_code = inspect.isroutine(value) or (
+                isinstance(value, type) and "__init__" in vars(value)
+            )
+            given = parameters(value) if is_ours and is_code else None
+            words = [spell(p) for p in given or () if p.name not in ("self", "cls")]
+            yield " ".join([dotted, *words])
+
+
+def spell(parameter):
+    prefix = {
+        parameter.VAR_POSITIONAL: "*",
+        parameter.VAR_KEYWORD: "**",
+        parameter.KEYWORD_ONLY: "@",
+    }
+    optional = "" if parameter.default is parameter.empty else "="
+    return f"{prefix.get(parameter.kind, '')}{parameter.name}{optional}"
+
+
+def test_the_public_api_is_what_was_promised():
+    """A line may gain optional parameters at its end. "@" marks a keyword-only one."""
+    assert list(surface()) == (STORED / "public_api.txt").read_text().splitlines()
+
+
+def load(name):
+    return pickle.loads((STORED / name).read_bytes())
+
+
+def test_stored_object_code_opens(monkeypatch):
+    force(monkeypatch, "nvjitlink")
+    code = load("object_code.v1.pickle")
+    assert (code.name, code.code_type) == ("sample", "ptx")
+    assert code.symbol_mapping == {"k<7>": b"_Z1kILi7EEvPi"}
+    assert b"_Z1kILi7EEvPi" in Linker(code, options={"arch": "sm_90"}).link("cubin").code
+
+
+def test_stored_options_open():
+    assert load("options.v1.pickle") == [
+        ProgramOptions(arch="sm_90", define_macro=("N", 4)),
+        LinkerOptions(arch="sm_90", max_register_count=32),
+        LaunchConfig(grid=(2, 3), block=64, shared_memory_carveout="MaxShared"),
+    ]
+
+
+def test_every_class_of_options_pickles_with_a_version():
+    required = {"resources": (), "box_dim": (2,)}
+    kinds = [x for name, x in exports() if name.endswith("Options")]
+    assert len(kinds) > 10
+    for kind in kinds:
+        names = {field.name for field in dataclasses.fields(kind)}
+        options = kind(**{name: required[name] for name in names & required.keys()})
+        assert pickle.loads(pickle.dumps(options)) == options
+        restore, (version, *state) = options.__reduce__()
+        with pytest.raises(ValueError, match="upgrade"):
+            restore(version + 1, *state)
+
+
+def test_a_stored_kernel_opens_and_runs(monkeypatch):
+    monkeypatch.setattr(jit.config, "target", "cpu")
+    kernel = load("kernel.v1.py{}{}.pickle".format(*sys.version_info))
+    values = np.arange(4.0)
+    kernel[1, 4](values)
+    assert values.tolist() == [10, 13, 16, 19]
+    assert [report.carveout for report in kernel.report()] == [100]
+
+
+def test_a_stored_cache_entry_opens(tmp_path):
+    shutil.copytree(STORED / "cache", tmp_path / "cache")
+    (tmp_path / "cache" / "programs-v1").chmod(0o700)
+    assert FileStreamProgramCache(tmp_path / "cache")["sample"] == b"stored by 1.0.0"
