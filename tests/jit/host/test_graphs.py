@@ -27,6 +27,8 @@ def test_a_first_call_that_allocates_is_captured_and_its_graph_keeps_what_it_nee
     cuda.jit(accumulate)[1, 32, builder](total, scratch, 3)
     graph = builder.end_building().complete()
     del x, scratch
+    cuda.config.CUDA_NRT_HEAP_SIZE = 2**20  # The next launch replaces the heap.
+    cuda.jit(accumulate)[1, 32](np.zeros(32), np.zeros(32), 3)
     gc.collect()
     assert alive() is not None
     assert not total.copy_to_host().any()

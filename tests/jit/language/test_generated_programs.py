@@ -61,7 +61,9 @@ class ControlFlow:
     def expr(self, depth=2):
         rng = self.rng
         if not depth or rng.random() < 0.2:
-            return rng.choice([self.name(), self.name(), "t", "int(small[t])", "int(large[t])"])
+            return rng.choice(
+                [self.name(), self.name(), "t", "m", "int(small[t])", "int(large[t])"]
+            )
         x, y = self.expr(depth - 1), self.operand(depth - 1)
         if rng.random() < 0.7:
             return "({} {} {})".format(*((x, rng.choice(self.SIGNS), y)[:: rng.choice((1, 1, -1))]))
@@ -70,6 +72,7 @@ class ControlFlow:
                 *(f"(-{x})", f"(~{x})", f"abs({x})", f"min({x}, {y})", f"max({y}, {x})"),
                 f"int({x} if {self.test(0)} else {y})",
                 f"int(large[{x} % 16 - 8])",
+                f"int(large.reshape(3, 4)[::-1][{x} % 6 - 3, {self.expr(0)} & 3])",
                 f"int(helper({x}, {self.expr(0)}))",
             ]
         )
@@ -121,7 +124,7 @@ class ControlFlow:
     def function(self, name):
         start = "  p, q, r, s, total, flag = t, int(3), t - 5, int(small[0]), int(0), t > 3"
         end = "  return total + p + 2 * q + 3 * r + 5 * s"
-        return [f"def {name}(t, small, large):", start, *self.block(3), end]
+        return [f"def {name}(t, small, large, m):", start, *self.block(3), end]
 
 
 def control_flow_source(seed, count):
@@ -129,20 +132,23 @@ def control_flow_source(seed, count):
     lines = ["def helper(x, y):", "  return x // 3 + (y & 15) if x < y else y % 5"]
     for n in range(count):
         lines += generator.function(f"f{n}")
-    lines += ["def kernel(out, small, large):", "  t = int(cuda.threadIdx.x)"]
-    return "\n".join([*lines, *(f"  out[{n}, t] = f{n}(t, small, large)" for n in range(count))])
+    lines += ["def kernel(out, small, large, m):", "  t = int(cuda.threadIdx.x)"]
+    return "\n".join([*lines, *(f"  out[{n}, t] = f{n}(t, small, large, m)" for n in range(count))])
 
 
 def check_control_flow(seed, count=20):
     source = control_flow_source(seed, count)
+    m = (2**30, 2**31, -(2**30), -(2**63))[seed % 4]  # a small launch, then one that is not
     small = np.array([0, 1, -1, 7, -8, 3, 127, -128, 2, 64, -3, 5], np.int8)
     large = np.array([5, -3, 2**31, 2**63 - 1, -(2**63), 0, 2**32 + 1, -1, 9, -(2**31) - 1, 1, 77])
     out = np.zeros((count, THREADS), np.int64)
-    launch(cuda.jit(cuda.from_source(source, namespace=NAMESPACE)), 1, THREADS, out, small, large)
+    launch(
+        cuda.jit(cuda.from_source(source, namespace=NAMESPACE)), 1, THREADS, out, small, large, m
+    )
     scope = dict(IN_PYTHON)
     exec(source, scope)
     for n in range(count):
-        expected = [scope[f"f{n}"](Int64(t), small, large) for t in range(THREADS)]
+        expected = [scope[f"f{n}"](Int64(t), small, large, Int64(m)) for t in range(THREADS)]
         assert out[n].tolist() == expected, f"f{n} of seed {seed}"
 
 

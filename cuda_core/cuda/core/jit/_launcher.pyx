@@ -336,7 +336,7 @@ cdef int run_on_gpu(Launch launch, Call* call, tuple args) except -1:
             take_over(stream, call.homes[index], context.device)
         captured = launch_packed(stream, context, &geometry, <Kernel>plan.code, parameters, None)
         if captured:
-            keep_in_capture(raw_stream(stream), (args, plan))
+            keep_in_capture(raw_stream(stream), (args, plan, plan.heap and plan.heap()))
         for index in range(call.home_count):
             hand_back(stream, call.homes[index])
         if plan.waits and not captured:

@@ -84,6 +84,12 @@ class _Heap:
         return _HEADER.unpack(header)[3:]
 
 
+class _Handle(int):
+    """Whoever holds it, such as a captured graph, keeps its heap alive."""
+
+    heap: _Heap
+
+
 _lock = threading.Lock()
 _heaps: dict[int | None, _Heap] = {}
 _earlier = [0, 0]  # the counts of heaps that have been replaced
@@ -101,7 +107,9 @@ def heap_handle(device: Device | None) -> int:
                 _earlier[:] = map(operator.add, _earlier, _heaps[key].counts())
                 del _heaps[key]
             heap = _heaps[key] = _heaps.get(key) or _Heap(device, setting)
-    return heap.address | bool(config.CUDA_NRT_STATS)
+    handle = _Handle(heap.address | bool(config.CUDA_NRT_STATS))
+    handle.heap = heap
+    return handle
 
 
 class _Runtime:

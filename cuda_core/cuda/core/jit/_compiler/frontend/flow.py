@@ -104,11 +104,9 @@ class Flow:
                     writes |= self._bit(alias.asname or alias.name.partition(".")[0])
             case ast.If() | ast.For() | ast.While() | ast.BoolOp() | ast.IfExp() | ast.Compare():
                 self.assigned[node] = self._list(writes)
-        self._access[node] = reads, writes
+        if isinstance(node, ast.stmt):
+            self._access[node] = reads, writes
         return reads, writes
-
-    def _of(self, node: ast.AST) -> tuple[int, int]:
-        return self._access.get(node) or self._scan(node, 0)
 
     def _live(self, body: list[ast.stmt], live: int, leave: int, again: int, record: bool) -> int:
         """Return what is live before ``body``, from what is live after it, a break, a continue."""
@@ -120,14 +118,14 @@ class Flow:
                 case ast.If():
                     then = self._live(stmt.body, live, leave, again, record)
                     live = then | self._live(stmt.orelse, live, leave, again, record)
-                    live |= self._of(stmt.test)[0]
+                    live |= self._scan(stmt.test, 0)[0]
                 case ast.For() | ast.While():
                     head = live | self._live(stmt.orelse, live, leave, again, record)
                     head |= self._round(stmt)
                     if record:
                         self.carried[stmt] = self._list(writes & (head | self._captured))
                         self._live(stmt.body, head, live, head, record)
-                    live = head | (self._of(stmt.iter)[0] if isinstance(stmt, ast.For) else 0)
+                    live = head | (self._scan(stmt.iter, 0)[0] if isinstance(stmt, ast.For) else 0)
                 case ast.Break():
                     live = leave
                 case ast.Continue():
@@ -144,6 +142,6 @@ class Flow:
         """Return the names that a round of the loop may read before it writes them."""
         if loop not in self._exposed:
             live = self._live(loop.body, 0, 0, 0, record=False)
-            reads, writes = self._of(loop.target if isinstance(loop, ast.For) else loop.test)
+            reads, writes = self._scan(loop.target if isinstance(loop, ast.For) else loop.test, 0)
             self._exposed[loop] = reads | (live & ~writes if isinstance(loop, ast.For) else live)
         return self._exposed[loop]

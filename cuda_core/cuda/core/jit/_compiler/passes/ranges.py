@@ -22,6 +22,8 @@ _WIDE = (types.int64, types.uint64)
 _WRAPPING = (oc.ADD, oc.SUB, oc.MUL, oc.NEG)
 _NEED_EXACT = (oc.FLOORDIV, oc.MOD, oc.SHL, oc.SHR)
 _FACT_DEPTH = 24
+#: Past this many slots in a loop, only those that it carries are followed along each jump.
+_MOST_FOLLOWED = 64
 
 #: What is known of a slot: its interval, and the Op that gave it, with its operands' versions.
 _Known = tuple[Interval, Any]
@@ -124,7 +126,7 @@ class _Analysis:
     def restrict(self, atom: ir.Atom, interval: Interval, depth: int = 0) -> bool:
         """Take it that the atom is in the interval, and follow that back. False if it cannot be."""
         interval = meet(self.get(atom), interval)
-        if interval[0] > interval[1] or isinstance(atom, ir.Const):
+        if interval[0] > interval[1] or isinstance(atom, ir.Const) or interval == self.get(atom):
             return interval[0] <= interval[1]
         fact = self.state.get(atom, (None, None))[1]
         self.put(atom, interval, fact)
@@ -215,16 +217,17 @@ class _Analysis:
         return {slot: (self.get(slot), None) for slot in self.changing[loop]}
 
     def loop(self, loop: ir.Loop | ir.For) -> bool:
-        if loop not in self.changing:
+        if loop not in self.heads:
             inner = [stmt for block in loop.blocks for stmt in ir.walk(block)]
             dests = {dest: None for stmt in inner for dest in stmt.dests}
-            self.changing[loop] = [d for d in dests if d.type in FULL and self.varies(d)]
-        head = self.heads.setdefault(loop, {})
-        for slot in self.changing[loop]:
+            slots = [dest for dest in dests if dest.type in FULL and self.varies(dest)]
             # Any other slot is assigned in each round before it is read.
-            carried = slot.carried or (slot.name is None and slot in self.state)
-            start = self.get(slot) if carried else FULL[slot.type]
-            head[slot] = hull(head.get(slot, start), start)
+            carried = {s: None for s in slots if s.carried or (s.name is None and s in self.state)}
+            self.heads[loop] = {s: self.get(s) if s in carried else FULL[s.type] for s in slots}
+            self.changing[loop] = slots if len(slots) <= _MOST_FOLLOWED else list(carried)
+        head = self.heads[loop]
+        for slot, interval in head.items():
+            head[slot] = hull(interval, self.get(slot))
         counter = self.count(loop) if isinstance(loop, ir.For) else None
         settled = False
         while not settled:
