@@ -15,7 +15,6 @@ BANNER = "# Written by tools/make_stubs.py. Do not edit.\n"
 FINAL_CLASS = re.compile(r"^@cython\.final\n(?:@.*\n)*cdef class (\w+)", re.MULTILINE)
 # C slots take their arguments only by position.
 SLOTS = {"__eq__", "__sub__", "__getitem__", "__setitem__", "__contains__"}
-C_ONLY = {"TypedDict", "IntEnum"}  # How stubgen-pyx shows a C struct and a C enum.
 STUBGEN_FLAGS = ["--exclude-attribution", "--include-private", "--resolve-ctypedef-aliases"]
 
 
@@ -31,13 +30,16 @@ class PythonOnly(ast.NodeTransformer):
         return node
 
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST | None:
-        if any(ast.unparse(base) in C_ONLY for base in node.bases):
+        if any(ast.unparse(base) == "TypedDict" for base in node.bases):  # A C struct.
             return None
         self.generic_visit(node)
         if node.name in self.final:
             node.decorator_list.append(ast.Name("final"))
         node.body = node.body or [ast.Expr(ast.Constant(...))]
         return node
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST | None:
+        return None if ast.unparse(node.annotation) == "TypeAlias" else node  # A C enum.
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST | None:
         if node.name in ("__dealloc__", "__cinit__"):

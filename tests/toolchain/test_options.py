@@ -106,7 +106,7 @@ def test_nvjitlink_accepts_its_spelling(name, units, monkeypatch):
         ({"fma": False}, "add.rn.f32", None),
         ({"prec_div": False}, "div.full", "div.rn"),
         ({"prec_sqrt": False}, "sqrt.approx", "sqrt.rn"),
-        ({"use_fast_math": True}, "div.approx.ftz", "__cudart_i2opi_f"),
+        ({"use_fast_math": True}, "div.approx.ftz", "div.rn"),
         ({"lineinfo": True}, ".file", None),
         ({"debug": True}, ".target sm_90, debug", None),
         ({"disable_warnings": True}, None, "idle"),

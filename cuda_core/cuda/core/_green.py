@@ -13,6 +13,7 @@ from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_int, as_member, as_options
 from cuda.core._utils.cuda_utils import UnsupportedError
 from cuda.core._utils.features import has_cuda, require_cuda
+from cuda.core._utils.pickling import Options
 from cuda.core.typing import DeviceResourcesType, WorkqueueSharingScopeType
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ _SCOPES = tuple(WorkqueueSharingScopeType)  # In the order of CUdevWorkqueueConf
 
 
 @dataclass
-class ContextOptions:
+class ContextOptions(Options):
     """How to make a green context.
 
     Attributes:
@@ -35,7 +36,7 @@ class ContextOptions:
 
 
 @dataclass
-class SMResourceOptions:
+class SMResourceOptions(Options):
     """How to split an `SMResource`. A sequence has one entry for each group.
 
     Attributes:
@@ -53,7 +54,7 @@ class SMResourceOptions:
 
 
 @dataclass
-class WorkqueueResourceOptions:
+class WorkqueueResourceOptions(Options):
     """What to change in a `WorkqueueResource`. None leaves a setting as it is.
 
     Attributes:

@@ -9,6 +9,7 @@ from cuda.core._device import Device
 from cuda.core._event import Event, EventOptions
 from cuda.core._green import DeviceResources
 from cuda.core._handle import Handle
+from cuda.core._utils.pickling import Options
 from cuda.core.graph import GraphBuilder
 from cuda.core.typing import IsStreamType
 
@@ -16,7 +17,7 @@ LEGACY_DEFAULT_STREAM: Stream = ...
 PER_THREAD_DEFAULT_STREAM: Stream = ...
 
 @dataclass
-class StreamOptions:
+class StreamOptions(Options):
     """How to make a `Stream`.
 
     Attributes:

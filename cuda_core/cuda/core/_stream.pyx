@@ -22,6 +22,7 @@ from typing import TYPE_CHECKING, Any
 from cuda.core._handle import Scope
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_address, as_int, as_options, expect
+from cuda.core._utils.pickling import Options
 
 if TYPE_CHECKING:
     from cuda.core._context import Context
@@ -36,7 +37,7 @@ cdef dict spare_events = {}
 
 
 @dataclass
-class StreamOptions:
+class StreamOptions(Options):
     """How to make a `Stream`.
 
     Attributes:

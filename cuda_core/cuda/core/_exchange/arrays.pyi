@@ -1,9 +1,7 @@
 # Written by tools/make_stubs.py. Do not edit.
 """Reads pointer, layout, dtype and stream from any library's array."""
 
-from typing import TypeAlias, final
-
-Protocol: TypeAlias = int
+from typing import final
 
 @final
 class Producer:

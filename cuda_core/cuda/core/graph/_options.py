@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, fields
 
 from cuda.core._utils.bindings import cu
+from cuda.core._utils.pickling import Options
 from cuda.core.typing import IsStreamType
 
 
 @dataclass
-class GraphCompleteOptions:
+class GraphCompleteOptions(Options):
     """How to turn a builder or a definition into a `Graph`.
 
     Attributes:
@@ -37,7 +38,7 @@ class GraphCompleteOptions:
 
 
 @dataclass
-class GraphDebugPrintOptions:
+class GraphDebugPrintOptions(Options):
     """What ``debug_dot_print`` adds to its drawing. `verbose` stands for all the others.
 
     Each field is the ``CUgraphDebugDot_flags`` member of the same name.
