@@ -66,7 +66,7 @@ def apply(sign, x, y):
             pair = (meeting.type(x), meeting.type(y)) if meeting.kind == "f" else (int(x), int(y))
             return np.bool_(COMPARISONS[sign](*pair))
         if t.kind == "f" and sign == "**" and y.dtype.kind != "f":
-            n = int(wrap(y, I8))
+            n = int(y)
             size = np.abs(np.float64(x)) ** np.float64(n)
             return t.type(-size if x < 0 and n % 2 else size)
         if t.kind == "f":

@@ -108,6 +108,14 @@ def test_integers_are_exact_and_wrap():
 
 
 @on_each_target
+def test_unsigned_negation_wraps_at_the_operands_width():
+    run = on_device(lambda x: (-x, ~x, ~x >> 4))
+    for width in (8, 32, 64):
+        top = 2**width
+        assert run(np.dtype(f"uint{width}").type(9)) == (top - 9, top - 10, (top - 10) >> 4)
+
+
+@on_each_target
 def test_builtins():
     @like_python(*[(x, n) for x in (2.5, 3.5, -2.675, 0.285, 1234.5) for n in (-25, 35)])
     def _(x, n):

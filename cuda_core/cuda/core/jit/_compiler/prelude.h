@@ -48,7 +48,7 @@ __device__ inline i64 cc_advance(i64 i, i64 stop, i64 step) {
 }
 
 //: cc_powi
-template <class T> __device__ inline T cc_powi(T x, i64 n) {
+template <class T, class N> __device__ inline T cc_powi(T x, N n) {
   T result = T{1};
   for (u64 bits = n < 0 ? 0 - (u64)n : n; bits; x = x * x, bits >>= 1)
     if (bits & 1) result = result * x;

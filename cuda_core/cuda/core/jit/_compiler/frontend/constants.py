@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import importlib
 import inspect
 import sys
 from typing import Any
@@ -102,6 +103,8 @@ def _from_numba(obj: Any) -> Any:
             pass
     if str(getattr(obj, "__module__", "")).startswith("numba."):
         name = getattr(obj, "__name__", "")
+        if obj.__module__ == "numba.cuda.libdevice":
+            return getattr(importlib.import_module("cuda.core.jit.libdevice"), name, obj)
         return range if name == "prange" else _language.NAMES.get(name, obj)
     return obj
 

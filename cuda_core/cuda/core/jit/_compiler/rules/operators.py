@@ -81,7 +81,9 @@ def unary(b: Builder, sign: str, x: Value) -> Value:
     t = promotion.arithmetic(x.type, x.type)
     if sign == "+":
         return b.convert(x, t)
-    return compute(b, oc.NEG if sign == "-" else oc.INVERT, t, x)
+    result = compute(b, oc.NEG if sign == "-" else oc.INVERT, t, x)
+    # An unsigned integer wraps at its own width, as in numba and NumPy, and is widened after.
+    return b.convert(b.convert(result, x.type), t) if x.kind == "u" else result
 
 
 def compute(b: Builder, opcode: ir.Opcode, t: Scalar, *operands: Value) -> Value:
@@ -169,7 +171,8 @@ def _power(b: Builder, x: Value, y: Value) -> Value:
     if exponent == 0.5 and t.kind == "f":
         return compute(b, _ROOT, t, x)
     if y.kind in "biu":
-        return Value(t, (b.op(_REAL_POWER, t.strong, x.atom, b.cast(y.atom, int64)),))
+        power = b.cast(y.atom, uint64 if y.kind == "u" else int64)
+        return Value(t, (b.op(_REAL_POWER, t.strong, x.atom, power),))
     fast = t is float32 and b.options.fastmath
     return compute(b, _COMPLEX_POWER if t.kind == "c" else _FAST_POWER if fast else _POWER, t, x, y)
 
