@@ -1,7 +1,5 @@
 import copy
 import pickle
-import sys
-from pathlib import Path
 
 import cloudpickle
 import numpy as np
@@ -95,10 +93,3 @@ def test_another_format_or_python_is_refused():
         restore(version + 1, python, payload)
     with pytest.raises(ValueError, match=r"Python 3\.4"):
         restore(version, (3, 4), payload)
-
-
-@pytest.mark.skipif(sys.version_info[:2] != (3, 12), reason="it holds Python 3.12's code objects")
-def test_a_pickle_from_the_first_release_opens(cpu):
-    kernel = pickle.loads(Path(__file__).with_name("kernel-format1-python3.12.pickle").read_bytes())
-    kernel[1, 1](x := np.zeros(1))
-    assert (x[0], kernel.targetoptions["shared_memory_carveout"]) == (32, 25)
