@@ -116,6 +116,27 @@ def test_unsigned_negation_wraps_at_the_operands_width():
 
 
 @on_each_target
+def test_floats_outside_an_integers_range():
+    def f(x):
+        return (
+            np.uint8(x),
+            np.int8(x),
+            np.uint16(x),
+            np.int32(x),
+            np.uint32(x),
+            int(x),
+            np.uint64(x),
+        )
+
+    run = on_device(lambda x: (f(x), np.uint8(-3.5), int(1e30)))
+    for t in (f32, np.float64):
+        assert run(t(-3.5)) == ((0, -3, 0, -3, 0, -3, 0), 0, 2**63 - 1)
+        assert run(t(300))[0] == (44, 44, 300, 300, 300, 300, 300)
+        assert run(t(1e30))[0] == (255, -1, 2**16 - 1, 2**31 - 1, 2**32 - 1, 2**63 - 1, 2**64 - 1)
+        assert run(t("-inf"))[0] == (0, 0, 0, -(2**31), 0, -(2**63), 0)
+
+
+@on_each_target
 def test_builtins():
     @like_python(*[(x, n) for x in (2.5, 3.5, -2.675, 0.285, 1234.5) for n in (-25, 35)])
     def _(x, n):

@@ -101,6 +101,15 @@ def test_a_function_without_source_names_the_way_out():
         stores(scope["kernel"])
 
 
+def test_a_function_that_was_rewritten_is_not_taken_for_its_source():
+    def kernel(a):
+        a[0] = 1
+
+    kernel.__code__ = kernel.__code__.replace(co_varnames=("b",))
+    with pytest.raises(cuda.TypingError, match="has changed"):
+        stores(kernel)
+
+
 def test_python_dash_c():
     code = (
         "def f(a): a[0] = 42\nfrom support.language import *; print(generated(f, 'i8[:]').dump())"

@@ -45,6 +45,8 @@ def _cast(op: Op) -> str:
             return "cc_to_half({0})"
         if given is types.float16:
             return "cc_from_half({0})"
+        if given.kind == "f" and wanted.kind in "iu":
+            return "cc_to_integer({T}, {0})"
     return "({T}){0}"
 
 

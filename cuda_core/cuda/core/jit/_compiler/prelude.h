@@ -19,6 +19,12 @@ template <class To, class From> __device__ inline To cc_bitcast(From value) {
   return both.to;
 }
 
+//: cc_to_integer
+// A GPU's conversion from a float stops at the integer's limits.
+#ifndef CC_CPU
+#define cc_to_integer(T, x) ((T)(x))
+#endif
+
 //: cc_abs
 template <class T> __device__ inline T cc_abs(T a) { return a < 0 ? (T)(0 - (u64)a) : a; }
 

@@ -204,6 +204,13 @@ def _find_quickly(code: CodeType, lines: list[str]) -> FunctionSource | None:
     return _find(code, head + lines[first - 1 : last], first - 1 - len(head))
 
 
+def _same_parameters(spec: ast.arguments, code: CodeType) -> bool:
+    written = [p.arg for p in (*spec.posonlyargs, *spec.args, *spec.kwonlyargs)]
+    compiled = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    # In a class, Python puts the class's name before a name that starts with two underscores.
+    return len(written) == len(compiled) and all(map(str.endswith, compiled, written))
+
+
 def _find(code: CodeType, lines: list[str], offset: int) -> FunctionSource | None:
     try:
         tree = ast.parse("".join(lines))
@@ -215,6 +222,8 @@ def _find(code: CodeType, lines: list[str], offset: int) -> FunctionSource | Non
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == code.co_name:
             if min(n.lineno for n in (node, *node.decorator_list)) != first:
                 continue
+            if not _same_parameters(node.args, code):
+                return None  # some tool has rewritten the function and kept its position
             if isinstance(node, ast.AsyncFunctionDef):
                 raise TypingError(f"{node.name} is an async function, which cannot be compiled")
             if sum(map(len, lines[first - 1 : node.end_lineno])) > limits.SOURCE_CHARACTERS:

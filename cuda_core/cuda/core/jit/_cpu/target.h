@@ -48,6 +48,13 @@ int printf(const char*, ...);
 #define cc_dynamic_shared_bytes() ((int)cc_cpu->dynamic_bytes)
 #define cc_grid_sync(raised) cc_cpu_grid_barrier()
 
+template <class T> T cc_cpu_saturate(double x) {
+  const bool is_signed = T(-1) < 0;
+  const T most = ~0ULL >> (64 - 8 * sizeof(T) + is_signed), least = ~most;
+  return x >= most ? most : x <= least ? least : x == x ? T(x) : 0;
+}
+#define cc_to_integer(T, x) cc_cpu_saturate<T>(x)
+
 #define __threadfence() cc_cpu_pause()
 #define __threadfence_block() cc_cpu_pause()
 #define __threadfence_system() cc_cpu_pause()

@@ -43,8 +43,8 @@ class PathEnds(Exception):
 def rounded(t: Scalar, number: Any) -> Any:
     """Return ``number`` as a value of the type would hold it."""
     if isinstance(t, types.Integer):
-        if isinstance(number, float) and not t.minval <= number <= t.maxval:
-            raise OverflowError  # the hardware decides
+        if isinstance(number, float):
+            number = min(max(number, t.minval), t.maxval) if number == number else 0
         return (int(number) - t.minval) % (1 << t.bitwidth) + t.minval
     if isinstance(t, types.Complex):
         part = t.underlying_float
@@ -301,7 +301,13 @@ class Builder:
         if given.kind == "c":
             raise TypingError(f"cannot convert {given} to {t}: take .real, .imag or abs()")
         if given.kind == "f" and t.kind in "iu" and t.itemsize < 4:
-            atom = self.cast(atom, types.int32)
+            # As in numba-cuda: stop at the limits of 16 bits, and only then wrap to 8.
+            atom, half = (
+                self.cast(atom, types.int32),
+                types.int16 if t.kind == "i" else types.uint16,
+            )
+            for opcode, limit in ((oc.MAX, half.minval), (oc.MIN, half.maxval)):
+                atom = self.op(opcode, types.int32, atom, Const(types.int32, limit))
         elif given.kind != "f" and t is float16:
             atom = self.cast(atom, float32)
         widens = implicit and given is float32 and t is float64
