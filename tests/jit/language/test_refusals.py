@@ -202,3 +202,68 @@ def test_random_programs_compile_or_are_refused():
     assert len(accepted) > 400
     for compiled in sorted(accepted, key=lambda c: -len(c.source))[:200:20]:
         assert cubin(compiled)
+
+
+VALUES = [
+    "0",
+    "i",
+    "x",
+    "z",
+    "u",
+    "None",
+    "(p, 1)",
+    "(x, q)",
+    "a",
+    "a[::2]",
+    "np.ones(i)",
+    "p",
+    "q",
+    "r",
+]
+VALUES += ["p + 1", "q[0]", "r * 0.5", "p if q else r", "p or q", "f(p)", "g()", "(q := r)", "a[p]"]
+SIMPLE = [
+    *["p = $", "q = $", "r = $"] * 3,
+    "p, q = q, $",
+    "print($)",
+    "a[0] = $",
+    "del r",
+    "p += $",
+]
+COMPOUND = ["if i > 2:", "if p is None:", "if $:", "while i > 3:", "while $:", "for r in range(i):"]
+COMPOUND += ["for p in (1, x):", "for q in a:", "while True:"]
+
+
+def changing_types(rng):
+    """Return a program whose variables change type under branches and loops."""
+
+    def block(depth, in_loop):
+        for _ in range(rng.randrange(1, 4)):
+            if depth and rng.random() < 0.5:
+                head = rng.choice(COMPOUND)
+                yield head
+                yield from (" " + s for s in block(depth - 1, in_loop or head[0] != "i"))
+                if rng.random() < 0.3:
+                    yield from ["else:", *(" " + s for s in block(depth - 1, in_loop))]
+            else:
+                jumps = ["return", "raise KeyError", *["break", "continue"] * 2 * in_loop]
+                yield rng.choice(jumps if rng.random() < 0.15 else SIMPLE)
+
+    start = ["def f(v): return f(v) if i > 9 else v", "g = lambda: q", "p = q = 1", "r = x"]
+    lines = [line.replace("$", rng.choice(VALUES)) for line in (*start, *block(3, False))]
+    return HEAD + textwrap.indent("\n".join([*lines, rng.choice(["print(p)", "a[0] = r"])]), " ")
+
+
+def test_random_joins_compile_or_are_refused():
+    rng, accepted = random.Random(0), []
+    for _ in range(600):
+        source = changing_types(rng)
+        try:
+            accepted.append(generated(source, SIGNATURE))
+        except cuda.TypingError:
+            pass
+        except Exception as error:
+            error.add_note(source)
+            raise
+    assert len(accepted) > 100
+    for compiled in sorted(accepted, key=lambda c: -len(c.source))[:5]:
+        assert cubin(compiled)

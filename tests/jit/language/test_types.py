@@ -86,6 +86,22 @@ def test_values_that_have_no_type(value):
         cuda.typeof(value)
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: t.Integer("f4"),
+        lambda: t.Record(np.dtype("f4")),
+        lambda: t.Array("f4", 1, "C"),
+        lambda: t.Tuple([1]),
+        lambda: t.CPointer(t.float32[:]),
+        lambda: cuda.typeof(type("Producer", (), {"__cuda_array_interface__": {"shape": ()}})()),
+    ],
+)
+def test_types_that_cannot_be(make):
+    with pytest.raises(TypeError):
+        make()
+
+
 def test_scalar_types_serve_as_dtypes_and_casts():
     assert np.zeros(1, t.float32).dtype == np.float32 and as_type(np.uint8) is t.uint8
     assert type(t.int16(3.5)) is np.int16

@@ -107,3 +107,24 @@ def test_under_the_drivers_linker():
     launch(cuda.jit(churn, nrt=True), 8, 256, errors, 2000, 6)
     assert errors[0] == 0
     assert cuda.rtsys.get_allocation_stats()[:2] == (8 * 256 * 12,) * 2
+
+    # With other code to link, the runtime goes as PTX. This code keeps its array to itself.
+    source = cuda.CUSource("""
+        #include <cuda_core_nrt.h>
+        extern "C" __device__ int last(int n) {
+          auto a = cuda_core::empty<int>(n);
+          for (int i = 0; i < n; i++) a(i) = i * i;
+          int result = a(n - 1);
+          cuda_core::release(a);
+          return result;
+        }
+    """)
+    last = cuda.declare_device("last", "int32(int32)", link=source, abi="c")
+
+    @cuda.jit
+    def kernel(out):
+        out[0] = last(out.size + 4)
+
+    launch(kernel, 1, 1, errors)
+    assert errors[0] == 16
+    assert cuda.rtsys.get_allocation_stats()[:2] == (8 * 256 * 12 + 1,) * 2

@@ -68,7 +68,10 @@ def _typeof(value: Any, weak: bool, depth: int) -> Type:
     ):
         return types.Constant(value)
     if interface := getattr(value, "__cuda_array_interface__", None):
-        return _typeof_interface(interface)
+        try:
+            return _typeof_interface(interface)
+        except (LookupError, ValueError) as error:
+            raise TypeError(f"its __cuda_array_interface__ is malformed: {error!r}") from None
     raise TypeError(
         f"a kernel cannot take a {type(value).__name__}: pass an array, a number, None, "
         "or a tuple of those"

@@ -74,9 +74,12 @@ class Scalar(Type):
     itemsize: int
     bitwidth: int
     strong: Scalar
+    _codes: tuple[str, ...] = ()
 
     def __new__(cls, dtype: Any, weak: bool = False) -> Self:
         dtype = np.dtype(dtype)
+        if dtype.str[1:] not in cls._codes or not dtype.isnative:
+            raise TypeError(f"{dtype} is no {cls.__name__} type of kernels: use from_dtype()")
         self = cls._intern("weak " * weak + dtype.name, dtype=dtype, weak=weak)
         self.kind, self.itemsize, self.bitwidth = dtype.kind, dtype.itemsize, 8 * dtype.itemsize
         self.strong = cls(dtype) if weak else self
@@ -95,6 +98,8 @@ class Scalar(Type):
 class Boolean(Scalar):
     """The type of True and False."""
 
+    _codes = ("b1",)
+
 
 class Number(Scalar):
     """Base of the numeric types."""
@@ -102,6 +107,8 @@ class Number(Scalar):
 
 class Integer(Number):
     """A signed or unsigned integer of 8 to 64 bits."""
+
+    _codes = ("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8")
 
     @property
     def signed(self) -> bool:
@@ -119,9 +126,13 @@ class Integer(Number):
 class Float(Number):
     """An IEEE 754 number of 16, 32 or 64 bits."""
 
+    _codes = ("f2", "f4", "f8")
+
 
 class Complex(Number):
     """A pair of float32 or of float64."""
+
+    _codes = ("c8", "c16")
 
     @property
     def underlying_float(self) -> Float:
@@ -135,6 +146,8 @@ class Record(Type):
     aligned: bool
 
     def __new__(cls, dtype: np.dtype, aligned: bool = True) -> Self:
+        if not (isinstance(dtype, np.dtype) and dtype.names and dtype.itemsize) or dtype.hasobject:
+            raise TypeError(f"expected a structured dtype that holds no objects, got {dtype!r}")
         name = "unaligned " * (not aligned) + f"Record({dtype})"
         return cls._intern(name, dtype=dtype, aligned=aligned)
 
@@ -318,3 +331,10 @@ def from_dtype(dtype: Any) -> Scalar | Record:
         f"kernels cannot use the dtype {dtype}: convert the data to booleans, integers, floats "
         "or complex numbers in native byte order, or to records of those"
     )
+
+
+__all__ = [
+    name
+    for name, value in list(globals().items())
+    if name[0] != "_" and getattr(value, "__module__", "") == __name__
+]
