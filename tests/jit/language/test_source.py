@@ -1,5 +1,6 @@
 """Finding a function's source, however its file was saved."""
 
+import ast
 import importlib.util
 import os
 import pickle
@@ -108,6 +109,15 @@ def test_a_function_that_was_rewritten_is_not_taken_for_its_source():
     kernel.__code__ = kernel.__code__.replace(co_varnames=("b",))
     with pytest.raises(cuda.TypingError, match="has changed"):
         stores(kernel)
+
+
+def test_a_notebook_cell_whose_statements_are_compiled_apart(tmp_path):
+    path, scope = tmp_path / "cell.py", {}
+    path.write_text("import math\ndef f(a):\n    if a[0]:\n        a[0] = math.floor(2.5)\n")
+    os.utime(path, (time.time() + 5,) * 2)
+    for statement in ast.parse(path.read_text()).body:
+        exec(compile(ast.Module([statement], []), str(path), "exec"), scope)
+    assert stores(scope["f"]) == ["store(a, 0, 2)"]
 
 
 def test_python_dash_c():

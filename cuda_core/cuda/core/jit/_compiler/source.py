@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import dis
+import functools
 import hashlib
 import linecache
 import os
@@ -170,20 +171,37 @@ def _code_objects(code: CodeType) -> Iterator[CodeType]:
             yield from _code_objects(constant)
 
 
-def _compiles_to(lines: list[str], code: CodeType) -> bool:
-    def essence(c: CodeType) -> list:
-        steps = dis.get_instructions(c)
-        return [(i.opname, repr(i.argval)) for i in steps if not isinstance(i.argval, CodeType)]
+def _essence(code: CodeType) -> list[tuple[str, str]]:
+    """Return the instructions, less what depends on the code that was compiled along with them.
 
+    Python calls ``a.b()`` in another way if the same text imports ``a``, and a notebook compiles
+    each statement of a cell apart.
+    """
+    return [
+        (
+            step.opname.replace("METHOD", "ATTR"),
+            repr(step.argval) * (step.opcode not in dis.hasjrel),
+        )
+        for step in dis.get_instructions(code)
+        if step.opname not in ("PUSH_NULL", "EXTENDED_ARG")
+        and not isinstance(step.argval, CodeType)
+    ]
+
+
+@functools.lru_cache(maxsize=4)
+def _compile_file(text: str) -> list[CodeType]:
     try:
         with warnings.catch_warnings(action="ignore"):
-            module = compile("".join(lines), code.co_filename, "exec", dont_inherit=True)
+            return list(_code_objects(compile(text, "<file>", "exec", dont_inherit=True)))
     except (SyntaxError, ValueError):
-        return False
+        return []
+
+
+def _compiles_to(lines: list[str], code: CodeType) -> bool:
     return any(
         (c.co_name, c.co_firstlineno) == (code.co_name, code.co_firstlineno)
-        and essence(c) == essence(code)
-        for c in _code_objects(module)
+        and _essence(c) == _essence(code)
+        for c in _compile_file("".join(lines))
     )
 
 
