@@ -239,11 +239,8 @@ class FunctionEmitter:
                 self.put(f"{self.slot(arg)} = {self.pending.pop(arg).text};")  # type: ignore[arg-type]
             is_offset = position == 1 and opcode in (oc.LOAD, oc.STORE, oc.OFFSET)
             code = self.code(arg, None if is_offset or opcode is oc.COPY else op.narrow)
-            args.append(
-                f"({code.text})"
-                if position in bare and not code.simple and template != "{0}"
-                else code.text
-            )
+            enclose = position in bare and not code.simple and template != "{0}"
+            args.append(f"({code.text})" if enclose else code.text)
         if template == "{0}":
             simple, narrow = code.simple, code.narrow or (narrow and opcode is oc.CAST)
         t = "i32" if narrow else c_type(dest.type) if dest else ""
@@ -256,13 +253,18 @@ class FunctionEmitter:
             fields.update({f"out{i}": self.slot(slot) for i, slot in enumerate(op.dests)})
             dest = None
         text = template.format(*args, **fields)
+        self.deliver(op, dest, _Code(text, simple, narrow))
+
+    def deliver(self, op: ir.Op, dest: ir.Slot | None, code: _Code) -> None:
+        """Write an operation's code, or keep it to write where its one reader needs it."""
+        text = code.text
         if dest is None or (not self.reads[dest] and dest.type is not ir.OWNER):
             return self.write(text + ";")
         once = dest.name is None and self.writes[dest] == 1 and dest.type is not ir.OWNER
-        if not once or opcode.effect is ir.Effect.WRITE:
+        if not once or op.opcode.effect is ir.Effect.WRITE:
             self.write(f"{self.slot(dest)} = {text};")
         elif self.reads[dest] == 1 and len(text) < _LONGEST_EXPRESSION:
-            self.pending[dest] = _Code(text, simple, narrow)
+            self.pending[dest] = code
         else:
             self.put(f"{self.slot(dest)} = {text};")
 

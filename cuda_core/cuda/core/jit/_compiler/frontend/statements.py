@@ -314,15 +314,10 @@ class Lowering(Expressions):
         before = dict(head)
         for name, start in entry.values.items():
             values = [value for edge in repeats if (value := edge.values[name])]
-            if name in head:
-                # The value on entry, if it can stand for the head: it may be a literal.
-                unchanged = start and start.type is head[name]
-                values.insert(
-                    0,
-                    start
-                    if start and unchanged
-                    else Value(head[name], self.slots_of(name, head[name])),
-                )
+            if start and start.type is head[name]:
+                values.insert(0, start)  # it may be a literal, which can follow a uint64
+            elif name in head:
+                values.insert(0, Value(head[name], self.slots_of(name, head[name])))
             if values:
                 head[name] = promotion.join_values(values)
         return head != before

@@ -86,8 +86,8 @@ class Unit:
             name: getattr(caller, name) for name in _INHERITED if getattr(own, name) is None
         }
         options = dataclasses.replace(own, **inherited)
-        known = [[repr(getattr(a, "value", "")) * _is_number(a) for a in arg.atoms] for arg in args]
-        key = (callee, options, result, *(arg.type for arg in args), *map(tuple, known))
+        known = [tuple(_fingerprint(atom) for atom in arg.atoms) for arg in args]
+        key = (callee, options, result, *(arg.type for arg in args), *known)
         if key not in self._done:
             self._build(key, callee, args, result, options)
         found = self._done[key]
@@ -125,7 +125,8 @@ class Unit:
         function = ir.Function(callee.source, options, tuple(arg.type for arg in args), params)
         function.link = callee.definition.link
         if isinstance(result, types.Array):
-            result = _with_ownership(result)
+            # A signature does not say who owns a result. If nothing allocates, the owner goes.
+            result = result.copy(owned=True)
         if result is not None:
             function.result_type, function.results = result, [part for _, part in layout(result)]
         self._done[key] = function
@@ -167,9 +168,8 @@ def _is_number(atom: ir.Atom) -> bool:
     return isinstance(atom, ir.Const) and isinstance(atom.type, types.Scalar)
 
 
-def _with_ownership(declared: types.Array) -> types.Array:
-    """A signature does not say who owns a result. If nothing allocates, the owner is dropped."""
-    return declared.copy(owned=True)
+def _fingerprint(atom: ir.Atom) -> str | None:
+    return repr(atom.value) if isinstance(atom, ir.Const) and _is_number(atom) else None
 
 
 def _parameters(callee: Callee, args: Sequence[Value]) -> tuple[list[ir.Slot], dict[str, Value]]:

@@ -173,10 +173,8 @@ class _Analysis:
                 true = intervals.TRANSFER[op.opcode](*given) if given else op.opcode.bounds or full
                 if op.within_array and self.small_arrays:
                     # Were the operands too large, the address would be outside the array.
-                    op.narrow, true = (
-                        True,
-                        (max(min(true[0], 0), _INT32[0]), min(max(true[1], 0), _INT32[1])),
-                    )
+                    op.narrow = True
+                    true = meet(hull(true, (0, 0)), _INT32)
                 fits = within(true, full)
                 result = true if fits else meet(true, full) if op.exact else full
                 result = result if result[0] <= result[1] else full
@@ -194,7 +192,9 @@ class _Analysis:
                     mark = len(self.trail)
                     reached.append(self.restrict(stmt.args[0], (truth, truth)))
                     goes_on = reached[-1] and self.block(block)
-                    paths += [self.undo(mark)][:goes_on]
+                    changed = self.undo(mark)
+                    if goes_on:
+                        paths.append(changed)
                 self.found[stmt] = reached
                 return self.join(paths)
             case ir.Loop() | ir.For():

@@ -65,7 +65,8 @@ def make_small_arrays_local(functions: list[ir.Function]) -> None:
         for stmt in statements:
             for dest in _owners(stmt.dests):
                 sources[dest] += _owners(stmt.args)
-                carried += [dest] * dest.carried
+                if dest.carried:
+                    carried.append(dest)
             if isinstance(stmt, ir.Return) or (isinstance(stmt, ir.Op) and stmt.opcode.external):
                 leaving += _owners(stmt.args)
         escapes, outlives = set(_reach(leaving, sources)), set(_reach(carried, sources))
@@ -230,7 +231,8 @@ class _NonNull:
                 case ir.Op(opcode=oc.RETAIN | oc.RELEASE | oc.FORGET):
                     if held & given:
                         self.needed.add(stmt)
-                    held &= ~given if stmt.opcode is not oc.RETAIN else -1
+                    if stmt.opcode is not oc.RETAIN:
+                        held &= ~given
                 case ir.Op(opcode=oc.COPY):
                     held = held | made if held & given else held & ~made
                 case ir.If():

@@ -1,4 +1,4 @@
 """The built-in functions, operators and intrinsics: for each, its typing and the IR that it makes.
 
-Importing this package fills the tables in ``registry``.
+``registry.load`` imports the modules that fill its tables.
 """

@@ -72,7 +72,7 @@ def _atomic(name: str, b: Builder, array: Value, key: Value, *values: Value) -> 
     return scalar(_update(b, name, pointer, *operands))
 
 
-for _name in (_FUNCTIONS.keys() - {"cas"}) | {"sub"}:
+for _name in sorted({*_FUNCTIONS, "sub"} - {"cas"}):
     function(getattr(_language.atomic, _name))(
         partial(lambda name, b, ary, idx, val: _atomic(name, b, ary, idx, val), _name)
     )
