@@ -224,3 +224,14 @@ def test_work_on_one_device_makes_no_context_on_another():
     kernel[1, 32](x, x)
     x.copy_to_host()
     assert [driver.cuDevicePrimaryCtxGetState(device)[2] for device in (0, 1)] == [0, 1]
+
+
+@on_fake_driver
+def test_a_destroyed_external_stream_is_never_named_to_the_driver():
+    x, owner, later = cuda.device_array(32), apart(), apart()
+    copy[1, 32, cuda.external_stream(int(owner.handle))](x, x)
+    owner.close()  # The fake driver aborts if it is given this stream again.
+    fake_driver.take_calls()
+    copy[1, 32, later](x, x)
+    calls = fake_driver.take_calls()
+    assert calls.index("cuStreamWaitEvent") < calls.index("cuLaunchKernelEx")

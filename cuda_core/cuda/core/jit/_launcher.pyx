@@ -38,6 +38,7 @@ from cuda.core.jit._storage cimport (
     active_context,
     given_stream,
     hand_back,
+    leave_trace,
     take_over,
 )
 
@@ -339,6 +340,8 @@ cdef int run_on_gpu(Launch launch, Call* call, tuple args) except -1:
             keep_in_capture(raw_stream(stream), (args, plan, plan.heap and plan.heap()))
         for index in range(call.home_count):
             hand_back(stream, call.homes[index])
+        if call.has_own:
+            leave_trace(stream)
         if plan.waits and not captured:
             wait_for_stream(raw_stream(stream))
             _faults.deliver()

@@ -62,6 +62,8 @@ cdef Handle LEGACY = (<Stream>LEGACY_DEFAULT_STREAM)._h
 cdef dict dtypes = {}  # Keys hold their addresses, so they live for ever.
 # Other libraries' memory that our work may still be using, each with the event that ends it.
 cdef object retiring = collections.deque()
+# For each device, a stream that waits for our work on streams that are not kept.
+cdef dict traces = {}
 
 
 cpdef Handle active_context():
@@ -143,10 +145,22 @@ cdef int follow(Handle earlier, int device, Handle stream) except -1:
             order_streams(earlier.raw, device, stream.raw)
     elif not is_capturing(raw_stream(stream)):
         context = stream_context(stream)
+        if (trace := traces.get(context.device)) is not None:
+            order_streams((<Stream>trace)._h.raw, -1, stream.raw)
+        # A DLPack consumer's work has left no trace.
         event = new_event(context, None)
         drv.check(drv.cuCtxRecordEvent(raw_context(context), <CUevent>event._h.raw))
         drv.check(drv.cuStreamWaitEvent(raw_stream(stream), <CUevent>event._h.raw, 0))
     return 0
+
+
+cdef int leave_trace(Handle stream) except -1:
+    if is_kept(stream) or is_capturing(raw_stream(stream)):
+        return 0
+    cdef int device = stream_context(stream).device
+    if device not in traces:
+        traces.setdefault(device, Device(device).create_stream())
+    return order_streams(stream.raw, -1, (<Stream>traces[device])._h.raw)
 
 
 cdef bint must_order(Handle stream, uintptr_t home) noexcept:
@@ -454,6 +468,7 @@ def transfer(Strided array not None: Strided, other: Any, inward: bool, stream: 
         keep_in_capture(raw_stream(queue), (array, other))
         hand_back(queue, home)
         hand_back(queue, peer_home)
+        leave_trace(queue)
 
 
 def finish(Strided array not None: Strided, stream: object) -> None:
