@@ -18,6 +18,9 @@ def bias_gelu(x, bias, out):
 
 
 def main() -> None:
+    # cuda-bindings asks the driver for functions that it may lack. If PyTorch has started CUDA by
+    # then, compute-sanitizer reports each miss.
+    cuda.select_device(0)
     torch.manual_seed(0)
     # With no stream given, the kernel joins PyTorch's current one, so nothing has to wait.
     with torch.cuda.stream(torch.cuda.Stream()):

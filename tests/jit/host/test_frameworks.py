@@ -1,10 +1,13 @@
 """PyTorch, CuPy and JAX."""
 
+import importlib.util
+
 import ml_dtypes
 import numpy as np
 import pytest
 
 from cuda.core import jit as cuda
+from support import in_child
 
 pytestmark = pytest.mark.gpu
 
@@ -164,3 +167,18 @@ def test_our_builder_captures_tensors_on_a_blocking_stream(torch):
     add_late[1, 32, builder](x, x, 0)
     builder.end_building().complete().launch(stream)
     assert x.tolist() == [1] * 32
+
+
+@pytest.mark.skipif(importlib.util.find_spec("torch") is None, reason="needs torch")
+@in_child
+def test_the_first_launch_can_be_on_a_stream_that_pytorch_made():
+    import torch
+
+    @cuda.jit
+    def fill(values):
+        values[0] = 7
+
+    with torch.cuda.stream(torch.cuda.Stream()):
+        values = torch.zeros(1, device="cuda")
+        fill[1, 1](values)
+        assert values.item() == 7

@@ -52,8 +52,11 @@ def _cast(op: Op) -> str:
 
 def _extreme(name: str, sign: str) -> Callable[[Op], str]:
     def template(op: Op) -> str:
-        if op.args[0].type.kind == "f":
+        t = op.args[0].type
+        if t.kind == "f":
             return f"f{name}{{f}}({{0}}, {{1}})"
+        if name == "max" and (op.narrow or (t.kind == "i" and t.bitwidth <= 32)):
+            return "({T})cc_max32({0}, {1})"
         return f"{{1}} {sign} {{0}} ? {{1}} : {{0}}"
 
     return template

@@ -25,6 +25,17 @@ template <class To, class From> __device__ inline To cc_bitcast(From value) {
 #define cc_to_integer(T, x) ((T)(x))
 #endif
 
+//: cc_max32
+// For sm_90, CUDA 13.0's assembler fuses "max(min(x, c), 0) == c" into one instruction that gets
+// the comparison wrong. It does not see a maximum in this.
+__device__ inline i32 cc_max32(i32 a, i32 b) {
+  i32 less = -(a < b);
+#ifndef CC_CPU
+  asm("set.lt.s32.s32 %0, %1, %2;" : "=r"(less) : "r"(a), "r"(b));
+#endif
+  return a ^ ((a ^ b) & less);
+}
+
 //: cc_abs
 template <class T> __device__ inline T cc_abs(T a) { return a < 0 ? (T)(0 - (u64)a) : a; }
 
