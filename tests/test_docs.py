@@ -35,5 +35,5 @@ def cases():
 @pytest.mark.parametrize(("code", "target"), list(cases()))
 def test_the_code_on_a_page_runs(code, target, tmp_path):
     (tmp_path / "page.py").write_text(code)
-    env = {"CUDA_CORE_JIT_TARGET": target, "CUDA_CORE_LINKER": None}
+    env = {"CUDA_CORE_JIT_TARGET": target, "CUDA_CORE_LINKER": None, "CUDA_CORE_ENABLE_NRT": None}
     assert run_python("page.py", env=env, cwd=tmp_path).stderr == ""
