@@ -37,7 +37,6 @@ cdef bint is_exiting() noexcept nogil
 
 # A Python reference in a form that a driver thread can give up without the GIL.
 cdef void* lend(object held) except NULL
-cdef object lent(void* loan)
 cdef void give_back(void* loan) noexcept nogil
 
 # Drops what was given back, and destroys what waited for a capture to end.

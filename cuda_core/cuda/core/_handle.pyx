@@ -227,10 +227,6 @@ cdef void* lend(object held) except NULL:
     return loan
 
 
-cdef object lent(void* loan):
-    return <object>(<Loan*>loan).held
-
-
 cdef void give_back(void* loan) noexcept nogil:
     # The driver calls this on its own threads, where neither CUDA nor Python may be used.
     while True:
