@@ -1,15 +1,12 @@
 """Each driver call of the main job fails in turn. The fake driver aborts on a double free."""
 
-import collections
 import gc
-import warnings
 
 import numpy as np
 import pytest
 
 from cuda.core import (
     CUDAError,
-    CUDAWarning,
     Device,
     LaunchConfig,
     LegacyPinnedMemoryResource,
@@ -21,23 +18,8 @@ from cuda.core import (
 from cuda.core.utils import StridedMemoryView
 from support import download, fake_driver, upload
 from support.fake_driver import on_fake_driver
+from support.faults import fail_each_call
 from support.kernels import ARCH, SUM
-
-UNKNOWN = 999
-RELEASES = {
-    "cuEventDestroy": "event",
-    "cuStreamDestroy": "stream",
-    "cuMemFreeAsync": "memory",
-    "cuMemFreeHost": "memory",
-    "cuLibraryUnload": "library",
-}
-# These only ask or restore state, and cannot fail where the calls around them succeed.
-UNCHECKED = {
-    "cuCtxPopCurrent",
-    "cuGetErrorString",
-    "cuStreamIsCapturing",
-    "cuThreadExchangeStreamCaptureMode",
-}
 
 
 def main_job(cubin):
@@ -58,39 +40,10 @@ def main_job(cubin):
     device.sync()
 
 
-def outcome(cubin):
-    """Return how the job reported a failure, and what it left behind."""
-    before, reports = collections.Counter(fake_driver.live()), []
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        try:
-            main_job(cubin)
-        except CUDAError as error:
-            reports.append(error.status)
-        gc.collect(0)
-    reports += [warning.category for warning in caught]
-    return reports, list((collections.Counter(fake_driver.live()) - before).elements())
-
-
 @on_fake_driver
-def test_each_failure_reaches_the_caller_and_nothing_leaks():
+def test_the_main_job():
     cubin = Program(SUM, "c++", ARCH).compile("cubin").code
-    main_job(cubin)
-    fake_driver.take_calls()
-    assert outcome(cubin) == ([], [])
-    counts = collections.Counter(fake_driver.take_calls())
-    assert len(counts) > 25
-    for name in counts.keys() - UNCHECKED:
-        for skip in range(counts[name]):
-            fake_driver.fail(name, UNKNOWN, skip)
-            reports, left = outcome(cubin)
-            if name in RELEASES:
-                assert (reports, left) == ([CUDAWarning], [RELEASES[name]]), (name, skip)
-            elif reports == [
-                CUDAWarning
-            ]:  # It failed inside a destructor, on the way to a release.
-                assert (name, len(left)) == ("cuCtxGetCurrent", 1), (name, skip)
-            else:
-                assert (reports, left) == ([UNKNOWN], []), (name, skip)
+    assert len(fail_each_call(lambda: main_job(cubin))) > 25
 
 
 @on_fake_driver
@@ -101,7 +54,7 @@ def test_children_die_before_their_parents_in_a_cycle():
     del stream, cycle
     fake_driver.take_calls()
     gc.collect()
-    releases = [name for name in fake_driver.take_calls() if name in RELEASES]
+    releases = [name for name in fake_driver.take_calls() if name in fake_driver.releases()]
     assert (releases, fake_driver.live()) == (["cuMemFreeAsync", "cuStreamDestroy"], [])
 
 

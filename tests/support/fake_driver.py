@@ -24,13 +24,24 @@ on_fake_driver = in_child(LD_PRELOAD=library, CUDA_CORE_LINKER=None)
 @functools.cache
 def _loaded():
     loaded = ctypes.CDLL("libcuda.so.1")
-    loaded.fake_take_calls.restype = loaded.fake_live.restype = ctypes.c_char_p
+    for function in (loaded.fake_take_calls, loaded.fake_live, loaded.fake_releases):
+        function.restype = ctypes.c_char_p
     return loaded
 
 
 def fail(name, status, skip=0):
     """Make one call of a function return `status`, after `skip` calls that succeed."""
     _loaded().fake_fail(name.encode(), status, skip)
+
+
+def cancel_failures():
+    """Undo each `fail` whose call has not come, and say whether there was one."""
+    return bool(_loaded().fake_cancel_failures())
+
+
+def releases():
+    """Return the names of the functions that free. They do so even when they are made to fail."""
+    return _loaded().fake_releases().decode().split()
 
 
 def take_calls():
@@ -41,3 +52,9 @@ def take_calls():
 def live():
     """Return the kind of each resource that exists. Freeing one twice aborts the process."""
     return sorted(_loaded().fake_live().decode().split())
+
+
+def unrestored():
+    """Return what this thread has changed for the length of a call, and not changed back."""
+    mode = ["capture mode"] if _loaded().fake_capture_mode() else []
+    return ["pushed context"] * _loaded().fake_pushed_contexts() + mode

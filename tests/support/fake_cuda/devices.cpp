@@ -5,6 +5,8 @@
 #include "fake.h"
 
 static thread_local std::vector<CUcontext> stack;
+static thread_local int pushed;
+static thread_local CUstreamCaptureMode mode;
 static bool active[DEVICES];
 CUcontext current() { return stack.empty() ? nullptr : stack.back(); }
 static CUresult in_context() { return current() ? OK : CUDA_ERROR_INVALID_CONTEXT; }
@@ -39,11 +41,11 @@ FAKE(cuDevicePrimaryCtxRetain, (CUcontext* context, int device)) {
 }
 FAKE(cuDevicePrimaryCtxGetState, (int d, unsigned* flags, int* on)) { return *flags = 0, *on = active[d], OK; }
 FAKE(cuCtxGetCurrent, (CUcontext* context)) { return *context = current(), OK; }
-FAKE(cuCtxPushCurrent, (CUcontext context)) { return stack.push_back(context), OK; }
+FAKE(cuCtxPushCurrent, (CUcontext context)) { return ++pushed, stack.push_back(context), OK; }
 FAKE(cuCtxPopCurrent, (CUcontext* context)) {
   if (!current()) return in_context();
   *context = current();
-  return stack.pop_back(), OK;
+  return --pushed, stack.pop_back(), OK;
 }
 FAKE(cuCtxSetCurrent, (CUcontext context)) {
   if (current()) stack.pop_back();
@@ -54,13 +56,16 @@ FAKE(cuCtxGetDevice, (int* device)) { return *device = device_of(current()), in_
 FAKE(cuCtxSynchronize, ()) { return in_context(); }
 FAKE(cuCtxRecordEvent, (CUcontext, CUevent event)) { return find(event, "event"), OK; }
 FAKE(cuCtxGetStreamPriorityRange, (int* least, int* most)) { return *least = 0, *most = -5, in_context(); }
-FAKE(cuThreadExchangeStreamCaptureMode, (CUstreamCaptureMode*)) { return OK; }
+FAKE(cuThreadExchangeStreamCaptureMode, (CUstreamCaptureMode* other)) { return std::swap(mode, *other), OK; }
+
+extern "C" int fake_pushed_contexts() { return pushed; }
+extern "C" int fake_capture_mode() { return mode; }
 
 FAKE(cuStreamCreateWithPriority, (CUstream* stream, unsigned, int priority)) {
   if (current()) *stream = CUstream(make("stream", 1, priority));
   return in_context();
 }
-FAKE(cuStreamDestroy, (CUstream stream)) { return drop(stream, "stream"); }
+RELEASE(cuStreamDestroy, (CUstream stream)) { return drop(stream, "stream"); }
 FAKE(cuStreamGetCtx, (CUstream stream, CUcontext* context)) {
   *context = is_default(stream) ? current() : find(stream, "stream").context;
   return usable(stream);
@@ -84,7 +89,7 @@ FAKE(cuEventCreate, (CUevent* event, unsigned)) {
   if (current()) *event = CUevent(make("event"));
   return in_context();
 }
-FAKE(cuEventDestroy, (CUevent event)) { return drop(event, "event"); }
+RELEASE(cuEventDestroy, (CUevent event)) { return drop(event, "event"); }
 FAKE(cuEventRecord, (CUevent event, CUstream stream)) {
   CUcontext context = is_default(stream) ? current() : find(stream, "stream").context;
   return find(event, "event").context == context ? OK : CUDA_ERROR_INVALID_HANDLE;

@@ -27,21 +27,26 @@ inline int device_of(CUcontext context) { return int(uintptr_t(context) / 0x1000
 
 std::recursive_mutex& lock();
 CUresult injected(const char* name);
-bool offer(const char* name, void* function);
+bool offer(const char* name, void* function, bool is_release);
 
-template <auto function, const char* name>
+template <auto function, const char* name, bool is_release>
 struct Entry;
-template <class... Args, CUresult (*function)(Args...), const char* name>
-struct Entry<function, name> {
+template <class... Args, CUresult (*function)(Args...), const char* name, bool is_release>
+struct Entry<function, name, is_release> {
   static CUresult call(Args... args) {
     std::lock_guard<std::recursive_mutex> guard(lock());
-    CUresult status = injected(name);
-    return status ? status : function(args...);
+    CUresult failure = injected(name);
+    if (failure && is_release) function(args...);
+    return failure ? failure : function(args...);
   }
 };
 
-#define FAKE(name, parameters)                                                              \
-  static CUresult fake_##name parameters;                                                   \
-  static constexpr char name_##name[] = #name;                                              \
-  static bool offered_##name = offer(#name, (void*)Entry<fake_##name, name_##name>::call); \
-  static CUresult fake_##name parameters
+#define OFFER(name, text, is_release, parameters)                                     \
+  static CUresult name parameters;                                                    \
+  static constexpr char text_##name[] = text;                                         \
+  static bool offered_##name =                                                        \
+      offer(text, (void*)Entry<name, text_##name, is_release>::call, is_release);     \
+  static CUresult name parameters
+#define FAKE(name, parameters) OFFER(fake_##name, #name, false, parameters)
+// A release frees even when it is made to fail, so whatever is left is the caller's leak.
+#define RELEASE(name, parameters) OFFER(fake_##name, #name, true, parameters)

@@ -10,7 +10,11 @@ struct Kernel {
   std::map<int, std::pair<size_t, size_t>> parameters;
   std::map<int, int> attributes[DEVICES];
 };
-static auto& libraries = *new std::map<CUlibrary, std::map<std::string, Kernel>>;
+struct Library {
+  std::map<std::string, Kernel> kernels;
+  std::map<std::string, std::vector<char>> variables;
+};
+static auto& libraries = *new std::map<CUlibrary, Library>;
 
 // A kernel's .nv.info section is a list of (format, attribute, size or value, payload).
 static void read_parameters(const uint8_t* at, const uint8_t* end, Kernel& kernel) {
@@ -20,15 +24,25 @@ static void read_parameters(const uint8_t* at, const uint8_t* end, Kernel& kerne
                                                        *(const uint32_t*)(at + 12) >> 18};
 }
 
+// Each variable starts as zeros.
+static void read_variables(const uint8_t* image, const Elf64_Shdr& table, const char* names, Library& library) {
+  auto symbols = (const Elf64_Sym*)(image + table.sh_offset);
+  for (auto symbol = symbols; symbol < symbols + table.sh_size / sizeof *symbol; ++symbol)
+    if (symbol->st_size && ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
+      library.variables[names + symbol->st_name].resize(symbol->st_size);
+}
+
 FAKE(cuLibraryLoadData, (CUlibrary* library, const uint8_t* image)) {
   auto header = (const Elf64_Ehdr*)image;
   if (memcmp(image, ELFMAG, SELFMAG)) return CUDA_ERROR_INVALID_IMAGE;
   auto sections = (const Elf64_Shdr*)(image + header->e_shoff);
-  auto& kernels = libraries[*library = CUlibrary(make("library"))];
+  Library& loaded = libraries[*library = CUlibrary(make("library"))];
   for (auto section = sections; section < sections + header->e_shnum; ++section) {
     std::string name = (const char*)image + sections[header->e_shstrndx].sh_offset + section->sh_name;
+    if (section->sh_type == SHT_SYMTAB)
+      read_variables(image, *section, (const char*)image + sections[section->sh_link].sh_offset, loaded);
     if (name.rfind(".nv.info.", 0)) continue;
-    Kernel& kernel = kernels[name.substr(9)];
+    Kernel& kernel = loaded.kernels[name.substr(9)];
     kernel.major = (header->e_flags >> 8 & 0xff) / 10;
     read_parameters(image + section->sh_offset, image + section->sh_offset + section->sh_size, kernel);
     for (auto& attributes : kernel.attributes)
@@ -39,11 +53,17 @@ FAKE(cuLibraryLoadData, (CUlibrary* library, const uint8_t* image)) {
   }
   return OK;
 }
-FAKE(cuLibraryUnload, (CUlibrary library)) { return libraries.erase(library), drop(library, "library"); }
+RELEASE(cuLibraryUnload, (CUlibrary library)) { return libraries.erase(library), drop(library, "library"); }
 FAKE(cuLibraryGetKernel, (Kernel** kernel, CUlibrary library, const char* name)) {
   find(library, "library");
-  if (!libraries[library].count(name)) return CUDA_ERROR_NOT_FOUND;
-  return *kernel = &libraries[library][name], OK;
+  if (!libraries[library].kernels.count(name)) return CUDA_ERROR_NOT_FOUND;
+  return *kernel = &libraries[library].kernels[name], OK;
+}
+FAKE(cuLibraryGetGlobal, (void** address, size_t* size, CUlibrary library, const char* name)) {
+  find(library, "library");
+  if (!libraries[library].variables.count(name)) return CUDA_ERROR_NOT_FOUND;
+  auto& variable = libraries[library].variables[name];
+  return *address = variable.data(), *size = variable.size(), OK;
 }
 FAKE(cuKernelGetParamInfo, (Kernel* kernel, size_t index, size_t* offset, size_t* size)) {
   if (!current()) return CUDA_ERROR_INVALID_CONTEXT;
@@ -57,6 +77,10 @@ FAKE(cuKernelGetAttribute, (int* value, int attribute, Kernel* kernel, int devic
 FAKE(cuKernelSetAttribute, (int attribute, int value, Kernel* kernel, int device)) {
   return kernel->attributes[device][attribute] = value, OK;
 }
+FAKE(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int* blocks, Kernel*, int threads)) {
+  return *blocks = 1024 / threads, OK;
+}
+FAKE(cuOccupancyMaxPotentialBlockSize, (int* grid, int* block)) { return *grid = *block = 1024, OK; }
 FAKE(cuLaunchKernelEx, (const CUlaunchConfig* config, Kernel* kernel)) {
   CUcontext context = uintptr_t(config->hStream) > 2 ? find(config->hStream, "stream").context : current();
   int device = device_of(context);

@@ -26,12 +26,18 @@ FAKE(cuMemAllocFromPoolAsync, (CUdeviceptr* out, size_t size, CUmemoryPool pool,
 }
 FAKE(cuMemAlloc, (CUdeviceptr* out, size_t size)) { return allocate(out, size, device_of(current())); }
 FAKE(cuMemAllocHost, (void** out, size_t size)) { return allocate(out, size, -1); }
-FAKE(cuMemFree, (void* address)) { return drop(address, "memory"); }
-FAKE(cuMemFreeHost, (void* address)) { return drop(address, "memory"); }
-FAKE(cuMemFreeAsync, (void* address, CUstream stream)) {
+FAKE(cuMemAllocManaged, (void** out, size_t size, unsigned)) { return allocate(out, size, -1); }
+RELEASE(cuMemFree, (void* address)) { return drop(address, "memory"); }
+RELEASE(cuMemFreeHost, (void* address)) { return drop(address, "memory"); }
+RELEASE(cuMemFreeAsync, (void* address, CUstream stream)) {
   if (uintptr_t(stream) > 2) find(stream, "stream");
   return drop(address, "memory");
 }
+
+static auto& registered = *new std::map<void*, void*>;
+FAKE(cuMemHostRegister, (void* address, size_t, unsigned)) { return registered[address] = make("registration"), OK; }
+RELEASE(cuMemHostUnregister, (void* address)) { return drop(registered[address], "registration"); }
+FAKE(cuMemHostGetDevicePointer, (void** out, void* address, unsigned)) { return *out = address, OK; }
 
 FAKE(cuMemcpyAsync, (void* to, void* from, size_t size, CUstream)) { return memmove(to, from, size), OK; }
 FAKE(cuMemsetD8Async, (uint8_t* to, uint8_t v, size_t n, CUstream)) { return std::fill_n(to, n, v), OK; }

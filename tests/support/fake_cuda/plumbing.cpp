@@ -1,6 +1,7 @@
 // Function look-up, failure injection and the count of live resources.
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 #include "fake.h"
 
@@ -12,7 +13,7 @@ struct State {
   std::map<std::string, void*> functions;
   std::map<std::string, Failure> failures;
   std::map<const void*, Resource> resources;
-  std::string calls, answer;
+  std::string calls, releases, answer;
   std::recursive_mutex lock;
 };
 State& state() {
@@ -23,7 +24,10 @@ State& state() {
 
 std::recursive_mutex& lock() { return state().lock; }
 std::map<const void*, Resource>& resources() { return state().resources; }
-bool offer(const char* name, void* function) { return state().functions[name] = function; }
+bool offer(const char* name, void* function, bool is_release) {
+  if (is_release) state().releases.append(name).append(" ");
+  return state().functions[name] = function;
+}
 
 CUresult injected(const char* name) {
   if (state().calls.size() < 1 << 20) state().calls.append(name).append(" ");
@@ -63,6 +67,9 @@ CUresult cuGetProcAddress(const char* name, void** function, int, cuuint64_t,
 }
 
 void fake_fail(const char* name, int status, int skip) { state().failures[name] = {status, skip}; }
+
+int fake_cancel_failures() { return std::exchange(state().failures, {}).size(); }
+const char* fake_releases() { return state().releases.c_str(); }
 
 const char* fake_take_calls() {
   state().answer = std::move(state().calls);

@@ -15,13 +15,13 @@ FAKE(cuMemPoolSetAccess, (CUmemoryPool pool, const CUmemAccessDesc* list, size_t
 
 FAKE(cuMemGetAllocationGranularity, (size_t* unit, const CUmemAllocationProp*, int)) { return *unit = 4096, OK; }
 FAKE(cuMemCreate, (void** out, size_t, const CUmemAllocationProp*)) { return *out = make("physical"), OK; }
-FAKE(cuMemRelease, (void* physical)) { return drop(physical, "physical"); }
+RELEASE(cuMemRelease, (void* physical)) { return drop(physical, "physical"); }
 FAKE(cuMemAddressReserve, (void** out, size_t size)) { return *out = make("addresses", size), OK; }
-FAKE(cuMemAddressFree, (void* address, size_t)) { return drop(address, "addresses"); }
+RELEASE(cuMemAddressFree, (void* address, size_t)) { return drop(address, "addresses"); }
 FAKE(cuMemMap, (CUdeviceptr address, size_t, size_t, void* physical)) {
   return find(physical, "physical"), mappings[address] = make("mapping"), OK;
 }
-FAKE(cuMemUnmap, (CUdeviceptr address, size_t)) { return drop(mappings[address], "mapping"); }
+RELEASE(cuMemUnmap, (CUdeviceptr address, size_t)) { return drop(mappings[address], "mapping"); }
 
 // A mapping's value has the access flags of each device in a byte.
 FAKE(cuMemSetAccess, (CUdeviceptr address, size_t, const CUmemAccessDesc* list, size_t count)) {
