@@ -9,7 +9,7 @@ import importlib as _importlib
 from typing import Any as _Any
 
 from cuda.core import CUDAError as _CUDAError
-from cuda.core.jit import config, devicearray, types
+from cuda.core.jit import config, devicearray, errors, types
 from cuda.core.jit._ahead_of_time import (
     compile,
     compile_all,
@@ -23,13 +23,6 @@ from cuda.core.jit._allocation import (
     device_array_like,
     from_cuda_array_interface,
     is_cuda_array,
-    managed_array,
-    mapped,
-    mapped_array,
-    mapped_array_like,
-    pinned,
-    pinned_array,
-    pinned_array_like,
     to_device,
 )
 from cuda.core.jit._compiler.source import from_source
@@ -38,20 +31,31 @@ from cuda.core.jit._devices import (
     close,
     current_context,
     defer_cleanup,
-    detect,
     get_current_device,
     gpus,
     is_available,
+    list_devices,
+    require_context,
+    select_device,
+    synchronize,
+)
+from cuda.core.jit._diagnostics import (
+    detect,
     is_float16_supported,
     is_supported_version,
-    list_devices,
     profile_start,
     profile_stop,
     profiling,
-    require_context,
     runtime,
-    select_device,
-    synchronize,
+)
+from cuda.core.jit._host_arrays import (
+    managed_array,
+    mapped,
+    mapped_array,
+    mapped_array_like,
+    pinned,
+    pinned_array,
+    pinned_array_like,
 )
 from cuda.core.jit._intrinsic import intrinsic
 from cuda.core.jit._language import NAMES as _KERNEL_NAMES

@@ -14,7 +14,7 @@ from cuda.core.jit._language import grid, gridsize
 from cuda.core.jit._storage import CPU_TARGET, finish, transfer
 
 if TYPE_CHECKING:
-    from cuda.core.jit.devicearray import DeviceNDArrayBase as Array
+    from cuda.core.jit._arrays import DeviceNDArrayBase as Array
 
 _MAX_THREADS = 2**22
 

@@ -6,8 +6,7 @@ import contextlib
 import functools
 import operator
 import os
-from collections.abc import Callable, Iterator, Sequence
-from types import SimpleNamespace
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from cuda import core
@@ -264,58 +263,6 @@ def require_context(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def detect() -> bool:
-    """Print the visible devices, and say whether there is one."""
-    devices = list(gpus) if is_available() else []
-    print(f"Found {len(devices)} CUDA devices")
-    for device in devices:
-        major, minor = device.compute_capability
-        print(f"  {device.id}: {device.name}, compute capability {major}.{minor}, {device.uuid}")
-    return bool(devices)
-
-
-def is_float16_supported() -> bool:
-    """True."""
-    return True
-
-
-def is_supported_version() -> bool:
-    """True: an unsupported CUDA library is refused when it is loaded."""
-    return True
-
-
-def _compiler_version() -> tuple[int, int]:
-    from cuda.bindings import nvrtc
-
-    return handle_return(nvrtc.nvrtcVersion())
-
-
-#: ``runtime.get_version()`` gives the (major, minor) of the CUDA compiler.
-runtime = SimpleNamespace(get_version=_compiler_version)
-
-
 def defer_cleanup() -> contextlib.AbstractContextManager[None]:
     """Return a context manager that does nothing: freeing a device array never makes work wait."""
     return contextlib.nullcontext()
-
-
-def profile_start() -> None:
-    """Tell a profiler that was started with capture off to begin."""
-    if config.target == "cuda":
-        call_driver("cuProfilerStart")
-
-
-def profile_stop() -> None:
-    """Tell the profiler to pause."""
-    if config.target == "cuda":
-        call_driver("cuProfilerStop")
-
-
-@contextlib.contextmanager
-def profiling() -> Iterator[None]:
-    """Return a context manager that calls `profile_start` and `profile_stop`."""
-    profile_start()
-    try:
-        yield
-    finally:
-        profile_stop()

@@ -9,7 +9,9 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any, Literal
 
-from cuda.core.jit._launcher import follow_config
+from cuda.core.jit import _launcher
+
+__all__ = ["CACHE_SIZE", "CUDA_ENABLE_NRT", "CUDA_NRT_HEAP_SIZE", "CUDA_NRT_STATS", "target"]
 
 #: Where kernels run: "cuda", or "cpu" for development without a GPU.
 target: Literal["cuda", "cpu"] = "cuda"
@@ -68,7 +70,7 @@ def _set(name: str, value: Any, source: str) -> None:
         globals()[name] = _SETTINGS[name][1](value)
     except ValueError as error:
         raise ValueError(f"{source} must be {error}, got {value!r}") from None
-    follow_config(target == "cpu", CUDA_ENABLE_NRT)
+    _launcher.follow_config(target == "cpu", CUDA_ENABLE_NRT)
 
 
 class _Config(ModuleType):

@@ -2,17 +2,17 @@
 
 from types import SimpleNamespace
 
-from cuda.core import CUDAError
+from cuda.core import CUDAError as _CUDAError
 from cuda.core.jit import _devices, _streams, devicearray
 
 __all__ = ["devicearray", "devices", "driver", "error"]
 
 driver = SimpleNamespace(
     Context=_devices.Context,
-    CudaAPIError=CUDAError,
+    CudaAPIError=_CUDAError,
     Device=_devices.Device,
     Event=_streams.Event,
     Stream=_streams.Stream,
 )
 devices = SimpleNamespace(gpus=_devices.gpus, get_context=_devices.current_context)
-error = SimpleNamespace(CudaDriverError=CUDAError, CudaSupportError=CUDAError)
+error = SimpleNamespace(CudaDriverError=_CUDAError, CudaSupportError=_CUDAError)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+__all__ = ["TypingError"]
+
 
 class TypingError(TypeError):
     """A function is outside the kernel language, or its types do not fit.
