@@ -2,7 +2,7 @@
 """How a graph, ours or another library's, keeps alive what it captured."""
 
 def keep_in_graph(graph: int, held: object) -> int:
-    """Keep `held` alive as long as the graph, or any graph made from it, can run."""
+    """Keep `held` alive as long as the graph, or any graph made from it, can run.
 
-def attach(graph: int, held: object) -> int:
-    """Do that, and return the ``CUuserObject``, by which the graph can give `held` up early."""
+    Return the ``CUuserObject``, by which the graph can give `held` up early.
+    """

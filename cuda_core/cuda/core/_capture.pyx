@@ -7,6 +7,7 @@ from cuda.bindings.cydriver cimport (
     CUuserObject,
     CUuserObject_flags,
 )
+from libc.stdint cimport uintptr_t
 
 from cuda.core._handle cimport give_back, is_capturing, lend
 from cuda.core._utils cimport driver as drv
@@ -14,14 +15,11 @@ from cuda.core._utils cimport driver as drv
 from cuda.core._utils.bindings import cu
 
 
-cpdef int keep_in_graph(uintptr_t graph, object held) except -1:
-    """Keep `held` alive as long as the graph, or any graph made from it, can run."""
-    attach(graph, held)
-    return 0
+def keep_in_graph(uintptr_t graph: int, held: object) -> int:
+    """Keep `held` alive as long as the graph, or any graph made from it, can run.
 
-
-def attach(uintptr_t graph: int, held: object) -> int:
-    """Do that, and return the ``CUuserObject``, by which the graph can give `held` up early."""
+    Return the ``CUuserObject``, by which the graph can give `held` up early.
+    """
     cdef CUuserObject anchor
     cdef void* loan = lend(held)
     cdef CUresult status
@@ -46,5 +44,5 @@ cdef int keep_in_capture(CUstream stream, object held) except -1:
     if is_capturing(stream):
         graph = int(cu.cuStreamGetCaptureInfo(<uintptr_t>stream)[2] or 0)
         if graph:
-            attach(graph, held)
+            keep_in_graph(graph, held)
     return 0

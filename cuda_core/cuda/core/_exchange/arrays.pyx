@@ -17,6 +17,7 @@ from cuda.core._exchange.dlpack cimport (
 )
 from cuda.core._handle cimport is_capturing, is_exiting
 from cuda.core._stream cimport LEGACY_STREAM
+from cuda.core._utils.driver cimport raise_pending
 
 import sys
 
@@ -24,9 +25,6 @@ from cuda.core._exchange import dtypes
 from cuda.core._exchange.pointers import locate
 from cuda.core._utils.checks import as_int
 
-
-cdef extern from "Python.h":
-    bint raise_pending "!!PyErr_Occurred"() except 1
 
 cdef extern from *:
     bint multiply_overflows "__builtin_mul_overflow"(int64_t, int64_t, int64_t*)

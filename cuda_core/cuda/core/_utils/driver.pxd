@@ -1,4 +1,4 @@
-# The driver functions on hot paths. To add one, declare it here: start() fills every pointer
+# The driver functions that Cython calls. To add one, declare it here: start() fills every pointer
 # from the function of the same name in cuda.bindings.cydriver. Cold paths use bindings.cu.
 
 from cuda.bindings.cydriver cimport (
@@ -9,6 +9,10 @@ from cuda.bindings.cydriver cimport (
     CUfunction,
     CUfunction_attribute,
     CUgraph,
+    CUgraphEdgeData,
+    CUgraphExec,
+    CUgraphExecUpdateResultInfo,
+    CUgraphNode,
     CUhostFn,
     CUkernel,
     CUlaunchConfig,
@@ -19,6 +23,12 @@ from cuda.bindings.cydriver cimport (
     CUstreamCaptureStatus,
     CUuserObject,
 )
+
+
+cdef extern from "Python.h":
+    # Raises the exception, if any, that a C function left pending.
+    bint raise_pending "!!PyErr_Occurred"() except 1
+
 
 cdef CUresult (*cuInit)(unsigned int) noexcept nogil
 cdef CUresult (*cuDeviceGetCount)(int*) noexcept nogil
@@ -63,6 +73,14 @@ cdef CUresult (*cuKernelGetAttribute)(
 cdef CUresult (*cuKernelGetParamInfo)(CUkernel, size_t, size_t*, size_t*) noexcept nogil
 cdef CUresult (*cuLaunchKernelEx)(const CUlaunchConfig*, CUfunction, void**, void**) noexcept nogil
 cdef CUresult (*cuLaunchHostFunc)(CUstream, CUhostFn, void*) noexcept nogil
+
+cdef CUresult (*cuGraphLaunch)(CUgraphExec, CUstream) noexcept nogil
+cdef CUresult (*cuGraphExecUpdate)(
+    CUgraphExec, CUgraph, CUgraphExecUpdateResultInfo*
+) noexcept nogil
+cdef CUresult (*cuGraphNodeGetDependencies)(
+    CUgraphNode, CUgraphNode*, CUgraphEdgeData*, size_t*
+) noexcept nogil
 
 cdef CUresult (*cuUserObjectCreate)(
     CUuserObject*, void*, CUhostFn, unsigned int, unsigned int

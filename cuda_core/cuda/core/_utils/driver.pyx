@@ -12,11 +12,6 @@ import sys
 from cuda.core._utils.cuda_utils import CUDAError, driver_error
 
 
-cdef extern from "Python.h":
-    # Cython propagates the pending exception when this returns anything but NULL.
-    bint raise_pending "!!PyErr_Occurred"() except 1
-
-
 cdef bint started = False
 cdef bint forked_after_start = False
 

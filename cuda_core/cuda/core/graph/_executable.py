@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from cuda.core._capture import attach
+from cuda.core._capture import keep_in_graph
 from cuda.core._event import Event
 from cuda.core._handle import Handle, Scope
 from cuda.core._stream import Stream, stream_handle
@@ -78,7 +78,7 @@ def _passing_on(level: Level) -> Iterator[Overrides]:
     Only by copying a graph can an executable one come to keep an object until its launches end.
     """
     overrides = Overrides()
-    anchor = attach(level.raw, overrides)
+    anchor = keep_in_graph(level.raw, overrides)
     try:
         with Scope(level.home()):
             yield overrides

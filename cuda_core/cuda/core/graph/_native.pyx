@@ -1,6 +1,5 @@
 """The parts of graphs that are hot, or that cuda-bindings' Python functions cannot do."""
 
-from cpython.pycapsule cimport PyCapsule_GetPointer
 from cuda.bindings.cydriver cimport (
     CUDA_MEM_ALLOC_NODE_PARAMS,
     CUgraph,
@@ -9,7 +8,6 @@ from cuda.bindings.cydriver cimport (
     CUgraphExecUpdateResultInfo,
     CUgraphNode,
     CUresult,
-    CUstream,
 )
 from libc.stdint cimport uintptr_t
 
@@ -22,19 +20,6 @@ from cuda.core._utils cimport driver as drv
 
 from cuda.core.typing import IsStreamType
 
-ctypedef CUresult (*Launch)(CUgraphExec, CUstream) noexcept nogil
-ctypedef CUresult (*Update)(CUgraphExec, CUgraph, CUgraphExecUpdateResultInfo*) noexcept nogil
-ctypedef CUresult (*Neighbours)(CUgraphNode, CUgraphNode*, CUgraphEdgeData*, size_t*) noexcept nogil
-
-cdef Launch launch_graph = NULL
-
-
-cdef void* driver_function(str name, const char* signature) except NULL:
-    from cuda.bindings import cydriver
-
-    drv.start()
-    return PyCapsule_GetPointer(cydriver.__pyx_capi__[name], signature)
-
 
 cdef class Executable:
     """The C half of `Graph`."""
@@ -44,16 +29,11 @@ cdef class Executable:
 
     def launch(self, stream: IsStreamType) -> None:
         """Queue one run of the graph on `stream`. Runs of one Graph never overlap."""
-        global launch_graph
         cdef Handle graph = opened(self._h, "Graph"), queue = stream_handle(stream)
         cdef CUresult status
         drv.start()
-        if launch_graph == NULL:
-            launch_graph = <Launch>driver_function(
-                "cuGraphLaunch", "CUresult (CUgraphExec, CUstream)"
-            )
         with nogil:
-            status = launch_graph(<CUgraphExec>graph.raw, raw_stream(queue))
+            status = drv.cuGraphLaunch(<CUgraphExec>graph.raw, raw_stream(queue))
         drv.check(status)
         if self._after_launch is not None:
             after, self._after_launch = self._after_launch, None
@@ -88,11 +68,8 @@ def update_executable(uintptr_t executable: int, uintptr_t graph: int) -> tuple[
     """Return the status and the ``CUgraphExecUpdateResult``, which the bindings drop on failure."""
     cdef CUgraphExecUpdateResultInfo info
     cdef CUresult status
-    cdef Update update = <Update>driver_function(
-        "cuGraphExecUpdate", "CUresult (CUgraphExec, CUgraph, CUgraphExecUpdateResultInfo *)"
-    )
     with nogil:
-        status = update(<CUgraphExec>executable, <CUgraph>graph, &info)
+        status = drv.cuGraphExecUpdate(<CUgraphExec>executable, <CUgraph>graph, &info)
     if status != CUresult.CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE:
         drv.check(status)
     return <int>status, <int>info.result
@@ -100,16 +77,13 @@ def update_executable(uintptr_t executable: int, uintptr_t graph: int) -> tuple[
 
 def incoming_edges(uintptr_t node: int) -> dict[int, bytes]:
     """Map each predecessor to its ``CUgraphEdgeData``, which the bindings free too early."""
-    cdef Neighbours ask = <Neighbours>driver_function(
-        "cuGraphNodeGetDependencies",
-        "CUresult (CUgraphNode, CUgraphNode *, CUgraphEdgeData *, size_t *)",
-    )
     cdef size_t index, count = 0, width = sizeof(CUgraphEdgeData)
-    drv.check(ask(<CUgraphNode>node, NULL, NULL, &count))
+    drv.check(drv.cuGraphNodeGetDependencies(<CUgraphNode>node, NULL, NULL, &count))
     cdef bytearray nodes = bytearray(count * sizeof(CUgraphNode)), edges = bytearray(count * width)
     cdef CUgraphNode* sources = <CUgraphNode*><char*>nodes
+    cdef CUgraphEdgeData* data = <CUgraphEdgeData*><char*>edges
     if count:
-        drv.check(ask(<CUgraphNode>node, sources, <CUgraphEdgeData*><char*>edges, &count))
+        drv.check(drv.cuGraphNodeGetDependencies(<CUgraphNode>node, sources, data, &count))
     return {
         <uintptr_t>sources[index]: bytes(edges[index * width : (index + 1) * width])
         for index in range(count)

@@ -15,7 +15,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from cuda.core._capture import attach
+from cuda.core._capture import keep_in_graph
 from cuda.core._context import context_on, device_ordinal
 from cuda.core._handle import Handle, Scope
 from cuda.core._utils.bindings import cu
@@ -93,7 +93,7 @@ class Level:
     @contextlib.contextmanager
     def _keeping(self, slot: Slot, held: dict[str, Any]) -> Iterator[None]:
         """Make `held` the slot's operands, unless the block fails."""
-        anchor = attach(self.raw, held) if held else 0
+        anchor = keep_in_graph(self.raw, held) if held else 0
         try:
             yield
             slot.held, slot.anchor, anchor = held, anchor, slot.anchor
