@@ -4,6 +4,7 @@
 #define KERNEL extern "C" __global__ void
 #define X int(blockIdx.x * blockDim.x + threadIdx.x)
 #define Y int(blockIdx.y * blockDim.y + threadIdx.y)
+#define THREADS int(gridDim.x * blockDim.x)
 
 KERNEL saxpy(float* out, const float* x, const float* y, int n) {
   int i = X;
@@ -43,7 +44,7 @@ KERNEL reduction(float* out, const float* x, int n) {
   __shared__ float partial[BLOCK];
   int thread = threadIdx.x;
   float total = 0;
-  for (int i = X; i < n; i += gridDim.x * blockDim.x) total += x[i];
+  for (int i = X; i < n; i += THREADS) total += x[i];
   partial[thread] = total;
   for (int width = BLOCK / 2; width > 0; width /= 2) {
     __syncthreads();
@@ -57,7 +58,7 @@ KERNEL histogram(float* out, const float* x, int n) {
   int thread = threadIdx.x;
   counts[thread] = 0;
   __syncthreads();
-  for (int i = X; i < n; i += gridDim.x * blockDim.x) atomicAdd(&counts[int(x[i] * BLOCK)], 1);
+  for (int i = X; i < n; i += THREADS) atomicAdd(&counts[int(x[i] * BLOCK)], 1);
   __syncthreads();
   if (n != FRESH) out[blockIdx.x * BLOCK + thread] = counts[thread];
 }

@@ -111,6 +111,18 @@ def test_an_index_is_checked_for_sign_only_if_it_may_be_negative(body, checks):
     assert not compiled.raises
 
 
+@pytest.mark.parametrize("small", [False, True])
+def test_a_strided_loop_with_an_atomic_is_unrolled(small):
+    source = """
+        def kernel(counts, x):
+            for i in range(cuda.grid(1), x.size, cuda.gridsize(1)):
+                cuda.atomic.add(counts, x[i], 1)
+    """
+    compiled = generated(source, "(i4[::1], u1[::1])", small)
+    ptx = Program(compiled.source, "c++", {"arch": "sm_90", "minimal": True}).compile("ptx").code
+    assert ptx.count(b"ld.global") >= 4
+
+
 def test_a_plain_kernel_gets_no_helper_and_no_hidden_parameter():
     compiled = generated("def f(a, x):\n a[cuda.grid(1)] *= x", "(f4[::1], f4)")
     assert "cc_" not in compiled.source and "#include" not in compiled.source
@@ -263,3 +275,18 @@ def test_a_thread_for_each_of_more_than_two_billion_bytes():
     a = cuda.device_array(2**31 + 64, np.uint8)
     launch(kernel, 2**21 + 1, 1024, a)
     assert a[-65:].copy_to_host().tolist() == [1] + [3] * 64
+
+
+def test_a_counted_loop_makes_the_rounds_of_its_range(target):
+    @cuda.jit
+    def rounds(out, start, stop, step):
+        for i in range(start, stop, max(step, 1)):
+            cuda.atomic.add(out, 0, 1)
+            out[1] = i
+
+    high = 2**63 - 1
+    cases = [(0, 10, 3), (0, 9, 3), (5, 5, 1), (5, 0, 1), (-7, 7, 5), (-(2**30), 2**30, 2**30)]
+    for case in [*cases, (1, 9, high), (high - 5, high, 4), (-high - 1, high, high)]:
+        out, expected = np.zeros(2, np.int64), range(*case)
+        launch(rounds, 1, 1, out, *case)
+        assert out.tolist() == [len(expected), expected[-1] if expected else 0]

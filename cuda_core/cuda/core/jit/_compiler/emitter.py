@@ -326,13 +326,15 @@ class FunctionEmitter:
         self.flush()  # the stop and the step are read in each round
         stop, step = (self.code(arg, counter.narrow).text for arg in loop.args[1:])
         i = self.slot(counter)
+        if loop.form == "counted":
+            t = types.uint32 if counter.narrow else types.uint64
+            rounds = self.slot(ir.Slot(t))
+            start += f", {rounds} = cc_rounds<{c_type(t)}>({i}, {stop}, {step})"
+            advance = f"{i} += {step}" if counter.narrow else f"{i} = cc_add({i}, {step})"
+            return self._Loop(loop, f"for ({i} = {start}; {rounds}; {rounds}--, {advance}) {{")
         test, advance = {
             "up": (f"{i} < {stop}", f"{i} += {step}"),
             "down": (f"{i} > {stop}", f"{i} += {step}"),
-            "unsigned": (
-                f"(u64){i} < (u64)({stop} < 0 ? 0 : {stop})",
-                f"{i} = cc_add({i}, {step})",
-            ),
             "any": (
                 f"{step} > 0 ? {i} < {stop} : {i} > {stop}",
                 f"{i} = cc_advance({i}, {stop}, {step})",

@@ -134,7 +134,7 @@ class For(Stmt):
     """Runs the first block for each value of range(*args), then the second unless left by Break.
 
     ``form`` is what is known of it: "up" or "down" if the step has that sign and adding it cannot
-    overflow, "unsigned" if it goes up from a start that is not negative, else "any".
+    overflow, "counted" if the step is positive and the rounds are best counted first, else "any".
     """
 
     form: str = "any"

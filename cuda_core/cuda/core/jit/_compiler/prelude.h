@@ -64,6 +64,12 @@ __device__ inline i64 cc_advance(i64 i, i64 stop, i64 step) {
   return more ? i + step : stop;
 }
 
+//: cc_rounds
+// The length of a range with a positive step.
+template <class U, class T> __device__ inline U cc_rounds(T start, T stop, T step) {
+  return start < stop ? ((U)stop - (U)start - 1) / (U)step + 1 : 0;
+}
+
 //: cc_powi
 template <class T, class N> __device__ inline T cc_powi(T x, N n) {
   T result = T{1};

@@ -54,6 +54,10 @@ def _is_stride(param: ir.Slot) -> bool:
     return ".stride" in (param.name or "")
 
 
+def _has_atomic(block: ir.Block) -> bool:
+    return any(isinstance(s, ir.Op) and s.opcode.name.startswith("atomic.") for s in ir.walk(block))
+
+
 class _Analysis:
     def __init__(
         self, function: ir.Function, passed: dict[ir.Slot, Interval], small_arrays: bool
@@ -260,17 +264,21 @@ class _Analysis:
         """Choose the loop's form, and return the interval of its counter."""
         start, stop, step = map(self.get, loop.args)
         values = hull(start, stop)
-        loop.form = "any"
+        loop.form, fits = "any", False
         if step[0] > 0:
             values = start[0], max(start[0], stop[1] - 1)
             fits = values[1] + step[1] <= types.int64.maxval
-            loop.form = "up" if fits else "unsigned" if start[0] >= 0 else "any"
+            # NVRTC overlaps the loads of several rounds only if it knows how many there are, and
+            # it will not divide by a variable step to learn that if the loop has an atomic.
+            needs_count = step[0] != step[1] and _has_atomic(loop.blocks[0])
+            loop.form = "up" if fits and not needs_count else "counted"
         elif step[1] < 0:
             values = min(start[1], stop[0] + 1), start[1]
-            loop.form = "down" if values[0] + step[0] >= types.int64.minval else "any"
+            fits = values[0] + step[0] >= types.int64.minval
+            loop.form = "down" if fits else "any"
         # The C++ variable also holds the start, and the value one step past the end.
         held = hull(hull(start, stop), (values[0] + min(step[0], 0), values[1] + max(step[1], 0)))
-        held = hull(held, step) if loop.form in ("up", "down") else FULL[types.int64]
+        held = hull(held, step) if fits else FULL[types.int64]
         self.assigned[loop.dests[0]] = hull(self.assigned.get(loop.dests[0], held), held)
         return values
 
