@@ -108,7 +108,7 @@ def test_under_the_drivers_linker():
     assert errors[0] == 0
     assert cuda.rtsys.get_allocation_stats()[:2] == (8 * 256 * 12,) * 2
 
-    # With other code to link, the runtime goes as PTX. This code keeps its array to itself.
+    # This code keeps its array to itself, so no declaration tells that it needs the runtime.
     source = cuda.CUSource("""
         #include <cuda_core_nrt.h>
         extern "C" __device__ int last(int n) {

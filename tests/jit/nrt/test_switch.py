@@ -5,9 +5,10 @@ import itertools
 import numpy as np
 import pytest
 
-from cuda.core import Linker, ObjectCode
+from cuda.core import Linker
 from cuda.core import jit as cuda
-from cuda.core.jit import _nrt
+from cuda.core.jit import _build
+from support import backends
 from support.language import cubin, generated, launch
 
 VIEWS = """
@@ -102,8 +103,57 @@ def test_the_option_of_one_function_overrides_the_setting(target, monkeypatch):
         launch(kernel_calling(cuda.jit(ones, device=True, nrt=False), nrt=True), 1, 1, a)
 
 
-def test_the_runtime_is_built_once_and_links_from_memory():
-    kernel = generated("def f(a, n): a[0] = np.ones(n).sum()", "(f8[:], i8)")
-    assert _nrt.runtime("sm_90", "ltoir") is _nrt.runtime("sm_90", "ltoir")
-    objects = [ObjectCode.from_cubin(cubin(kernel)), _nrt.runtime("sm_90", "cubin")]
-    assert Linker(*objects, options={"arch": "sm_90"}).link("cubin").code
+def allocate(a, n):
+    a[0] = np.ones(n).sum()
+
+
+OTHER = [cuda.CUSource('extern "C" __device__ int other() { return 1; }')]
+
+
+@pytest.fixture
+def links(monkeypatch):
+    """Give a function that returns what is linked for a kernel. The driver's link is left out."""
+    inputs = []
+
+    class Recording(Linker):
+        def __init__(self, *codes, options):
+            super().__init__(*codes, options=options)
+            inputs[:] = codes
+
+        def link(self, *args, **kwargs):
+            is_real = self.which_backend() == "nvJitLink"
+            return super().link(*args, **kwargs) if is_real else inputs[0]
+
+    def links(backend, **options):
+        backends.force(monkeypatch, backend)
+        cuda.compile(allocate, "(f8[:], i8)", device=False, output="cubin", cc=(9, 0), **options)
+        return list(inputs)
+
+    monkeypatch.setattr(_build, "Linker", Recording)
+    return links
+
+
+@pytest.mark.parametrize(
+    ("backend", "options", "formats"),
+    [
+        ("nvjitlink", {}, "ltoir cubin"),
+        ("nvjitlink", {"link": OTHER}, "ltoir ltoir cubin"),
+        ("nvjitlink", {"launch_bounds": (1024, 2)}, "ltoir cubin"),
+        ("nvjitlink", {"lto": False}, "ptx cubin"),
+        ("nvjitlink", {"lto": True}, "ltoir ltoir"),
+        ("nvjitlink", {"max_registers": 24}, "ltoir ltoir"),
+        ("nvjitlink", {"debug": True, "opt": False}, "ptx ptx"),
+        ("driver", {}, "ptx cubin"),
+        ("driver", {"link": OTHER}, "ptx ptx cubin"),
+        ("driver", {"max_registers": 24}, "ptx ptx"),
+    ],
+)
+def test_the_kernel_follows_the_backend_and_the_runtime_is_prebuilt(
+    links, backend, options, formats
+):
+    assert [code.code_type for code in links(backend, **options)] == formats.split()
+
+
+def test_the_runtime_is_built_once(links):
+    first, second = links("nvjitlink", cache=False), links("nvjitlink", cache=False, fastmath=True)
+    assert first[-1] is second[-1]

@@ -74,8 +74,8 @@ class Build:
             relocatable_device_code=relocatable or self.is_linked or None,
         )
 
-    def others(self, target: str) -> list[ObjectCode]:
-        """Return what the function links. C++ among it is compiled to `target`."""
+    def others(self, target: str, runtime: str | None = None) -> list[ObjectCode]:
+        """Return what the function links: C++ as `target`, and NRT as `runtime` if it is given."""
         options: dict[str, Any] = {"relocatable_device_code": True}
         options["include_path"] = _nrt.INCLUDE_DIR
         codes = [
@@ -85,16 +85,18 @@ class Build:
             for item in self._inputs
         ]
         if self._compiled.needs_nrt:
-            codes.append(_nrt.runtime(self._arch, target, self._cache))
+            codes.append(_nrt.runtime(self._arch, runtime or target, self._cache))
         return codes
 
-    def _link_format(self, target: str) -> str:
+    def _runtime_format(self, target: str) -> str | None:
+        """Return "cubin" where NRT's will do, since any other is assembled again at each link."""
         options = self._options
-        # Optimising across units would compile the allocator again for each kernel.
-        is_plain = options.lto is None and not options.debug and target == "cubin"
+        is_plain = not options.lto and not options.debug and target == "cubin"
         has_registers = (options.max_registers or _nrt.CUBIN_REGISTERS) >= _nrt.CUBIN_REGISTERS
-        if self._compiled.needs_nrt and not self._inputs and is_plain and has_registers:
-            return "cubin"
+        return "cubin" if is_plain and has_registers else None
+
+    def _link_format(self) -> str:
+        options = self._options
         can_optimise = Linker.which_backend() == "nvJitLink"
         if options.lto and not can_optimise:
             raise CUDAError("lto=True needs nvJitLink, and this process links with the driver")
@@ -105,8 +107,8 @@ class Build:
         """Return the whole program: a cubin, or the PTX that link-time optimisation gives."""
         if not self.is_linked:
             return self.own(target)
-        kind = self._link_format(target)
-        codes = [self.own(kind), *self.others(kind)]
+        kind = self._link_format()
+        codes = [self.own(kind), *self.others(kind, self._runtime_format(target))]
         options = {**self._shared, "verbose": self._verbose or None}
         if Linker.which_backend() != "nvJitLink":
             options["no_cache"] = None
