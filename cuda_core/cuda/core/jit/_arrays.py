@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cuda.core.jit import _copying, _layout, _storage, config
+from cuda.core.jit import _copying, _layout, _ordering, _storage, _transfer, config
 from cuda.core.jit._layout import Ints
 from cuda.core.jit._storage import Memory, Strided
 from cuda.core.jit._streams import Address
@@ -83,7 +83,7 @@ class DeviceNDArrayBase(Strided):
         strides = _layout.dense_strides(shape, self.dtype.itemsize, order)
         if self._memory.device == _storage.CPU_TARGET:
             return DeviceNDArray(shape, strides, self.dtype, stream)
-        with _storage.SetUp(self._memory.device):
+        with _ordering.SetUp(self._memory.device):
             return DeviceNDArray(shape, strides, self.dtype, stream)
 
     def _field(self, name: str) -> DeviceNDArray:
@@ -172,7 +172,7 @@ class DeviceNDArrayBase(Strided):
             "typestr": self.dtype.str,
             "descr": self.dtype.descr,
             "data": (self._ptr if self.size else 0, self._readonly),
-            "stream": _storage.lend_on(self, self.stream),
+            "stream": _transfer.lend_on(self, self.stream),
         }
 
     def __reduce__(self) -> Any:
@@ -331,7 +331,7 @@ class DeviceNDArray(DeviceNDArrayBase):
         if code is None:
             raise BufferError(f"DLPack cannot describe the dtype {dtype}")
         element = code, 8 * dtype.itemsize
-        return _storage.to_dlpack(self, element, stream, max_version, dl_device, copy)
+        return _transfer.to_dlpack(self, element, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._memory.dl_device

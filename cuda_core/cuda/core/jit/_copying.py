@@ -11,7 +11,8 @@ import numpy as np
 
 from cuda.core.jit import _faults, _layout, types
 from cuda.core.jit._language import grid, gridsize
-from cuda.core.jit._storage import CPU_TARGET, finish, transfer
+from cuda.core.jit._storage import CPU_TARGET
+from cuda.core.jit._transfer import finish, transfer
 
 if TYPE_CHECKING:
     from cuda.core.jit._arrays import DeviceNDArrayBase as Array

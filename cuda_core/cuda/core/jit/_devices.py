@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from cuda import core
 from cuda.core._utils.cuda_utils import handle_return
 from cuda.core.jit import _streams, config
-from cuda.core.jit._storage import SetUp, active_context
+from cuda.core.jit._ordering import SetUp, active_context
 
 # The limits that the CPU target keeps to.
 _CPU_ATTRIBUTES = {

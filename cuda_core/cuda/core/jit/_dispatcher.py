@@ -15,8 +15,9 @@ from cuda.core.jit._arguments import FIXED_WORDS, Place, argument_types
 from cuda.core.jit._compiler import Definition, Parameter, source
 from cuda.core.jit._launcher import Launch, Launcher, Plan
 from cuda.core.jit._options import JitOptions
+from cuda.core.jit._ordering import SetUp, device_in_use
 from cuda.core.jit._specialization import Report, Specialization
-from cuda.core.jit._storage import CPU_TARGET, SetUp, device_in_use
+from cuda.core.jit._storage import CPU_TARGET
 from cuda.core.jit._typeof import as_signature
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Signature, Type

@@ -15,7 +15,8 @@ from typing import Any
 
 from cuda.core import CUDAWarning, LegacyPinnedMemoryResource
 from cuda.core.jit._compiler import ERROR_RECORD, RaiseSite
-from cuda.core.jit._storage import CPU_TARGET, SetUp
+from cuda.core.jit._ordering import SetUp
+from cuda.core.jit._storage import CPU_TARGET
 
 _Words = ctypes.c_uint32 * (ERROR_RECORD.size // 4)
 _SITE = 1  # The word that a kernel writes last.

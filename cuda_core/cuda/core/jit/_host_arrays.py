@@ -20,7 +20,8 @@ from cuda.core.jit._arrays import (
     host_memory,
 )
 from cuda.core.jit._devices import call_driver
-from cuda.core.jit._storage import Memory, SetUp
+from cuda.core.jit._ordering import SetUp
+from cuda.core.jit._storage import Memory
 
 _PINNED, _MANAGED = (3, 0), (13, 0)  # As DLPack names them.
 _ATTACH_GLOBAL, _ATTACH_HOST = 1, 2

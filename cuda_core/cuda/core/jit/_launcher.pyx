@@ -31,16 +31,8 @@ from cuda.core.jit._arguments cimport (
     describe,
     read_arguments,
 )
-from cuda.core.jit._storage cimport (
-    ANY_DEVICE,
-    CPU,
-    Strided,
-    active_context,
-    given_stream,
-    hand_back,
-    leave_trace,
-    take_over,
-)
+from cuda.core.jit._ordering cimport active_context, given_stream, hand_back, leave_trace, take_over
+from cuda.core.jit._storage cimport ANY_DEVICE, CPU, Strided
 
 import operator
 import sys

@@ -18,7 +18,7 @@ from cuda.core.jit._build import OLDEST_ARCH, Build
 from cuda.core.jit._compiler import Definition, Widening, compile_kernel
 from cuda.core.jit._linking import read_inputs
 from cuda.core.jit._options import JitOptions
-from cuda.core.jit._storage import SetUp
+from cuda.core.jit._ordering import SetUp
 from cuda.core.jit.types import Signature, Type
 
 _CPU_BLOCK = 256

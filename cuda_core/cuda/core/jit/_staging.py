@@ -9,7 +9,8 @@ import numpy as np
 from cuda.core.jit import _copying, _faults, _layout, config
 from cuda.core.jit._arrays import DeviceNDArray, DeviceRecord, as_array
 from cuda.core.jit._launcher import Launch
-from cuda.core.jit._storage import finish, is_captured
+from cuda.core.jit._ordering import is_captured
+from cuda.core.jit._transfer import finish
 
 _ARRAY_PROTOCOLS = ("__dlpack__", "__cuda_array_interface__", "__array_interface__")
 

@@ -68,11 +68,3 @@ cdef class Strided:
 
 cdef uint64_t array_key(Tag tag, const ArrayInfo* info) noexcept
 cdef object array_type(uint64_t key)
-cpdef Handle active_context()
-# The stream that a `stream=` argument names; None for 0 and None.
-cpdef Handle given_stream(object stream)
-# Make our stream wait for a library's, and then that one for ours, without spoiling a capture.
-cdef int take_over(Handle stream, uintptr_t home, int device) except -1
-cdef int hand_back(Handle stream, uintptr_t home) except -1
-# Call after queueing work on our arrays, so that it can be waited for if its stream is destroyed.
-cdef int leave_trace(Handle stream) except -1

@@ -1,15 +1,11 @@
-"""The memory behind device arrays, and the order of the streams that use it."""
+"""The memory behind device arrays, and which streams have used each part of it."""
 
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.ref cimport PyObject
-from cuda.bindings.cydriver cimport CUevent, CUresult, CUstream, CUstreamCaptureMode
 from libc.stdint cimport UINTPTR_MAX
-from libc.string cimport memcpy, memmove
+from libc.string cimport memcpy
 
-from cuda.core._capture cimport keep_in_capture
-from cuda.core._context cimport context_on, current_context, primary_context
-from cuda.core._event cimport Event, new_event
 from cuda.core._exchange.arrays cimport (
     CUDA_INTERFACE,
     CUPY,
@@ -23,22 +19,20 @@ from cuda.core._exchange.arrays cimport (
     protocol_of,
     read_array,
 )
-from cuda.core._exchange.dlpack cimport DL_CPU, DL_CUDA, consumer_of, export
-from cuda.core._handle cimport enter, is_capturing, is_exiting, leave, new_handle, raw_context
+from cuda.core._exchange.dlpack cimport DL_CPU, DL_CUDA
+from cuda.core._handle cimport is_capturing, is_exiting
 from cuda.core._memory.buffer cimport Buffer, free_on
 from cuda.core._stream cimport (
     LEGACY_STREAM,
     PER_THREAD_STREAM,
     Stream,
     default_stream,
-    order_streams,
     raw_stream,
     stream_context,
-    stream_handle,
     wrap_stream,
 )
 from cuda.core._utils cimport driver as drv
-from cuda.core._wait cimport wait_for_stream
+from cuda.core.jit._ordering cimport SetUp, active_context, follow, given_stream, identity, is_kept
 
 import collections
 from types import SimpleNamespace
@@ -62,124 +56,6 @@ cdef Handle LEGACY = (<Stream>LEGACY_DEFAULT_STREAM)._h
 cdef dict dtypes = {}  # Keys hold their addresses, so they live for ever.
 # Other libraries' memory that our work may still be using, each with the event that ends it.
 cdef object retiring = collections.deque()
-# For each device, a stream that waits for our work on streams that are not kept.
-cdef dict traces = {}
-
-
-cpdef Handle active_context():
-    """Return this thread's context. If it has none, the first device's becomes current."""
-    cdef Handle context = current_context()
-    if context is None:
-        context = primary_context(0)
-        drv.check(drv.cuCtxSetCurrent(raw_context(context)))
-    return context
-
-
-def device_in_use() -> int | None:
-    """Return this thread's device, if it has one. This starts neither driver nor context."""
-    cdef Handle context = current_context() if drv.is_started() else None
-    return None if context is None else context.device
-
-
-cpdef Handle given_stream(object stream):
-    """Return the stream that a `stream=` argument names, or None for 0 and None."""
-    if stream is None or (type(stream) is int and stream == 0):
-        return None
-    if isinstance(stream, int):
-        raise TypeError(f"expected a stream or 0, got {stream}: use cuda.external_stream(address)")
-    cdef Handle handle = stream_handle(stream)
-    return handle if handle.raw else LEGACY
-
-
-def share_stream(Stream target not None: Stream, source: object) -> None:
-    """Make a new Stream of a subclass stand for `source`."""
-    target._h = (<Stream>source)._h if isinstance(source, Stream) else stream_handle(source)
-
-
-def is_captured(stream: object) -> bool:
-    """Say whether work on this stream goes into a graph."""
-    cdef Handle handle = given_stream(stream)
-    return handle is not None and is_capturing(raw_stream(handle))
-
-
-@cython.final
-cdef class SetUp:
-    """``with SetUp(device):`` works on that device, without spoiling a capture under way."""
-
-    cdef Handle context
-    cdef int pushed
-    cdef CUstreamCaptureMode mode
-
-    def __init__(self, device: int = -1) -> None:
-        self.context = active_context() if device < 0 else context_on(device)
-
-    def __enter__(self) -> int:
-        self.pushed = enter(self.context)
-        self.mode = CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
-        drv.cuThreadExchangeStreamCaptureMode(&self.mode)
-        return self.context.device
-
-    def __exit__(self, *exception: object) -> None:
-        drv.cuThreadExchangeStreamCaptureMode(&self.mode)
-        leave(self.pushed)
-
-
-cdef bint is_kept(Handle stream) noexcept:
-    """A stream that we know only by its address may have been destroyed since."""
-    return stream.raw <= PER_THREAD_STREAM or (
-        stream.context is not None or stream.parent is not None
-    )
-
-
-cdef inline uintptr_t identity(Handle stream) noexcept:
-    """Tell streams apart. The address of one that is not kept may come to mean another."""
-    return stream.raw if is_kept(stream) else <uintptr_t><PyObject*>stream
-
-
-cdef int follow(Handle earlier, int device, Handle stream) except -1:
-    """Make `stream` wait for what an earlier user of some memory has been given."""
-    cdef Event event
-    cdef Handle context
-    if is_kept(earlier):
-        if not is_capturing(raw_stream(earlier)):
-            order_streams(earlier.raw, device, stream.raw)
-    elif not is_capturing(raw_stream(stream)):
-        context = stream_context(stream)
-        if (trace := traces.get(context.device)) is not None:
-            order_streams((<Stream>trace)._h.raw, -1, stream.raw)
-        # A DLPack consumer's work has left no trace.
-        event = new_event(context, None)
-        drv.check(drv.cuCtxRecordEvent(raw_context(context), <CUevent>event._h.raw))
-        drv.check(drv.cuStreamWaitEvent(raw_stream(stream), <CUevent>event._h.raw, 0))
-    return 0
-
-
-cdef int leave_trace(Handle stream) except -1:
-    if is_kept(stream) or is_capturing(raw_stream(stream)):
-        return 0
-    cdef int device = stream_context(stream).device
-    if device not in traces:
-        traces.setdefault(device, Device(device).create_stream())
-    return order_streams(stream.raw, -1, (<Stream>traces[device])._h.raw)
-
-
-cdef bint must_order(Handle stream, uintptr_t home) noexcept:
-    # While a blocking stream is being captured, any use of the legacy stream spoils that.
-    return home not in (NO_STREAM, stream.raw) and not (
-        home == LEGACY_STREAM and is_capturing(<CUstream>home)
-    )
-
-
-cdef int take_over(Handle stream, uintptr_t home, int device) except -1:
-    return order_streams(home, device, stream.raw) if must_order(stream, home) else 0
-
-
-cdef int hand_back(Handle stream, uintptr_t home) except -1:
-    if must_order(stream, home) and (
-        is_capturing(<CUstream>home) == is_capturing(raw_stream(stream))
-    ):
-        order_streams(stream.raw, -1, home)
-    return 0
 
 
 def release_finished() -> None:
@@ -428,85 +304,3 @@ def adopt(Strided array not None: Strided, obj: object, interface: Any, on_cpu: 
             memory.fixed_home = info.producer
         elif not is_live:  # A DLPack producer has made the legacy stream wait.
             memory.use(LEGACY, array.low, array.high, True)
-
-
-cdef Handle queue_for(Strided array, object stream):
-    if array._memory is None:
-        raise RuntimeError("this device array was never initialised")
-    return None if array._memory.device == CPU else given_stream(stream) or default_stream()._h
-
-
-cdef uintptr_t acquire(Strided array, Handle stream, bint writes) except? 0:
-    """Order `stream` after earlier users. Return the stream to hand the array back to."""
-    cdef uintptr_t home = array._memory.home()
-    take_over(stream, home, array._memory.device)
-    array._memory.use(stream, array.low, array.high, writes)
-    return home
-
-
-def transfer(Strided array not None: Strided, other: Any, inward: bool, stream: object) -> None:
-    """Copy the bytes of a dense array from or to a dense host or device array of its size."""
-    cdef Handle queue = queue_for(array, stream)
-    cdef Strided peer = other if isinstance(other, Strided) else None
-    cdef size_t size = array.high - array.low
-    cdef uintptr_t here = array.low, there = other.ctypes.data if peer is None else peer.low
-    cdef uintptr_t target = here if inward else there, source = there if inward else here
-    cdef uintptr_t home, peer_home = NO_STREAM
-    cdef CUresult status
-    if size == 0:
-        return
-    if queue is None:
-        memmove(<void*>target, <void*>source, size)
-        return
-    with SetUp(array._memory.device):
-        home = acquire(array, queue, inward)
-        if peer is not None:
-            peer_home = acquire(peer, queue, not inward)
-        with nogil:
-            status = drv.cuMemcpyAsync(target, source, size, raw_stream(queue))
-        drv.check(status)
-        keep_in_capture(raw_stream(queue), (array, other))
-        hand_back(queue, home)
-        hand_back(queue, peer_home)
-        leave_trace(queue)
-
-
-def finish(Strided array not None: Strided, stream: object) -> None:
-    """Wait on the host for `stream`, and for every stream that writes to the array."""
-    cdef Handle queue = queue_for(array, stream)
-    if queue is not None:
-        with SetUp(array._memory.device):
-            acquire(array, queue, False)
-            wait_for_stream(raw_stream(queue))
-            release_finished()
-
-
-def lend_on(Strided array not None: Strided, stream: object) -> int | None:
-    """Make an array ready for another library on one stream, and return that stream's address."""
-    cdef Handle queue = queue_for(array, stream)
-    if queue is None:
-        return None
-    with SetUp(array._memory.device):
-        acquire(array, queue, not array._readonly)
-    return queue.raw
-
-
-def to_dlpack(
-    Strided array not None: Strided,
-    code: tuple[int, int],
-    stream: int | None,
-    max_version: Any,
-    dl_device: Any,
-    copy: bool | None,
-) -> object:
-    """Return the capsule for ``__dlpack__``."""
-    device, itemsize = array._memory.dl_device, array.dtype.itemsize
-    if any([stride % itemsize for stride in array.strides]):
-        raise BufferError(f"DLPack cannot describe strides of {array.strides} bytes")
-    consumer = consumer_of(stream, device, dl_device, copy)
-    if consumer != -1:
-        lend_on(array, wrap_stream(new_handle(consumer, NULL, None)))
-    elif stream is None:
-        finish(array, None)
-    steps = tuple([stride // itemsize for stride in array.strides])
-    return export(array._ptr, array.shape, steps, code, device, array._readonly, array, max_version)

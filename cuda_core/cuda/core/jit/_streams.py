@@ -10,7 +10,8 @@ from typing import Any, Self
 
 from cuda import core
 from cuda.core.jit import _faults, config
-from cuda.core.jit._storage import SetUp, active_context, release_finished, share_stream
+from cuda.core.jit._ordering import SetUp, active_context, share_stream
+from cuda.core.jit._storage import release_finished
 
 _LAST_DEFAULT_STREAM = 2
 
