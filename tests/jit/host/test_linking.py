@@ -115,6 +115,10 @@ def test_compile_passes_options_on():
         cuda.compile(divide, "(f4, f4)", output="sass")
     with pytest.raises(TypeError, match=r"\(9, 0\)"):
         cuda.compile(divide, "(f4, f4)", cc="sm_90")
+    with pytest.raises(TypeError, match="abi_name"):
+        cuda.compile(divide, "(f4, f4)", abi_info={"name": "d"})
+    with pytest.warns(UserWarning, match="no carveout until it is loaded"):
+        cuda.compile_ptx(apply, "(f4[:],)", shared_memory_carveout=50)
 
 
 @in_child(CUDA_CORE_LINKER="nvjitlink", CUDA_VISIBLE_DEVICES="")

@@ -157,3 +157,26 @@ def test_the_kernel_follows_the_backend_and_the_runtime_is_prebuilt(
 def test_the_runtime_is_built_once(links):
     first, second = links("nvjitlink", cache=False), links("nvjitlink", cache=False, fastmath=True)
     assert first[-1] is second[-1]
+
+
+def test_linked_code_brings_the_runtime_through_a_header_of_its_own(allocated, tmp_path):
+    (tmp_path / "mine.h").write_text("#include <cuda_core_nrt.h>")
+    (tmp_path / "rows.cu").write_text("""
+        #include "mine.h"
+        extern "C" __device__ int rows(int n) {
+          auto a = cuda_core::empty<int>(n);
+          cuda_core::release(a);
+          return a.data ? a.shape[0] : -1;
+        }
+    """)
+    rows = cuda.declare_device("rows", "int32(int32)", link=tmp_path / "rows.cu", abi="c")
+
+    def count(out):
+        out[0] = rows(5)
+
+    launch(cuda.jit(count), 1, 1, out := np.zeros(1))
+    assert (out[0], allocated()) == (5, 1)
+    for device in True, False:
+        codes, _ = cuda.compile_all(count, "(f8[:],)", device=device, output="ptx")
+        assert len(codes) == 3 and ".visible .func cc_nrt_attach" in codes[2]
+    assert "cc_nrt_attach" in codes[0]

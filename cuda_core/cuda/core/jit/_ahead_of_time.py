@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import dataclasses
+import warnings
 from typing import Any
 
 from cuda.core import ObjectCode
 from cuda.core.jit._build import OLDEST_ARCH, Build
 from cuda.core.jit._compiler import Definition, compile_device, compile_kernel
 from cuda.core.jit._decorator import python_function
+from cuda.core.jit._devices import get_current_device
 from cuda.core.jit._linking import read_inputs
 from cuda.core.jit._options import checked_options
-from cuda.core.jit._specialization import current_arch
 from cuda.core.jit._typeof import as_signature
 from cuda.core.jit.types import Type
 
@@ -26,8 +28,12 @@ def _arch(cc: Any) -> str:
     raise TypeError(f"cc is a compute capability such as (9, 0), got {cc!r}")
 
 
-def _current_cc() -> tuple[int, int]:
-    return divmod(int(current_arch().removeprefix("sm_")), 10)
+def _abi_name(abi_info: Any) -> str | None:
+    if abi_info is None:
+        return None
+    if not isinstance(abi_info, dict) or abi_info.keys() - {"abi_name"}:
+        raise TypeError(f'abi_info is {{"abi_name": name}}, got {abi_info!r}')
+    return abi_info.get("abi_name")
 
 
 def _content(code: ObjectCode) -> str | bytes:
@@ -44,14 +50,25 @@ def _build(
         raise ValueError(f"output must be one of {', '.join(_OUTPUTS)}, got {output!r}")
     if abi not in ("c", "numba"):
         raise ValueError(f"abi is 'c' or 'numba', got {abi!r}")
+    if options.shared_memory_carveout is not None:
+        warnings.warn(
+            "code has no carveout until it is loaded, so shared_memory_carveout is ignored: "
+            "set the Kernel's attributes.preferred_shared_memory_carveout",
+            stacklevel=3,
+        )
     definition = Definition(py_func, options.for_compiler(outermost=True), link=options.link)
+    signature, name = as_signature(sig), _abi_name(abi_info)
     if options.device:
-        name = (abi_info or {}).get("abi_name")
-        compiled = compile_device(definition, as_signature(sig), abi=abi, name=name)
+        compiled = compile_device(definition, signature, abi=abi, name=name)
     else:
-        compiled = compile_kernel(definition, as_signature(sig))
-    build = Build(compiled, read_inputs(compiled.link), options, _arch(cc))
-    return build, compiled.signature.return_type
+        compiled = compile_kernel(definition, signature)
+    inputs = read_inputs(compiled.link)
+    if not compiled.needs_nrt and any(item.uses_nrt for item in inputs):
+        if options.device:  # The kernel that calls it will hand over the heap.
+            compiled = dataclasses.replace(compiled, needs_nrt=True)
+        else:
+            compiled = compile_kernel(definition, signature, links_nrt=True)
+    return Build(compiled, inputs, options, _arch(cc)), compiled.signature.return_type
 
 
 def compile(
@@ -76,7 +93,8 @@ def compile(
         device: It is a device function, which CUDA C++ can declare as ``extern "C"`` and call.
             Otherwise it is a kernel, named ``NAME_kernel``.
         cc: The compute capability, such as ``(9, 0)``. By default, the oldest: ``(7, 5)``.
-        abi: For a device function; see `declare_device`.
+        abi: For a device function; see `declare_device`. If it raises, it returns 1 under "numba",
+            and stops the kernel with a trap under "c".
         abi_info: ``{"abi_name": name}`` gives a device function another name.
         output: "ptx" gives a str; "ltoir" and "cubin" give bytes. Only a kernel's cubin includes
             what it links.
@@ -124,11 +142,15 @@ def compile_all(
     return [_content(code) for code in (build.own(output, device), *build.others(output))], result
 
 
+def _for_current_device(options: dict[str, Any]) -> dict[str, Any]:
+    return options | {"cc": get_current_device().compute_capability}
+
+
 def compile_for_current_device(pyfunc: Any, sig: Any, *args: Any, **options: Any) -> Any:
     """`compile` for the current device's compute capability."""
-    return compile(pyfunc, sig, *args, **{**options, "cc": _current_cc()})
+    return compile(pyfunc, sig, *args, **_for_current_device(options))
 
 
 def compile_ptx_for_current_device(pyfunc: Any, sig: Any, *args: Any, **options: Any) -> Any:
     """`compile_ptx` for the current device's compute capability."""
-    return compile_ptx(pyfunc, sig, *args, **{**options, "cc": _current_cc()})
+    return compile_ptx(pyfunc, sig, *args, **_for_current_device(options))

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import Any, ClassVar
 
 from cuda.core import ObjectCode
-from cuda.core.jit import _nrt
 from cuda.core.jit._typeof import is_numba_object
 
 _KINDS = {
@@ -19,6 +19,7 @@ _KINDS = {
     ".o": "object",
     ".a": "library",
 }
+_QUOTED_INCLUDE = re.compile(rb'#\s*include\s*"([^"\n]+)"')
 
 
 class LinkableCode:
@@ -34,6 +35,8 @@ class LinkableCode:
             raise TypeError("use the subclass for the format, such as CUSource")
         if not isinstance(data, str | bytes | bytearray) and not hasattr(data, "getvalue"):
             raise TypeError(f"expected code as str or bytes, got {type(data).__name__}")
+        if not isinstance(name, str | None):
+            raise TypeError(f"the name of linked code is a str, got {type(name).__name__}")
         self._data, self.name, self.nrt = data, name or f"<unnamed {self.kind}>", nrt
 
     @property
@@ -97,6 +100,8 @@ def _checked(item: Any) -> Path | ObjectCode | LinkableCode:
     if isinstance(item, ObjectCode | LinkableCode):
         return item
     if is_numba_object(item) and type(item).__name__ in _CLASSES:
+        if getattr(item, "setup_callback", None) or getattr(item, "teardown_callback", None):
+            raise TypeError(f"{item.name} has module callbacks, which are not supported")
         return _CLASSES[type(item).__name__](item.data, item.name, nrt=item.nrt)
     if not isinstance(item, str | os.PathLike):
         raise TypeError(f"link takes paths, ObjectCode and CUSource, got {type(item).__name__}")
@@ -106,6 +111,25 @@ def _checked(item: Any) -> Path | ObjectCode | LinkableCode:
             f"{', '.join(_KINDS)}. For source text, use CUSource(text)"
         )
     return Path(item).absolute()
+
+
+def _uses_nrt(code: bytes, folder: Path | None, seen: set[str]) -> bool:
+    """Say whether code refers to the runtime. For C++, `folder` is where its headers are.
+
+    LTO-IR is compressed, so this cannot see into it. There the declaration tells: a function that
+    returns an array brings the runtime with it.
+    """
+    if b"cc_nrt_" in code or b"cuda_core_nrt.h" in code:
+        return True
+    if folder is None:
+        return False
+    for name in _QUOTED_INCLUDE.findall(code):
+        header = folder / os.fsdecode(name)
+        if os.path.isfile(header) and (real := os.path.realpath(header)) not in seen:
+            seen.add(real)
+            if _uses_nrt(header.read_bytes(), header.parent, seen):
+                return True
+    return False
 
 
 class Input:
@@ -123,7 +147,8 @@ class Input:
         else:
             self.kind, self.name, data = item.kind, item.name, item.data
         self.data = data.encode() if isinstance(data, str) else bytes(data)
-        self.uses_nrt = getattr(item, "nrt", False) or _nrt.is_used_by(self.data)
+        folder = Path(self.name).parent if self.kind == "cu" else None
+        self.uses_nrt = getattr(item, "nrt", False) or _uses_nrt(self.data, folder, set())
 
     def object_code(self) -> ObjectCode:
         """Return it for the linker. It must not be C++."""

@@ -5,19 +5,18 @@ from __future__ import annotations
 import functools
 import threading
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from cuda.core import ObjectCode, Program, ProgramOptions
 from cuda.core.jit._compiler.prelude import prelude_for
 from cuda.core.jit._nrt.heap import heap_handle, rtsys
 
-if TYPE_CHECKING:
-    from cuda.core import ObjectCode
-
-__all__ = ["INCLUDE_DIR", "heap_handle", "is_used_by", "rtsys", "runtime", "runtime_source"]
+__all__ = ["INCLUDE_DIR", "heap_handle", "rtsys", "runtime", "runtime_source"]
 
 #: Holds cuda_core_nrt.h.
 INCLUDE_DIR = Path(__file__).parent.with_name("include")
 
+#: The runtime's cubin uses no more than these, so a kernel that may use as many can call it.
 CUBIN_REGISTERS = 32
 
 _built: dict[tuple[str, str], ObjectCode] = {}
@@ -26,6 +25,7 @@ _building = threading.Lock()
 
 @functools.cache
 def runtime_source() -> str:
+    """Return the runtime's C++, for either target."""
     code = Path(__file__).with_name("runtime.cu").read_text("ascii")
     return prelude_for(code) + code
 
@@ -35,8 +35,6 @@ def runtime(arch: str, kind: str, cache: Any = None) -> ObjectCode:
 
     A cubin links in under a millisecond, where LTO compiles the allocator again for every kernel.
     """
-    from cuda.core import Program, ProgramOptions
-
     with _building:
         if (arch, kind) not in _built:
             options = ProgramOptions(
@@ -53,13 +51,3 @@ def runtime(arch: str, kind: str, cache: Any = None) -> ObjectCode:
                 kind, cache=cache
             )
         return _built[arch, kind]
-
-
-def is_used_by(code: bytes | str) -> bool:
-    """Say whether linked C++, PTX or a cubin refers to the runtime.
-
-    LTO-IR is compressed, so this cannot see into it. There the declaration tells: a function that
-    returns an array brings the runtime with it.
-    """
-    code = code.encode(errors="replace") if isinstance(code, str) else code
-    return b"cc_nrt_" in code or b"cuda_core_nrt.h" in code
