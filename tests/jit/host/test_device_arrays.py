@@ -71,7 +71,6 @@ def test_making_arrays():
     array = cuda.to_device([1, 2])
     assert cuda.to_device(array) is cuda.to_device([3, 4], to=array) is array
     assert list(array) == [3, 4]
-    assert isinstance(array, cuda.cudadrv.devicearray.DeviceNDArray)
 
 
 def test_indexing_and_assignment_agree_with_numpy():
@@ -140,6 +139,25 @@ def test_changes_of_shape_agree_with_numpy(change):
     assert_array_equal(result.copy_to_host(), change(CUBE))
 
 
+def test_reshape_gives_a_view_exactly_where_numpy_does():
+    rng, host = random.Random(1), np.arange(192.0).reshape(4, 6, 8)
+    array, views = cuda.to_device(host), 0
+    for _ in range(300):
+        key, order = random_key(rng, host.shape), rng.choice("CF")
+        if (rest := host[key].size) < 2:
+            continue
+        shape = []
+        for _ in range(rng.randrange(4)):
+            shape.append(rng.choice([n for n in range(1, rest + 1) if rest % n == 0]))
+            rest //= shape[-1]
+        expected, found = (a[key].reshape(*shape, -1, order=order) for a in (host, array))
+        assert_array_equal(found.copy_to_host(), expected)
+        assert (found._memory is array._memory) == np.shares_memory(expected, host)
+        views += found._memory is array._memory and not expected.flags.forc
+    assert views > 20
+    assert array[..., ::2].ravel().is_c_contiguous()
+
+
 def test_views_share_memory_and_keep_it():
     array = cuda.to_device(np.ones((2, 3)))
     views = [array.ravel()[::2], *array.reshape(6).split(4)]
@@ -158,6 +176,8 @@ def test_records():
     assert array[0].copy_to_host() == cuda.to_device(expected[1]).copy_to_host() == expected[1]
     array[1].copy_to_host(expected[0])
     assert expected[0]["a"] == 3
+    array[:1].copy_to_device(cuda.to_device(np.zeros(1, RECORD)[0]))
+    assert array[0]["a"] == 0
 
 
 @pytest.mark.parametrize(
@@ -168,6 +188,15 @@ def test_records():
         (lambda a: a[[0, 1]], IndexError, "integers, slices"),
         (lambda a: a.setitem(0, np.zeros(3)), ValueError, "broadcast"),
         (lambda a: a.reshape(7), ValueError, "cannot reshape"),
+        (lambda a: a.reshape(a.shape, order="X"), ValueError, "order"),
+        (lambda a: a.split(-1), ValueError, "at least one"),
+        (lambda a: a.copy_to_host(stream=5), TypeError, "stream"),
+        (lambda a: a.copy_to_device(-CUBE, stream="s"), TypeError, "stream"),
+        (lambda a: cuda.to_device(CUBE, 5), TypeError, "stream"),
+        (lambda a: cuda.to_device(CUBE, to=CUBE), TypeError, "must be a device array"),
+        (lambda a: cuda.pinned_array((2, 2), strides=8), ValueError, "differ in length"),
+        (lambda a: cuda.mapped_array(2**70), MemoryError, "too large"),
+        (lambda a: cuda.device_array((0, 2**70)), MemoryError, "too large"),
         (lambda a: a.transpose((0, 0, 1)), ValueError, "ordering"),
         (lambda a: a.squeeze(0), ValueError, "not 1"),
         (lambda a: a[..., ::2].view("u1"), ValueError, "contiguous"),
@@ -210,6 +239,12 @@ def test_kernels_use_mapped_and_managed_memory_in_place(make):
     assert (array.tolist(), copy.tolist()) == ([2, 1, 2, 1, 2, 1], [4] * 6)
     assert cuda.is_cuda_array(array)
     assert not cuda.is_cuda_array(copy)
+    assert [cuda.devicearray.is_cuda_ndarray(a) for a in (array, array[6:], copy)] == [1, 1, 0]
+    assert array[1:].device_ctypes_pointer.value == array.ctypes.data + 4
+    for each in array, copy:
+        each.copy_to_device(np.arange(6, dtype="f4"))
+        each.copy_to_host(back := np.empty(6, "f4"))
+        assert back.tolist() == [0, 1, 2, 3, 4, 5]
 
 
 def test_mapping_an_existing_array():

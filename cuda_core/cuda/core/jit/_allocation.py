@@ -13,6 +13,7 @@ from cuda.core.jit._arrays import (
     MappedNDArray,
     as_array,
     as_dtype,
+    is_cuda_ndarray,
     wrap,
 )
 
@@ -22,7 +23,7 @@ def described(shape: Any, dtype: Any, strides: Any, order: str) -> tuple[Any, An
     shape, dtype = _layout.as_shape(shape), as_dtype(dtype)
     if strides is None:
         return shape, _layout.dense_strides(shape, dtype.itemsize, order), dtype
-    return shape, _layout.as_ints(strides), dtype
+    return shape, _layout.as_strides(strides, shape), dtype
 
 
 def like(ary: Any) -> tuple[Any, Any, None, str]:
@@ -59,6 +60,8 @@ def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Any = None) -> A
         else:
             to = device_array_like(source, stream)
         obj = source
+    elif not is_cuda_ndarray(to):
+        raise TypeError(f"to must be a device array, got {type(to).__name__}")
     if copy:
         to.copy_to_device(obj, stream)
     return to

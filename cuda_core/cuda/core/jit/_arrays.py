@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import operator
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ import numpy as np
 from cuda.core.jit import _copying, _layout, _ordering, _storage, _transfer, config
 from cuda.core.jit._layout import Ints
 from cuda.core.jit._storage import Memory, Strided
-from cuda.core.jit._streams import Address
+from cuda.core.jit._streams import Address, check_on_cpu
 from cuda.core.jit._typeof import as_type, is_numba_object
 
 HOST = (1, 0)  # As DLPack names it.
@@ -48,14 +48,13 @@ class DeviceNDArrayBase(Strided):
 
     def __init__(self, shape: Any, strides: Any, dtype: Any, stream: Any = 0) -> None:
         shape, dtype = _layout.as_shape(shape), as_dtype(dtype)
-        strides = _layout.as_ints(strides)
-        if len(strides) != len(shape):
-            raise ValueError(f"the shape {shape} and the strides {strides} differ in length")
+        strides = _layout.as_strides(strides, shape)
         before, size = _layout.span(shape, strides, dtype.itemsize)
-        if max(size, math.prod(shape)) >= 2**62:
-            raise MemoryError(f"an array of shape {shape} is too large for any device")
-        on_cpu = config.target == "cpu"
-        memory, address = host_memory(size) if on_cpu else _storage.allocate(size, stream)
+        if config.target == "cpu":
+            check_on_cpu(stream)
+            memory, address = host_memory(size)
+        else:
+            memory, address = _storage.allocate(size, stream)
         is_record = isinstance(self, DeviceRecord)
         self._lay_out(memory, address + before, shape, strides, dtype, False, is_record)
         self.stream = stream
@@ -111,7 +110,9 @@ class DeviceNDArrayBase(Strided):
         """
         source = as_array(ary)
         self._check_like(source)
-        self._assign(source if source.shape == self.shape else source.reshape(self.shape), stream)
+        if source.ndim and source.shape != self.shape:
+            source = source.reshape(self.shape)
+        self._assign(source, stream)
 
     def copy_to_host(self, ary: Any = None, stream: Any = 0) -> Any:
         """Copy into `ary`, or into a new NumPy array, and return it.
@@ -176,7 +177,7 @@ class DeviceNDArrayBase(Strided):
         }
 
     def __reduce__(self) -> Any:
-        raise TypeError("a device array cannot be pickled: send copy_to_host() of it")
+        raise TypeError("pickle and the copy module cannot take a device array: use copy_to_host()")
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} shape={self.shape} dtype={self.dtype}>"
@@ -210,6 +211,11 @@ class DeviceNDArray(DeviceNDArrayBase):
 
     Slices and other views share its memory. Strides are in bytes.
     """
+
+    def _copy(self, order: str) -> DeviceNDArray:
+        copy = self._like(order, self.stream)
+        copy.copy_to_device(self)
+        return copy
 
     def _select(self, key: Any) -> tuple[DeviceNDArray, bool]:
         if isinstance(key, str):
@@ -252,25 +258,28 @@ class DeviceNDArray(DeviceNDArrayBase):
         return _layout.is_dense(self, "F")
 
     def reshape(self, *shape: Any, order: str = "C") -> DeviceNDArray:
-        """Return the elements in another shape: a view if they are dense in `order`, or a copy."""
+        """Return the elements in another shape: a view if strides allow, or else a copy."""
         if len(shape) == 1 and np.iterable(shape[0]):
             shape = tuple(shape[0])
         shape = _layout.reshaped(self.size, shape)
-        if shape == self.shape:
-            return self._view(0, shape, self.strides)
         order = _layout.order_of(self) if order in ("A", "K") else order
-        source = self
-        if not _layout.is_dense(self, order):
-            source = self._like(order, self.stream)
-            source.copy_to_device(self)
-        return source._view(0, shape, _layout.dense_strides(shape, self.dtype.itemsize, order))
+        if (strides := _layout.restrided(self, shape, order)) is None:
+            return self._copy(order).reshape(shape, order=order)
+        return self._view(0, shape, strides)
 
     def ravel(self, order: str = "C", stream: Any = 0) -> DeviceNDArray:
-        """Return the elements along one axis: a view if they are dense in `order`, or a copy."""
-        return self.bind(stream or self.stream).reshape(self.size, order=order)
+        """Return the elements along one axis: a view if they are dense or 1-D, or else a copy."""
+        order = _layout.order_of(self) if order in ("A", "K") else order
+        source = self.bind(stream or self.stream)
+        if self.ndim > 1 and not _layout.is_dense(self, order):
+            source = source._copy(order)
+        return source.reshape(self.size, order=order)
 
     def transpose(self, *order: Any, axes: Any = None) -> DeviceNDArray:
-        """Return a C-contiguous copy with the axes reversed, or in the order given."""
+        """Return a C-contiguous copy with the axes reversed, or in the order given.
+
+        If no axis moves, it is the array itself.
+        """
         if order:
             axes = order[0] if order[0] is None or np.iterable(order[0]) else order
         axes = range(self.ndim)[::-1] if axes is None else axes
@@ -280,10 +289,7 @@ class DeviceNDArray(DeviceNDArrayBase):
         if list(order) == sorted(order):
             return self
         shape, strides = (tuple(values[i] for i in order) for values in (self.shape, self.strides))
-        view = self._view(0, shape, strides)
-        result = view._like("C", self.stream)
-        result.copy_to_device(view)
-        return result
+        return self._view(0, shape, strides)._copy("C")
 
     @property
     def T(self) -> DeviceNDArray:
@@ -314,6 +320,8 @@ class DeviceNDArray(DeviceNDArrayBase):
 
     def split(self, section: int, stream: Any = 0) -> Iterator[DeviceNDArray]:
         """Return views of `section` items each. The last may be shorter."""
+        if operator.index(section) < 1:
+            raise ValueError(f"a section has at least one item, got {section}")
         whole = self.bind(stream or self.stream)
         return (whole[start : start + section] for start in range(0, len(self), section))
 
@@ -348,7 +356,10 @@ class MappedNDArray(np.ndarray):
     def _on_device(self) -> DeviceNDArray | None:
         """Return it as a device array; None for a copy or a result, which is in other memory."""
         whole = self._whole
-        if whole is None or not whole._bounds[0] <= self.ctypes.data < whole._bounds[1]:
+        if whole is None:
+            return None
+        low, high = whole._bounds
+        if self.size and not low <= self.ctypes.data < high:
             return None
         view = DeviceNDArray.__new__(DeviceNDArray)
         layout = self.shape, self.strides, self.dtype
@@ -361,10 +372,26 @@ class MappedNDArray(np.ndarray):
             raise AttributeError("this copy of a mapped array is in ordinary host memory")
         return view.__cuda_array_interface__
 
+    @property
+    def device_ctypes_pointer(self) -> Address:
+        """The address of the first element."""
+        return Address(self.__cuda_array_interface__["data"][0])
+
     def copy_to_host(self, ary: Any = None, stream: Any = 0) -> np.ndarray:
-        """Wait for the kernels that write it, and copy it."""
-        view = self._on_device()
-        return np.array(self) if view is None else view.copy_to_host(ary, stream)
+        """Wait for the kernels that write it, and copy it into `ary` or a new array."""
+        if (view := self._on_device()) is not None:
+            return view.copy_to_host(ary, stream)
+        if ary is None:
+            return np.array(self)
+        np.copyto(ary, self, "no")
+        return ary
+
+    def copy_to_device(self, ary: Any, stream: Any = 0) -> None:
+        """Copy in a host or device array of the same shape and dtype, after earlier kernels."""
+        if (view := self._on_device()) is None:
+            np.copyto(self, ary, "no")
+        else:
+            view.copy_to_device(ary, stream)
 
 
 class ManagedNDArray(MappedNDArray):
@@ -373,7 +400,9 @@ class ManagedNDArray(MappedNDArray):
 
 def is_cuda_ndarray(obj: object) -> bool:
     """Say whether `obj` is a device array or record of this package."""
-    return isinstance(obj, DeviceNDArrayBase | MappedNDArray)
+    if isinstance(obj, MappedNDArray):
+        return obj._on_device() is not None
+    return isinstance(obj, DeviceNDArrayBase)
 
 
 def wrap(obj: object, interface: dict[str, Any] | None = None) -> DeviceNDArray:

@@ -12,6 +12,7 @@ import numpy as np
 from cuda.core.jit import _faults, _layout, types
 from cuda.core.jit._language import grid, gridsize
 from cuda.core.jit._storage import CPU_TARGET
+from cuda.core.jit._streams import check_on_cpu
 from cuda.core.jit._transfer import finish, transfer
 
 if TYPE_CHECKING:
@@ -87,6 +88,7 @@ def to_host(array: Array, host: np.ndarray, stream: Any, wait: bool) -> None:
     host = host if host.shape == array.shape else np.asarray(host).reshape(array.shape)
     order = _layout.order_of(array)
     if array._memory.device == CPU_TARGET:
+        check_on_cpu(stream)
         host[...] = host_view(array)
     elif _common_order(array, host):
         transfer(array, host, False, stream)
@@ -117,6 +119,8 @@ def assign(target: Array, source: Any, stream: Any, wait: bool) -> None:
     """Do ``target[...] = source``. `wait` applies only to a source on the host."""
     if target._readonly:
         raise ValueError("the device array is read-only")
+    if target._memory.device == CPU_TARGET:
+        check_on_cpu(stream)
     if not isinstance(source, np.ndarray):
         places = {target._memory.device, source._memory.device}
         if source.dtype == target.dtype and (len(places) == 1 or CPU_TARGET not in places):

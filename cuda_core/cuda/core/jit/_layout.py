@@ -10,6 +10,8 @@ import numpy as np
 
 Ints = tuple[int, ...]
 
+_TOO_LARGE = 2**62  # Below it, no offset overflows in 64 bits.
+
 
 def as_ints(given: Any) -> Ints:
     """Return one integer, or several, as a tuple."""
@@ -26,6 +28,14 @@ def as_shape(shape: Any) -> Ints:
     if extents and min(extents) < 0:
         raise ValueError(f"a shape has no negative extent, got {extents}")
     return extents
+
+
+def as_strides(strides: Any, shape: Ints) -> Ints:
+    """Return a user's strides for an array of this shape, as a tuple."""
+    found = as_ints(strides)
+    if len(found) != len(shape):
+        raise ValueError(f"the shape {shape} and the strides {found} differ in length")
+    return found
 
 
 def dense_strides(shape: Ints, itemsize: int, order: str = "C") -> Ints:
@@ -55,16 +65,16 @@ def order_of(array: Any) -> str:
 
 
 def span(shape: Ints, strides: Ints, itemsize: int) -> tuple[int, int]:
-    """Return the bytes before the first element, and the bytes in all."""
-    if 0 in shape:
-        return 0, 0
+    """Return the bytes before the first element, and the bytes in all, of a new array."""
     before = after = 0
     for extent, stride in zip(shape, strides, strict=True):
         if stride < 0:
             before -= (extent - 1) * stride
         else:
             after += (extent - 1) * stride
-    return before, before + after + itemsize
+    if max((before + after + itemsize, math.prod(shape), *shape)) >= _TOO_LARGE:
+        raise MemoryError(f"an array of shape {shape} is too large for any device")
+    return (0, 0) if 0 in shape else (before, before + after + itemsize)
 
 
 def index(shape: Ints, strides: Ints, key: Any) -> tuple[int, Ints, Ints, bool]:
@@ -93,7 +103,7 @@ def index(shape: Ints, strides: Ints, key: Any) -> tuple[int, Ints, Ints, bool]:
             steps = range(extent)[item]
             offset += steps.start * stride if steps else 0
             selected.append((len(steps), stride * steps.step if len(steps) > 1 else stride))
-        elif -extent <= item < extent:
+        elif -extent <= operator.index(item) < extent:
             offset += operator.index(item) % extent * stride
         else:
             raise IndexError(f"index {item} is out of bounds for axis {axis} with size {extent}")
@@ -110,3 +120,25 @@ def reshaped(size: int, shape: tuple[Any, ...]) -> Ints:
     if math.prod(shape) != size or any(extent < 0 for extent in shape):
         raise ValueError(f"cannot reshape an array of size {size} into shape {shape}")
     return shape
+
+
+def restrided(array: Any, shape: Ints, order: str) -> Ints | None:
+    """Return the strides of a view that has the same elements in this shape, if there is one."""
+    strides = dense_strides(shape, array.dtype.itemsize, order)
+    if is_dense(array, order):
+        return strides
+    fastest_first = slice(None, None, -1 if order == "C" else 1)
+    axes = zip(array.shape[fastest_first], array.strides[fastest_first], strict=True)
+    unused = (axis for axis in axes if axis[0] > 1)
+    left, step, found = 1, array.dtype.itemsize, []  # A run of elements that are `step` apart.
+    for extent in shape[fastest_first]:
+        while left % extent:
+            count, stride = next(unused)
+            if left == 1:
+                step = stride
+            elif stride != step * left:
+                return None
+            left *= count
+        found.append(step)
+        left, step = left // extent, step * extent
+    return tuple(found[fastest_first])

@@ -30,9 +30,19 @@ def waited() -> None:
     _faults.deliver()
 
 
+def _is_default(stream: Any) -> bool:
+    return stream is None or (isinstance(stream, int) and stream == 0)
+
+
+def check_on_cpu(stream: Any) -> None:
+    """Refuse what a GPU would not take as a stream, though the CPU target needs none."""
+    if not _is_default(stream) and not hasattr(stream, "__cuda_stream__"):
+        raise TypeError(f"expected a stream or 0, got {stream!r}")
+
+
 def _core_stream(stream: Any) -> core.Stream:
     active_context()
-    if stream is None or (isinstance(stream, int) and stream == 0):
+    if _is_default(stream):
         return core.Device().default_stream
     return stream if isinstance(stream, core.Stream) else core.Device().create_stream(stream)
 
@@ -49,6 +59,9 @@ class Stream(core.Stream):
     def handle(self) -> Address:
         """The address of the ``CUstream``."""
         return Address(0 if self._on_cpu else self.__cuda_stream__()[1])
+
+    def __repr__(self) -> str:
+        return "<Stream of the CPU target>" if self._on_cpu else super().__repr__()
 
     def __int__(self) -> int:
         return int(self.handle)
@@ -145,13 +158,16 @@ class Event:
     def record(self, stream: Any = 0) -> None:
         """Mark the work that is now in `stream`."""
         if self._event is None:
+            check_on_cpu(stream)
             self._time = time.perf_counter()
         else:
             _core_stream(stream).record(self._event)
 
     def wait(self, stream: Any = 0) -> None:
         """Make later work in `stream` wait for the event."""
-        if self._event is not None:
+        if self._event is None:
+            check_on_cpu(stream)
+        else:
             _core_stream(stream).wait(self._event)
 
     def query(self) -> bool:
@@ -166,11 +182,18 @@ class Event:
 
     def elapsed_time(self, evtend: Event) -> float:
         """Return the milliseconds from this event to a later one."""
+        evtend = _as_event(evtend)
         if self._event is not None and evtend._event is not None:
             return evtend._event - self._event
         if self._time is None or evtend._time is None or not (self._timing and evtend._timing):
             raise RuntimeError("Both events must have timing enabled, and must be recorded")
         return 1000 * (evtend._time - self._time)
+
+
+def _as_event(given: Any) -> Event:
+    if not isinstance(given, Event):
+        raise TypeError(f"expected an event from cuda.event(), got {type(given).__name__}")
+    return given
 
 
 def event(timing: bool = True) -> Event:
@@ -180,4 +203,4 @@ def event(timing: bool = True) -> Event:
 
 def event_elapsed_time(evtstart: Event, evtend: Event) -> float:
     """Return the milliseconds between two events."""
-    return evtstart.elapsed_time(evtend)
+    return _as_event(evtstart).elapsed_time(evtend)
