@@ -60,6 +60,8 @@ def test_a_launch_that_cannot_run_is_refused(target):
             geometry[1, 1, stream](out)
     with pytest.raises(ValueError, match=r"geometry\[blocks, threads\]"):
         geometry(out)
+    with pytest.raises(TypeError, match="is a device function"):
+        cuda.jit(device=True)(scale)[1, 1](out)
 
 
 def test_each_list_of_types_is_compiled_once(target):
@@ -228,6 +230,7 @@ def test_options_leave_the_result_alone(target, options):
         ({"fast_math": True}, TypeError),
         ({"debug": "yes"}, TypeError),
         ({"literals": "soft"}, ValueError),
+        ({"inline": 2}, ValueError),
         ({"max_registers": 0}, ValueError),
         ({"launch_bounds": (1, 2, 3, 4)}, ValueError),
         ({"link": ["notes.txt"]}, ValueError),
@@ -246,11 +249,14 @@ def test_a_signature_is_checked_at_decoration():
         cuda.jit("void(f4)")(scale)
 
 
-def test_settings_are_checked_and_come_from_the_environment():
+def test_settings_are_checked_and_come_from_the_environment(monkeypatch):
     with pytest.raises(ValueError, match='target must be "cuda" or "cpu"'):
         cuda.config.target = "gpu"
     with pytest.raises(AttributeError, match="CUDA_ENABLE_NRT"):
         cuda.config.ENABLE_NRT = False
+    with pytest.raises(ValueError, match="CUDA_NRT_HEAP_SIZE must be a number of bytes from 1"):
+        cuda.config.CUDA_NRT_HEAP_SIZE = 0
+    monkeypatch.setattr(cuda.config, "CUDA_LOW_OCCUPANCY_WARNINGS", 0)  # It reads, then restores.
     script = (
         "from cuda.core.jit import config as c; print(c.target, c.CUDA_ENABLE_NRT, c.CACHE_SIZE)"
     )
@@ -261,8 +267,9 @@ def test_settings_are_checked_and_come_from_the_environment():
 
 
 def test_without_a_gpu_the_cpu_target_is_never_chosen_silently():
-    script = "from cuda.core import jit as cuda; print(cuda.is_available()); cuda.device_array(1)"
+    script = "from cuda.core import jit as cuda; print(cuda.is_available(), cuda.cuda_error())"
+    script += "; cuda.device_array(1)"
     env = {"CUDA_VISIBLE_DEVICES": "", "CUDA_CORE_JIT_TARGET": None}
     result = run_python("-c", script, env=env, check=False)
-    assert result.stdout == "False\n"
+    assert result.stdout.startswith("False ") and "None" not in result.stdout
     assert CUDAError.__name__ in result.stderr

@@ -120,3 +120,6 @@ def test_reduce_part_of_an_array_into_another(target):
     values = cuda.to_device(np.array([-3.0, -2, 9]))
     assert largest(values, size=2, res=out, init=-np.inf, stream=cuda.stream()) is None
     assert list(out) == [-2, 0]
+    assert largest(values, size=4) == 9
+    with pytest.raises(TypeError, match="res must be a device array"):
+        largest(values, res=np.zeros(1))

@@ -4,7 +4,7 @@ import gc
 import numpy as np
 import pytest
 
-from cuda.core import Device
+from cuda.core import CUDAError, Device
 from cuda.core import jit as cuda
 from support import fake_driver
 from support.fake_driver import on_fake_driver
@@ -58,6 +58,9 @@ def test_events_time_and_order_work(target):
     (untimed := cuda.event(timing=False)).record()
     with pytest.raises(RuntimeError, match="timing"):
         start.elapsed_time(untimed)
+    for misuse in start.elapsed_time, start.record, start.wait:
+        with pytest.raises(TypeError, match=r"int|got 5"):
+            misuse(5)
 
 
 def test_callbacks_and_futures(target):
@@ -99,10 +102,25 @@ def test_devices_and_contexts(target, capsys):
     kept = cuda.to_device([5])
     with cuda.defer_cleanup(), cuda.profiling():
         cuda.current_context().deallocations.clear()
+        cuda.current_context().memory_manager.deallocations.clear()
     cuda.close()
     free, total = cuda.current_context().get_memory_info()
     assert 0 < free <= total
     assert kept[0] == 5
+    assert context.handle.value == (int(Device().context.handle) if target == "cuda" else 0)
+
+
+def test_the_names_of_numbas_driver_layer(target):
+    from cuda.core.jit.cudadrv.devicearray import DeviceNDArray
+    from cuda.core.jit.cudadrv.driver import CudaAPIError, Stream, driver
+
+    assert isinstance(cuda.device_array(1), DeviceNDArray)
+    assert isinstance(stream := cuda.stream(), Stream) and "Stream" in repr(stream)
+    assert {stream: 1}[stream] and stream != cuda.stream()
+    assert (14, 0) > driver.get_version() == cuda.driver.get_version() >= (13, 0)
+    assert driver.get_device_count() == len(cuda.devices.gpus) > 0
+    assert cuda.cudadrv.runtime.get_version() == cuda.runtime.get_version()
+    assert CudaAPIError is CUDAError and cuda.cuda_error() is None
 
 
 @pytest.mark.gpu

@@ -40,8 +40,11 @@ from cuda.core.jit._devices import (
     synchronize,
 )
 from cuda.core.jit._diagnostics import (
+    cuda_error,
     detect,
+    is_bfloat16_supported,
     is_float16_supported,
+    is_fp8_supported,
     is_supported_version,
     profile_start,
     profile_stop,
@@ -140,8 +143,10 @@ from cuda.core.jit.types import (
     b1,
     bool_,
     boolean,
+    byte,
     c8,
     c16,
+    char,
     complex64,
     complex128,
     double,
@@ -159,26 +164,42 @@ from cuda.core.jit.types import (
     int16,
     int32,
     int64,
+    int_,
     intc,
     intp,
+    long_,
+    longlong,
     none,
     optional,
+    short,
+    size_t,
+    ssize_t,
     u1,
     u2,
     u4,
     u8,
+    uchar,
+    uint,
     uint8,
     uint16,
     uint32,
     uint64,
     uintc,
     uintp,
+    ulong,
+    ulonglong,
+    ushort,
     void,
 )
 
 # Few programs use these, so they load on first use.
 _SUBMODULES = ("cudadrv", "libdevice", "random")
-_ON_DEMAND = {"Reduce": "_reduction", "reduce": "_reduction"}
+_ON_DEMAND = {
+    "Reduce": "_reduction",
+    "reduce": "_reduction",
+    "devices": "cudadrv",
+    "driver": "cudadrv",
+}
 
 CudaSupportError = _CUDAError
 

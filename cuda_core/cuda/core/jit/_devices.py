@@ -7,6 +7,7 @@ import functools
 import operator
 import os
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from cuda import core
@@ -71,6 +72,7 @@ class Device:
     """
 
     supports_float16 = True
+    supports_bfloat16 = supports_fp8 = False  # In kernels. Arrays can hold them.
 
     def __init__(self, device_id: int) -> None:
         self.id = device_id
@@ -128,12 +130,6 @@ class Device:
         return f"<CUDA device {self.id} {self.name!r}>"
 
 
-class _Deallocations(NamedTuple):
-    """Freed memory waits in the device's pool. ``clear()`` gives it back to the driver."""
-
-    clear: Callable[[], None]
-
-
 class Context:
     """A device's context. Get one from `current_context`."""
 
@@ -141,9 +137,22 @@ class Context:
         self.device = device
 
     @property
-    def deallocations(self) -> _Deallocations:
+    def deallocations(self) -> SimpleNamespace:
         """Its ``clear()`` gives the memory that no array uses back to the driver."""
-        return _Deallocations(self.reset)
+        return SimpleNamespace(clear=self.reset)
+
+    @property
+    def memory_manager(self) -> Context:
+        """The context itself, which has `deallocations`, `get_memory_info` and `reset`."""
+        return self
+
+    @property
+    def handle(self) -> _streams.Address:
+        """The address of the ``CUcontext``."""
+        if self.device._core is None:
+            return _streams.Address(0)
+        with self.device:
+            return _streams.Address(core.Device().context.handle)
 
     def _trim(self) -> None:
         if self.device._core is not None:

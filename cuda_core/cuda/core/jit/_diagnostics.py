@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Iterator
 from types import SimpleNamespace
 
+from cuda.core import CUDAError
 from cuda.core._utils.cuda_utils import handle_return
 from cuda.core.jit import config
 from cuda.core.jit._devices import call_driver, gpus, is_available
@@ -19,6 +20,25 @@ def detect() -> bool:
         major, minor = device.compute_capability
         print(f"  {device.id}: {device.name}, compute capability {major}.{minor}, {device.uuid}")
     return bool(devices)
+
+
+def cuda_error() -> str | None:
+    """Return why the driver cannot start, or None if it can."""
+    try:
+        len(gpus)
+    except CUDAError as error:
+        return str(error)
+    return None
+
+
+def is_bfloat16_supported() -> bool:
+    """Return False: arrays can hold bfloat16, but kernels cannot compute with it."""
+    return False
+
+
+def is_fp8_supported() -> bool:
+    """Return False: arrays can hold float8, but kernels cannot compute with it."""
+    return False
 
 
 def is_float16_supported() -> bool:
@@ -37,8 +57,17 @@ def _compiler_version() -> tuple[int, int]:
     return handle_return(nvrtc.nvrtcVersion())
 
 
+def driver_version() -> tuple[int, int]:
+    """Return the (major, minor) of the CUDA that the driver, or the CPU target, supports."""
+    if config.target == "cpu":
+        return _compiler_version()
+    from cuda.bindings import driver
+
+    return divmod(handle_return(driver.cuDriverGetVersion()) // 10, 100)
+
+
 #: ``runtime.get_version()`` gives the (major, minor) of the CUDA compiler.
-runtime = SimpleNamespace(get_version=_compiler_version)
+runtime = SimpleNamespace(get_version=_compiler_version, is_supported_version=is_supported_version)
 
 
 def profile_start() -> None:

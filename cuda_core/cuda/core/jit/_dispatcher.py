@@ -138,6 +138,11 @@ class Dispatcher(Launcher):
 
     def _resolve(self, argtypes: Types) -> Specialization:
         """Return what a launch with arguments of these types runs."""
+        if self._options.device:
+            raise TypeError(
+                f"{self.__name__} is a device function, which is compiled with each kernel that "
+                "calls it. For its code alone, use cuda.compile"
+            )
         if not self._declared:
             found = self._overloads[argtypes] = self._specialization(argtypes)
             return found

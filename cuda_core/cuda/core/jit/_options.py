@@ -56,7 +56,7 @@ def _fastmath(value: Any, name: str) -> bool:
 
 
 def _inline(value: Any, name: str) -> bool | None:
-    if isinstance(value, str) and value not in ("always", "never"):
+    if value not in ("always", "never", True, False):
         raise ValueError(f'inline must be "always", "never", True or False, got {value!r}')
     # "never" only turns off one of numba's own passes, so the compiler stays free to inline.
     return True if value in ("always", True) else None

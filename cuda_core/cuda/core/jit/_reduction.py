@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from cuda.core.jit._allocation import device_array, to_device
+from cuda.core.jit._allocation import as_cuda_array, device_array, is_cuda_array, to_device
 from cuda.core.jit._decorator import jit
 from cuda.core.jit._language import blockIdx, grid, gridsize, shared, syncthreads, threadIdx
 
@@ -46,6 +46,8 @@ class Reduce:
         values = to_device(arr, stream)
         if values.ndim != 1:
             raise TypeError(f"reduce takes a 1-D array, got one of shape {values.shape}")
+        if res is not None and not is_cuda_array(res):
+            raise TypeError(f"res must be a device array, got {type(res).__name__}")
         values, init = values[:size], values.dtype.type(init)
         result = device_array(1, values.dtype, stream=stream)
         if blocks := min(-(-len(values) // _BLOCK), _MAX_BLOCKS):
@@ -56,7 +58,7 @@ class Reduce:
             result.setitem(0, init, stream)
         if res is None:
             return result.getitem(0, stream)
-        res[:1].copy_to_device(result, stream)
+        as_cuda_array(res).setitem(0, result.reshape(()), stream)
         return None
 
 

@@ -24,6 +24,7 @@ CUDA_NRT_HEAP_SIZE: int | None = None
 #: The most bytes of compiled code to keep on disk. 0 turns the cache off.
 CACHE_SIZE: int = 2**30
 
+_LARGEST_HEAP = 2**37  # runtime.cu counts its units in 32 bits.
 _WORDS = {"1": True, "true": True, "on": True, "0": False, "false": False, "off": False}
 
 
@@ -39,21 +40,25 @@ def _switch(value: Any) -> bool:
     return _WORDS[str(value).lower()]
 
 
-def _size(value: Any) -> int:
+def _size(value: Any, least: int = 0, most: int = 2**63 - 1) -> int:
     try:
         size = int(value) if isinstance(value, str) else operator.index(value)
     except (TypeError, ValueError):
         size = -1
-    if not 0 <= size < 2**63:
-        raise ValueError("a number of bytes")
+    if not least <= size <= most:
+        raise ValueError(f"a number of bytes from {least} to {most}")
     return size
+
+
+def _heap_size(value: Any) -> int | None:
+    return None if value is None else _size(value, 1, _LARGEST_HEAP)
 
 
 _SETTINGS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "target": ("CUDA_CORE_JIT_TARGET", _target),
     "CUDA_ENABLE_NRT": ("CUDA_CORE_ENABLE_NRT", _switch),
     "CUDA_NRT_STATS": ("CUDA_CORE_NRT_STATS", _switch),
-    "CUDA_NRT_HEAP_SIZE": ("CUDA_CORE_NRT_HEAP_SIZE", lambda v: None if v is None else _size(v)),
+    "CUDA_NRT_HEAP_SIZE": ("CUDA_CORE_NRT_HEAP_SIZE", _heap_size),
     "CACHE_SIZE": ("CUDA_CORE_CACHE_SIZE", _size),
 }
 # Programs set these to stop numba's warnings and waits, or to get what is always on here.
@@ -62,6 +67,7 @@ _WITHOUT_EFFECT = (
     "CUDA_ENABLE_PYNVJITLINK",
     "CUDA_LOW_OCCUPANCY_WARNINGS",
     "CUDA_WARN_ON_IMPLICIT_COPY",
+    "DISABLE_PERFORMANCE_WARNINGS",
 )
 
 
@@ -73,14 +79,23 @@ def _set(name: str, value: Any, source: str) -> None:
     _launcher.follow_config(target == "cpu", CUDA_ENABLE_NRT)
 
 
+def _unknown(name: str) -> AttributeError:
+    return AttributeError(f"there is no setting {name!r}; there are {', '.join(_SETTINGS)}")
+
+
 class _Config(ModuleType):
+    def __getattr__(self, name: str) -> int:
+        if name in _WITHOUT_EFFECT:  # Programs read one to restore it later.
+            return 0
+        raise _unknown(name)
+
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _SETTINGS:
             _set(name, value, f"config.{name}")
         elif name.startswith("_") or name in _WITHOUT_EFFECT:
             super().__setattr__(name, value)
         else:
-            raise AttributeError(f"there is no setting {name!r}; there are {', '.join(_SETTINGS)}")
+            raise _unknown(name)
 
 
 for _name, (_variable, _) in _SETTINGS.items():

@@ -1,18 +1,46 @@
-"""The names that programs reach through ``numba.cuda.cudadrv``, for type checks and ``except``."""
+"""The names that programs reach through ``numba.cuda.cudadrv``: classes, errors and versions."""
 
-from types import SimpleNamespace
+import sys
+from types import ModuleType, SimpleNamespace
+from typing import Any
 
-from cuda.core import CUDAError as _CUDAError
-from cuda.core.jit import _devices, _streams, devicearray
+from cuda.core import CUDAError
+from cuda.core.jit import _devices, _diagnostics, _streams, devicearray
 
-__all__ = ["devicearray", "devices", "driver", "error"]
+__all__ = ["devicearray", "devices", "driver", "error", "runtime"]
 
-driver = SimpleNamespace(
+
+def _submodule(name: str, **names: Any) -> Any:
+    """Make a module that ``from cuda.core.jit.cudadrv.NAME import ...`` finds."""
+    module = sys.modules[f"{__name__}.{name}"] = ModuleType(f"{__name__}.{name}")
+    vars(module).update(names)
+    return module
+
+
+sys.modules[f"{__name__}.devicearray"] = devicearray
+devices = _submodule(
+    "devices",
+    get_context=_devices.current_context,
+    gpus=_devices.gpus,
+    require_context=_devices.require_context,
+    reset=_devices.close,
+)
+driver = _submodule(
+    "driver",
     Context=_devices.Context,
-    CudaAPIError=_CUDAError,
     Device=_devices.Device,
     Event=_streams.Event,
+    MemoryInfo=_devices.MemoryInfo,
     Stream=_streams.Stream,
+    **dict.fromkeys(
+        ["CudaAPIError", "CudaDriverError", "CudaSupportError", "LinkerError"], CUDAError
+    ),
+    get_version=_diagnostics.driver_version,
+    driver=SimpleNamespace(
+        get_device_count=_devices.gpus.__len__, get_version=_diagnostics.driver_version
+    ),
 )
-devices = SimpleNamespace(gpus=_devices.gpus, get_context=_devices.current_context)
-error = SimpleNamespace(CudaDriverError=_CUDAError, CudaSupportError=_CUDAError)
+error = _submodule(
+    "error", **dict.fromkeys(["CudaDriverError", "CudaSupportError", "NvrtcError"], CUDAError)
+)
+runtime = _submodule("runtime", runtime=_diagnostics.runtime, **vars(_diagnostics.runtime))

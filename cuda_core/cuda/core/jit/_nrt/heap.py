@@ -7,15 +7,14 @@ import mmap
 import operator
 import struct
 import threading
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from cuda.core import Device
+from cuda.core import Buffer, Device
+from cuda.core.jit import config
 
 #: ``struct Heap`` of runtime.cu: words, threads, address of the units, allocations, frees.
 _HEADER = struct.Struct("<5Q24x")
 _BYTES_A_WORD = 64 * 64
-_LARGEST = 2**37  # runtime.cu counts its units in 32 bits
 #: The default size, for each thread that the device can hold at once.
 _BYTES_A_THREAD = 2048
 _CPU_THREADS = 1024
@@ -41,10 +40,7 @@ class _Heap:
             properties = device.properties
             threads = properties.multiprocessor_count * properties.max_threads_per_multiprocessor
             size = threads * _BYTES_A_THREAD
-        if setting is not None:
-            size = operator.index(setting)
-            if not 0 < size <= _LARGEST:
-                raise ValueError(f"config.CUDA_NRT_HEAP_SIZE is 1 to {_LARGEST} bytes, got {size}")
+        size = setting or size
         words = -(-size // _BYTES_A_WORD)
         start = -(-(_HEADER.size + 8 * words) // _BYTES_A_WORD) * _BYTES_A_WORD
         try:
@@ -69,7 +65,7 @@ class _Heap:
         if self.device is None:
             self.pages[: len(data)] = data
         else:
-            self.buffer.from_handle(self.address, len(data)).copy_from(data, stream=self.stream)
+            Buffer.from_handle(self.address, len(data)).copy_from(data, stream=self.stream)
             self.stream.sync()
 
     def counts(self) -> tuple[int, ...]:
@@ -79,7 +75,7 @@ class _Heap:
             header[:] = self.pages[: len(header)]
         else:
             self.device.sync()
-            self.buffer.from_handle(self.address, len(header)).copy_to(header, stream=self.stream)
+            Buffer.from_handle(self.address, len(header)).copy_to(header, stream=self.stream)
             self.stream.sync()
         return _HEADER.unpack(header)[3:]
 
@@ -97,8 +93,6 @@ _earlier = [0, 0]  # the counts of heaps that have been replaced
 
 def heap_handle(device: Device | None) -> int:
     """Return what a kernel that allocates is given. None stands for the CPU target."""
-    from cuda.core.jit import config
-
     key, setting = None if device is None else device.device_id, config.CUDA_NRT_HEAP_SIZE
     heap = _heaps.get(key)
     if heap is None or heap.setting != setting:
@@ -107,7 +101,7 @@ def heap_handle(device: Device | None) -> int:
                 _earlier[:] = map(operator.add, _earlier, _heaps[key].counts())
                 del _heaps[key]
             heap = _heaps[key] = _heaps.get(key) or _Heap(device, setting)
-    handle = _Handle(heap.address | bool(config.CUDA_NRT_STATS))
+    handle = _Handle(heap.address | config.CUDA_NRT_STATS)
     handle.heap = heap
     return handle
 
@@ -129,20 +123,14 @@ class _Runtime:
 
     def memsys_stats_enabled(self, stream: object = None) -> bool:
         """Return ``config.CUDA_NRT_STATS``."""
-        from cuda.core.jit import config
-
-        return bool(config.CUDA_NRT_STATS)
+        return config.CUDA_NRT_STATS
 
     def memsys_enable_stats(self, stream: object = None) -> None:
         """Turn ``config.CUDA_NRT_STATS`` on."""
-        from cuda.core.jit import config
-
         config.CUDA_NRT_STATS = True
 
     def memsys_disable_stats(self, stream: object = None) -> None:
         """Turn ``config.CUDA_NRT_STATS`` off."""
-        from cuda.core.jit import config
-
         config.CUDA_NRT_STATS = False
 
 
