@@ -1,6 +1,6 @@
 """A stand-in for libcuda, for what one real GPU cannot show: a second device, and failures.
 
-It has two devices, sm_90 and sm_80. Memory is host memory, and kernels do not run.
+It has two devices, sm_90 and sm_80. Memory is host memory, and neither kernels nor graphs run.
 """
 
 import ctypes

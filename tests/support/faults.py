@@ -2,6 +2,7 @@
 
 import collections
 import gc
+import os
 import sys
 import warnings
 
@@ -21,9 +22,14 @@ UNCHECKED = {
 BEFORE_A_RELEASE = {"cuCtxGetCurrent", "cuCtxPushCurrent"}
 
 
+def _in_use():
+    files = ["file"] * len(os.listdir("/proc/self/fd"))
+    return collections.Counter(fake_driver.live() + fake_driver.unrestored() + files)
+
+
 def _outcome(job):
     """Return how a job reported a failure, and what it left behind."""
-    before, reports = collections.Counter(fake_driver.live() + fake_driver.unrestored()), []
+    before, reports = _in_use(), []
     hook, sys.unraisablehook = sys.unraisablehook, lambda lost: reports.append(repr(lost.exc_value))
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
@@ -36,15 +42,14 @@ def _outcome(job):
             gc.collect()
     sys.unraisablehook = hook
     reports += ["warned" if each.category is CUDAWarning else str(each.message) for each in caught]
-    after = collections.Counter(fake_driver.live() + fake_driver.unrestored())
-    return reports, sorted((after - before).elements())
+    return reports, sorted((_in_use() - before).elements())
 
 
 def _is_sound(name, reports, left, before_a_release):
     if name in fake_driver.releases():
         return reports in (["warned"], ["raised"]) and not left
     if name in before_a_release and reports == ["warned"]:
-        return len(left) <= 1 or "executable" in left  # That one keeps all its operands.
+        return len(left) <= 1 or "graph" in left  # That one keeps all its operands.
     return reports == ["raised"] and not left
 
 
@@ -78,9 +83,9 @@ def fail_each_call(job, *, harmless=(), before_a_release=()):
                 elif name in harmless and not reports and not left:
                     continue
                 elif not _is_sound(name, reports, left, {*BEFORE_A_RELEASE, *before_a_release}):
-                    problems.append(f"{name} #{skip} gave {reports}, and left {left}")
+                    problems.append(f"{name} #{skip} gave {reports}, and left {set(left)}")
     finally:
         gc.enable()
         gc.unfreeze()
-    assert not problems, "\n".join(problems)
+    assert not problems, "\n".join(problems[:10])  # One leak can cause many.
     return counts

@@ -11,7 +11,13 @@ static bool active[DEVICES];
 CUcontext current() { return stack.empty() ? nullptr : stack.back(); }
 static CUresult in_context() { return current() ? OK : CUDA_ERROR_INVALID_CONTEXT; }
 static bool is_default(CUstream stream) { return uintptr_t(stream) <= 2; }
-static CUresult usable(CUstream s) { return is_default(s) ? in_context() : (find(s, "stream"), OK); }
+
+CUcontext context_of(CUstream stream) {
+  CUcontext context = is_default(stream) ? current() : find(stream, "stream").context;
+  return check_context(context), context;
+}
+CUresult usable(CUstream stream) { return context_of(stream) ? OK : CUDA_ERROR_INVALID_CONTEXT; }
+static CUresult wait_for(CUstream stream) { return usable(stream) ? usable(stream) : spoil_capture(stream); }
 
 FAKE(cuInit, (unsigned)) { return OK; }
 FAKE(cuDriverGetVersion, (int* version)) { return *version = 13000, OK; }
@@ -21,7 +27,7 @@ FAKE(cuDeviceGet, (int* device, int ordinal)) { return *device = ordinal, OK; }
 FAKE(cuDeviceGetName, (char* name, int size, int d)) { return snprintf(name, size, "Fake %d", d), OK; }
 FAKE(cuDeviceGetPCIBusId, (char* id, int size, int d)) { return snprintf(id, size, "0000:0%d:00.0", d), OK; }
 FAKE(cuDeviceGetUuid, (CUuuid* uuid, int d)) { return memset(uuid, d + 1, sizeof *uuid), OK; }
-FAKE(cuDeviceTotalMem, (size_t* bytes, int)) { return *bytes = 1 << 30, OK; }
+FAKE(cuDeviceTotalMem, (size_t* bytes, int)) { return *bytes = CAPACITY, OK; }
 FAKE(cuDeviceCanAccessPeer, (int* can, int a, int b)) { return *can = a != b, OK; }
 
 FAKE(cuDeviceGetAttribute, (int* value, CUdevice_attribute attribute, int device)) {
@@ -30,6 +36,8 @@ FAKE(cuDeviceGetAttribute, (int* value, CUdevice_attribute attribute, int device
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return *value = 0, OK;
     case CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH: return *value = device == 0, OK;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return *value = 232448, OK;
+    case CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES: return *value = 1, OK;
+    case CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID: return *value = 0, OK;
     case CU_DEVICE_ATTRIBUTE_WARP_SIZE: return *value = 32, OK;
     default: return *value = 1024, OK;
   }
@@ -37,11 +45,11 @@ FAKE(cuDeviceGetAttribute, (int* value, CUdevice_attribute attribute, int device
 
 FAKE(cuDevicePrimaryCtxRetain, (CUcontext* context, int device)) {
   active[device] = true;
-  return *context = CUcontext(uintptr_t(device + 1) * 0x1000), OK;
+  return *context = primary_context(device), OK;
 }
 FAKE(cuDevicePrimaryCtxGetState, (int d, unsigned* flags, int* on)) { return *flags = 0, *on = active[d], OK; }
 FAKE(cuCtxGetCurrent, (CUcontext* context)) { return *context = current(), OK; }
-FAKE(cuCtxPushCurrent, (CUcontext context)) { return ++pushed, stack.push_back(context), OK; }
+FAKE(cuCtxPushCurrent, (CUcontext context)) { return check_context(context), ++pushed, stack.push_back(context), OK; }
 FAKE(cuCtxPopCurrent, (CUcontext* context)) {
   if (!current()) return in_context();
   *context = current();
@@ -53,6 +61,8 @@ FAKE(cuCtxSetCurrent, (CUcontext context)) {
   return OK;
 }
 FAKE(cuCtxGetDevice, (int* device)) { return *device = device_of(current()), in_context(); }
+FAKE(cuProfilerStart, ()) { return in_context(); }
+FAKE(cuProfilerStop, ()) { return in_context(); }
 FAKE(cuCtxSynchronize, ()) { return in_context(); }
 FAKE(cuCtxRecordEvent, (CUcontext, CUevent event)) { return find(event, "event"), OK; }
 FAKE(cuCtxGetStreamPriorityRange, (int* least, int* most)) { return *least = 0, *most = -5, in_context(); }
@@ -61,24 +71,27 @@ FAKE(cuThreadExchangeStreamCaptureMode, (CUstreamCaptureMode* other)) { return s
 extern "C" int fake_pushed_contexts() { return pushed; }
 extern "C" int fake_capture_mode() { return mode; }
 
-FAKE(cuStreamCreateWithPriority, (CUstream* stream, unsigned, int priority)) {
-  if (current()) *stream = CUstream(make("stream", 1, priority));
+FAKE(cuStreamCreateWithPriority, (CUstream* stream, unsigned flags, int priority)) {
+  if (current()) details<unsigned>(*stream = CUstream(make("stream", 1, priority)), "stream") = flags;
   return in_context();
 }
-RELEASE(cuStreamDestroy, (CUstream stream)) { return drop(stream, "stream"); }
-FAKE(cuStreamGetCtx, (CUstream stream, CUcontext* context)) {
-  *context = is_default(stream) ? current() : find(stream, "stream").context;
-  return usable(stream);
+RELEASE(cuStreamDestroy, (CUstream stream)) { return usable(stream), leave_capture(stream), drop(stream, "stream"); }
+FAKE(cuStreamGetCtx, (CUstream stream, CUcontext* context)) { return *context = context_of(stream), usable(stream); }
+FAKE(cuStreamGetFlags, (CUstream stream, unsigned* flags)) {
+  return *flags = is_default(stream) ? 0 : details<unsigned>(stream, "stream"), usable(stream);
 }
-FAKE(cuStreamQuery, (CUstream stream)) { return usable(stream); }
-FAKE(cuStreamSynchronize, (CUstream stream)) { return usable(stream); }
-FAKE(cuStreamIsCapturing, (CUstream stream, CUstreamCaptureStatus* state)) {
-  return *state = CU_STREAM_CAPTURE_STATUS_NONE, usable(stream);
+FAKE(cuStreamGetPriority, (CUstream stream, int* priority)) {
+  return *priority = is_default(stream) ? 0 : find(stream, "stream").value, usable(stream);
 }
+FAKE(cuStreamQuery, (CUstream stream)) { return wait_for(stream); }
+FAKE(cuStreamSynchronize, (CUstream stream)) { return wait_for(stream); }
 FAKE(cuStreamWaitEvent, (CUstream stream, CUevent event, unsigned)) {
-  return find(event, "event"), usable(stream);
+  return find(event, "event"), wait_in_capture(stream, event), usable(stream);
 }
 FAKE(cuLaunchHostFunc, (CUstream stream, CUhostFn function, void* data)) {
+  CUgraphNodeParams node{CU_GRAPH_NODE_TYPE_HOST};
+  node.host = {function, data};
+  if (captured(stream, node)) return OK;
   lock().unlock();
   function(data);
   lock().lock();
@@ -89,10 +102,21 @@ FAKE(cuEventCreate, (CUevent* event, unsigned)) {
   if (current()) *event = CUevent(make("event"));
   return in_context();
 }
-RELEASE(cuEventDestroy, (CUevent event)) { return drop(event, "event"); }
+RELEASE(cuEventDestroy, (CUevent event)) {
+  return check_context(find(event, "event").context), leave_capture(event), drop(event, "event");
+}
 FAKE(cuEventRecord, (CUevent event, CUstream stream)) {
-  CUcontext context = is_default(stream) ? current() : find(stream, "stream").context;
-  return find(event, "event").context == context ? OK : CUDA_ERROR_INVALID_HANDLE;
+  if (find(event, "event").context != context_of(stream)) return CUDA_ERROR_INVALID_HANDLE;
+  return record_in_capture(event, stream), OK;
+}
+FAKE(cuEventElapsedTime, (float* milliseconds, CUevent start, CUevent end)) {
+  return find(start, "event"), find(end, "event"), *milliseconds = 0, OK;
 }
 FAKE(cuEventQuery, (CUevent event)) { return find(event, "event"), OK; }
 FAKE(cuEventSynchronize, (CUevent event)) { return find(event, "event"), OK; }
+FAKE(cuIpcGetEventHandle, (CUipcEventHandle* name, CUevent event)) {
+  return find(event, "event"), memset(name, 7, sizeof *name), OK;
+}
+FAKE(cuIpcOpenEventHandle, (CUevent* event, CUipcEventHandle name)) {
+  return name.reserved[63] == 7 ? fake_cuEventCreate(event, 0) : CUDA_ERROR_INVALID_HANDLE;
+}

@@ -65,6 +65,7 @@ FAKE(cuLibraryGetGlobal, (void** address, size_t* size, CUlibrary library, const
   auto& variable = libraries[library].variables[name];
   return *address = variable.data(), *size = variable.size(), OK;
 }
+FAKE(cuLibraryGetModule, (void** module, CUlibrary library)) { return find(library, "library"), *module = library, OK; }
 FAKE(cuKernelGetParamInfo, (Kernel* kernel, size_t index, size_t* offset, size_t* size)) {
   if (!current()) return CUDA_ERROR_INVALID_CONTEXT;
   if (!kernel->parameters.count(index)) return CUDA_ERROR_INVALID_VALUE;
@@ -80,11 +81,17 @@ FAKE(cuKernelSetAttribute, (int attribute, int value, Kernel* kernel, int device
 FAKE(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int* blocks, Kernel*, int threads)) {
   return *blocks = 1024 / threads, OK;
 }
+FAKE(cuOccupancyAvailableDynamicSMemPerBlock, (size_t* bytes, Kernel*, int blocks)) { return *bytes = 49152 / blocks, OK; }
+FAKE(cuOccupancyMaxActiveClusters, (int* clusters)) { return *clusters = 8, OK; }
+FAKE(cuOccupancyMaxPotentialClusterSize, (int* blocks)) { return *blocks = 8, OK; }
 FAKE(cuOccupancyMaxPotentialBlockSize, (int* grid, int* block)) { return *grid = *block = 1024, OK; }
 FAKE(cuLaunchKernelEx, (const CUlaunchConfig* config, Kernel* kernel)) {
-  CUcontext context = uintptr_t(config->hStream) > 2 ? find(config->hStream, "stream").context : current();
-  int device = device_of(context);
+  int device = device_of(context_of(config->hStream));
   if (kernel->major != 9 - device) return CUDA_ERROR_NO_BINARY_FOR_GPU;
   int limit = kernel->attributes[device][CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES];
-  return int(config->sharedMemBytes) > limit ? CUDA_ERROR_INVALID_VALUE : OK;
+  if (int(config->sharedMemBytes) > limit) return CUDA_ERROR_INVALID_VALUE;
+  CUgraphNodeParams node{CU_GRAPH_NODE_TYPE_KERNEL};
+  memcpy(&node.kernel.gridDimX, config, 7 * sizeof(unsigned));  // The grid, the block and shared memory.
+  node.kernel.kern = CUkernel(kernel);
+  return captured(config->hStream, node), OK;
 }

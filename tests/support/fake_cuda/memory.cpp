@@ -1,12 +1,12 @@
-// Memory, all of it on the host. A resource's value is its device, or -1 if it is pinned.
+// Memory, all of it on the host.
 #include <algorithm>
 #include <cstring>
 
 #include "fake.h"
 
-static CUresult allocate(void* out, size_t size, int device) {
-  if (size > 1 << 30) return CUDA_ERROR_OUT_OF_MEMORY;
-  return *(void**)out = make("memory", size, device), OK;
+CUresult allocate(void* out, size_t size, int place) {
+  if (size > CAPACITY) return CUDA_ERROR_OUT_OF_MEMORY;
+  return *(void**)out = make("memory", size, place), OK;
 }
 
 static Resource* containing(CUdeviceptr address) {
@@ -16,22 +16,25 @@ static Resource* containing(CUdeviceptr address) {
   return found.kind == "memory" && address < CUdeviceptr(start) + found.size ? &found : nullptr;
 }
 
-FAKE(cuDeviceGetMemPool, (CUmemoryPool* pool, int d)) { return *pool = CUmemoryPool(uintptr_t(d + 1)), OK; }
-FAKE(cuMemPoolGetAttribute, (CUmemoryPool, CUmemPool_attribute, uint64_t* value)) { return *value = 0, OK; }
-FAKE(cuMemPoolSetAttribute, (CUmemoryPool, CUmemPool_attribute, void*)) { return OK; }
-FAKE(cuMemGetInfo, (size_t* available, size_t* total)) { return *available = *total = 1 << 30, OK; }
+FAKE(cuMemGetInfo, (size_t* available, size_t* total)) { return *available = *total = CAPACITY, OK; }
 
-FAKE(cuMemAllocFromPoolAsync, (CUdeviceptr* out, size_t size, CUmemoryPool pool, CUstream)) {
-  return allocate(out, size, int(uintptr_t(pool)) - 1);
+FAKE(cuMemAllocAsync, (CUdeviceptr* out, size_t size, CUstream stream)) {
+  CUgraphNodeParams node{CU_GRAPH_NODE_TYPE_MEM_ALLOC};
+  node.alloc.bytesize = size;
+  if (size <= CAPACITY && captured(stream, node)) return *out = node.alloc.dptr, OK;
+  return allocate(out, size, device_of(context_of(stream)));
 }
 FAKE(cuMemAlloc, (CUdeviceptr* out, size_t size)) { return allocate(out, size, device_of(current())); }
-FAKE(cuMemAllocHost, (void** out, size_t size)) { return allocate(out, size, -1); }
-FAKE(cuMemAllocManaged, (void** out, size_t size, unsigned)) { return allocate(out, size, -1); }
+FAKE(cuMemAllocHost, (void** out, size_t size)) { return allocate(out, size, PINNED); }
+FAKE(cuMemAllocManaged, (void** out, size_t size, unsigned)) { return allocate(out, size, MANAGED); }
 RELEASE(cuMemFree, (void* address)) { return drop(address, "memory"); }
 RELEASE(cuMemFreeHost, (void* address)) { return drop(address, "memory"); }
 RELEASE(cuMemFreeAsync, (void* address, CUstream stream)) {
-  if (uintptr_t(stream) > 2) find(stream, "stream");
-  return drop(address, "memory");
+  context_of(stream);
+  if (!is_graph_address(address)) return drop(address, "memory");
+  CUgraphNodeParams node{CU_GRAPH_NODE_TYPE_MEM_FREE};
+  node.free.dptr = CUdeviceptr(address);
+  return captured(stream, node) ? OK : CUDA_ERROR_INVALID_VALUE;
 }
 
 static auto& registered = *new std::map<void*, void*>;
@@ -39,13 +42,43 @@ FAKE(cuMemHostRegister, (void* address, size_t, unsigned)) { return registered[a
 RELEASE(cuMemHostUnregister, (void* address)) { return drop(registered[address], "registration"); }
 FAKE(cuMemHostGetDevicePointer, (void** out, void* address, unsigned)) { return *out = address, OK; }
 
-FAKE(cuMemcpyAsync, (void* to, void* from, size_t size, CUstream)) { return memmove(to, from, size), OK; }
-FAKE(cuMemsetD8Async, (uint8_t* to, uint8_t v, size_t n, CUstream)) { return std::fill_n(to, n, v), OK; }
-FAKE(cuMemsetD16Async, (uint16_t* to, uint16_t v, size_t n, CUstream)) { return std::fill_n(to, n, v), OK; }
-FAKE(cuMemsetD32Async, (uint32_t* to, uint32_t v, size_t n, CUstream)) { return std::fill_n(to, n, v), OK; }
+FAKE(cuMemcpyAsync, (void* to, void* from, size_t size, CUstream stream)) {
+  CUgraphNodeParams node{CU_GRAPH_NODE_TYPE_MEMCPY};
+  CUDA_MEMCPY3D& copy = node.memcpy.copyParams = {};
+  copy.dstDevice = CUdeviceptr(to), copy.srcDevice = CUdeviceptr(from), copy.WidthInBytes = size;
+  if (!captured(stream, node)) memmove(to, from, size);
+  return OK;
+}
+FAKE(cuMemcpyBatchAsync, (void** to, void** from, size_t* sizes, size_t count)) {
+  for (size_t i = 0; i < count; ++i) memmove(to[i], from[i], sizes[i]);
+  return OK;
+}
 
-FAKE(cuPointerGetAttribute, (CUdeviceptr* out, CUpointer_attribute, CUdeviceptr address)) {
+template <class T>
+static CUresult fill(T* to, T value, size_t count, CUstream stream) {
+  CUgraphNodeParams node{CU_GRAPH_NODE_TYPE_MEMSET};
+  node.memset = {CUdeviceptr(to), 0, value, sizeof value, count, 1};
+  if (!captured(stream, node)) std::fill_n(to, count, value);
+  return OK;
+}
+FAKE(cuMemsetD8Async, (uint8_t* to, uint8_t v, size_t n, CUstream s)) { return fill(to, v, n, s); }
+FAKE(cuMemsetD16Async, (uint16_t* to, uint16_t v, size_t n, CUstream s)) { return fill(to, v, n, s); }
+FAKE(cuMemsetD32Async, (uint32_t* to, uint32_t v, size_t n, CUstream s)) { return fill(to, v, n, s); }
+
+// Managed memory takes any advice, and remembers none.
+FAKE(cuMemAdvise, ()) { return OK; }
+FAKE(cuMemPrefetchAsync, ()) { return OK; }
+FAKE(cuMemPrefetchBatchAsync, ()) { return OK; }
+FAKE(cuMemDiscardBatchAsync, ()) { return OK; }
+FAKE(cuMemDiscardAndPrefetchBatchAsync, ()) { return OK; }
+FAKE(cuMemRangeGetAttribute, ()) { return OK; }
+
+FAKE(cuTensorMapEncodeTiled, ()) { return OK; }
+FAKE(cuTensorMapReplaceAddress, ()) { return OK; }
+
+FAKE(cuPointerGetAttribute, (CUdeviceptr* out, CUpointer_attribute attribute, CUdeviceptr address)) {
   Resource* memory = containing(address);
+  if (memory && attribute == CU_POINTER_ATTRIBUTE_RANGE_SIZE) return *out = memory->size, OK;
   bool reachable = memory && (memory->value < 0 || memory->value == device_of(current()));
   return *out = address, reachable ? OK : CUDA_ERROR_INVALID_VALUE;
 }
@@ -53,9 +86,9 @@ FAKE(cuPointerGetAttribute, (CUdeviceptr* out, CUpointer_attribute, CUdeviceptr 
 FAKE(cuPointerGetAttributes, (unsigned count, CUpointer_attribute* wanted, int** out, CUdeviceptr address)) {
   Resource* memory = containing(address);
   for (unsigned i = 0; i < count; ++i) {
-    if (wanted[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) *out[i] = !memory ? 0 : memory->value < 0 ? 1 : 2;
+    if (wanted[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) *out[i] = !memory ? 0 : memory->value == PINNED ? 1 : 2;
     if (wanted[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) *out[i] = memory ? std::max(memory->value, 0L) : -2;
-    if (wanted[i] == CU_POINTER_ATTRIBUTE_IS_MANAGED) *(bool*)out[i] = false;
+    if (wanted[i] == CU_POINTER_ATTRIBUTE_IS_MANAGED) *(bool*)out[i] = memory && memory->value == MANAGED;
   }
   return OK;
 }

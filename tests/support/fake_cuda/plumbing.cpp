@@ -1,7 +1,6 @@
 // Function look-up, failure injection and the count of live resources.
 #include <cstdio>
 #include <cstdlib>
-#include <utility>
 
 #include "fake.h"
 
@@ -60,11 +59,14 @@ CUresult drop(const void* handle, const char* kind) {
 
 extern "C" {
 CUresult cuGetProcAddress(const char* name, void** function, int, cuuint64_t,
-                          CUdriverProcAddressQueryResult*) {
+                          CUdriverProcAddressQueryResult* result) {
+  if (result) *result = {};
   auto found = state().functions.find(name);
   *function = found == state().functions.end() ? nullptr : found->second;
   return OK;
 }
+
+static bool offers_itself = offer("cuGetProcAddress", (void*)cuGetProcAddress, false);
 
 void fake_fail(const char* name, int status, int skip) { state().failures[name] = {status, skip}; }
 

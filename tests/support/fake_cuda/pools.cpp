@@ -1,34 +1,52 @@
-// Access to pools, and virtual memory whose addresses hold nothing.
+// Memory pools. Those that the driver owns have small addresses, and are not counted as live.
+#include <array>
+
 #include "fake.h"
 
-static auto& access = *new std::map<std::pair<CUmemoryPool, int>, CUmemAccess_flags>;
-static auto& mappings = *new std::map<CUdeviceptr, void*>;
+static auto& grants = *new std::map<std::pair<CUmemoryPool, int>, CUmemAccess_flags>;
 
-FAKE(cuMemPoolTrimTo, (CUmemoryPool, size_t)) { return OK; }
+static CUmemoryPool own_pool(int place) { return CUmemoryPool(uintptr_t(place - MANAGED + 1)); }
+static int place_of(CUmemoryPool pool) {
+  return pool < own_pool(DEVICES) ? int(uintptr_t(pool)) + MANAGED - 1 : find(pool, "pool").value;
+}
+static int place_for(const CUmemLocation& at, CUmemAllocationType kind) {
+  return kind == CU_MEM_ALLOCATION_TYPE_MANAGED ? MANAGED : at.type == CU_MEM_LOCATION_TYPE_DEVICE ? at.id : PINNED;
+}
+
+FAKE(cuDeviceGetMemPool, (CUmemoryPool* pool, int device)) { return *pool = own_pool(device), OK; }
+FAKE(cuMemGetMemPool, (CUmemoryPool* pool, CUmemLocation* at, CUmemAllocationType kind)) {
+  return *pool = own_pool(place_for(*at, kind)), OK;
+}
+FAKE(cuMemPoolCreate, (void** pool, const CUmemPoolProps* wanted)) {
+  return *pool = make("pool", 1, place_for(wanted->location, wanted->allocType)), OK;
+}
+RELEASE(cuMemPoolDestroy, (CUmemoryPool pool)) {
+  for (int device = 0; device < DEVICES; ++device) grants.erase({pool, device});
+  return drop(pool, "pool");
+}
+FAKE(cuMemAllocFromPoolAsync, (CUdeviceptr* out, size_t size, CUmemoryPool pool, CUstream stream)) {
+  return context_of(stream), allocate(out, size, place_of(pool));
+}
+
+FAKE(cuMemPoolGetAttribute, (CUmemoryPool pool, int, uint64_t* value)) { return place_of(pool), *value = 0, OK; }
+FAKE(cuMemPoolSetAttribute, (CUmemoryPool pool)) { return place_of(pool), OK; }
+FAKE(cuMemPoolTrimTo, (CUmemoryPool pool)) { return place_of(pool), OK; }
 FAKE(cuMemPoolGetAccess, (CUmemAccess_flags* flags, CUmemoryPool pool, CUmemLocation* at)) {
-  return *flags = access[{pool, at->id}], OK;
+  return place_of(pool), *flags = grants[{pool, at->id}], OK;
 }
 FAKE(cuMemPoolSetAccess, (CUmemoryPool pool, const CUmemAccessDesc* list, size_t count)) {
-  for (size_t i = 0; i < count; ++i) access[{pool, list[i].location.id}] = list[i].flags;
-  return OK;
+  for (size_t i = 0; i < count; ++i) grants[{pool, list[i].location.id}] = list[i].flags;
+  return place_of(pool), OK;
 }
 
-FAKE(cuMemGetAllocationGranularity, (size_t* unit, const CUmemAllocationProp*, int)) { return *unit = 4096, OK; }
-FAKE(cuMemCreate, (void** out, size_t, const CUmemAllocationProp*)) { return *out = make("physical"), OK; }
-RELEASE(cuMemRelease, (void* physical)) { return drop(physical, "physical"); }
-FAKE(cuMemAddressReserve, (void** out, size_t size)) { return *out = make("addresses", size), OK; }
-RELEASE(cuMemAddressFree, (void* address, size_t)) { return drop(address, "addresses"); }
-FAKE(cuMemMap, (CUdeviceptr address, size_t, size_t, void* physical)) {
-  return find(physical, "physical"), mappings[address] = make("mapping"), OK;
+FAKE(cuMemPoolExportToShareableHandle, (int* file, CUmemoryPool pool)) { return share(file, place_of(pool)); }
+FAKE(cuMemPoolImportFromShareableHandle, (void** pool, int file)) {
+  int place;
+  return read_shared(file, place) ? (*pool = make("pool", 1, place), OK) : CUDA_ERROR_INVALID_VALUE;
 }
-RELEASE(cuMemUnmap, (CUdeviceptr address, size_t)) { return drop(mappings[address], "mapping"); }
-
-// A mapping's value has the access flags of each device in a byte.
-FAKE(cuMemSetAccess, (CUdeviceptr address, size_t, const CUmemAccessDesc* list, size_t count)) {
-  for (size_t i = 0; i < count; ++i)
-    find(mappings[address], "mapping").value |= list[i].flags << 8 * list[i].location.id;
-  return OK;
+FAKE(cuMemPoolExportPointer, (std::array<size_t, 8>* name, void* address)) {
+  return *name = {find(address, "memory").size, size_t(address)}, OK;
 }
-FAKE(cuMemGetAccess, (unsigned long long* flags, const CUmemLocation* at, CUdeviceptr address)) {
-  return *flags = find(mappings[address], "mapping").value >> 8 * at->id & 0xff, OK;
+FAKE(cuMemPoolImportPointer, (CUdeviceptr* out, CUmemoryPool pool, size_t* name)) {
+  return allocate(out, *name, place_of(pool));
 }
