@@ -99,7 +99,7 @@ class GraphBuilder:
             tree = self._tree
             capture = _capture.begin_body(tree, self._level, self._queue, native_mode)
         self._tree, self._level, self._capture = tree, capture.level, capture
-        self._guard = Handle(0, lambda _: _capture.end_quietly(tree, capture))
+        self._guard = Handle(0, lambda _: _capture.end_dropped(tree, capture))
         self._guard.in_graph = True  # Or it would wait for the end of its own capture.
         return self
 

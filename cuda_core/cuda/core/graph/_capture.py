@@ -26,7 +26,7 @@ _STRANDED = (
     "cannot end: its stream, and Device.sync(), are unusable until the process restarts."
 )
 
-# Streams whose capture the driver cannot end without crashing. Destroying one would end it.
+# Streams whose capture the driver cannot end, or not without crashing. Destroying one would end it.
 _stranded: list[Handle] = []
 
 
@@ -66,10 +66,14 @@ def depend_on(stream: Handle, nodes: list[int], how: int) -> None:
 def begin_root(stream: Handle, mode: Any) -> tuple[Tree, Capture]:
     context = stream_context(stream)
     cu.cuStreamBeginCapture(stream.raw, mode)
-    tree = Tree(Level(int(cu.cuStreamGetCaptureInfo(stream.raw)[2]), None, context))
-    capture = _opened(tree, Capture(stream, tree.root))
-    keep_in_graph(tree.root.raw, context)
-    return tree, capture
+    try:
+        tree = Tree(Level(int(cu.cuStreamGetCaptureInfo(stream.raw)[2]), None, context))
+        keep_in_graph(tree.root.raw, context)
+    except BaseException:
+        with contextlib.suppress(CUDAError):  # No builder will know to end it.
+            cu.cuGraphDestroy(cu.cuStreamEndCapture(stream.raw))
+        raise
+    return tree, _opened(tree, Capture(stream, tree.root))
 
 
 def begin_body(tree: Tree, level: Level, stream: Handle, mode: Any) -> Capture:
@@ -104,11 +108,16 @@ def end(tree: Tree, capture: Capture) -> None:
     raise driver_error(_INVALIDATED, _LOST + (_STRANDED if len(_stranded) > stranded else ""))
 
 
-def end_quietly(tree: Tree, capture: Capture) -> None:
-    """End the capture of a builder that was dropped, whose graph nobody can ask for."""
-    if capture.is_open:
-        with contextlib.suppress(CUDAError):
+def end_dropped(tree: Tree, capture: Capture) -> None:
+    """End the capture of a builder that was dropped. Raise only if it cannot be ended."""
+    try:
+        if capture.is_open:
             end(tree, capture)
+    except CUDAError:
+        if capture.is_open:  # Nobody can try again, and all destruction would wait for ever.
+            tree.root.invalidate()
+            _strand(tree, capture)
+            raise
 
 
 def _finish(tree: Tree, capture: Capture) -> None:
@@ -137,6 +146,11 @@ def _closed(tree: Tree, capture: Capture) -> None:
     resume_destruction()
 
 
+def _strand(tree: Tree, capture: Capture) -> None:
+    _stranded.append(capture.stream)
+    _closed(tree, capture)
+
+
 def _abandon(tree: Tree) -> None:
     """End every capture of a tree in which one is spoiled.
 
@@ -151,8 +165,7 @@ def _abandon(tree: Tree) -> None:
     spoiled = tree.captures.copy()
     for capture in spoiled:
         if any(other is not capture and capture.level.encloses(other.level) for other in spoiled):
-            _stranded.append(capture.stream)
-            _closed(tree, capture)
+            _strand(tree, capture)
             continue
         with contextlib.suppress(CUDAError):
             cu.cuStreamEndCapture(capture.stream.raw)

@@ -181,7 +181,7 @@ def instantiate(level: Level, options: GraphCompleteOptions) -> Graph:
     if options.upload_stream is not None:
         queue = stream_handle(options.upload_stream)
         params.hUploadStream = queue.raw
-    graph = Graph.__new__(Graph)
+    graph, context = Graph.__new__(Graph), level.home()
     with _passing_on(level) as graph._overrides:
         try:
             raw = int(cu.cuGraphInstantiateWithParams(level.raw, params))
@@ -190,5 +190,5 @@ def instantiate(level: Level, options: GraphCompleteOptions) -> Graph:
         except CUDAError as error:
             reason = _NOT_INSTANTIATED.get(params.result_out, "The graph was not instantiated.")
             raise GraphError(f"{error} {reason}", status=error.status) from None
-        graph._h = Handle(raw, cu.cuGraphExecDestroy, level.home())
+        graph._h = Handle(raw, cu.cuGraphExecDestroy, context)
     return graph
