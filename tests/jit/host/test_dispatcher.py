@@ -41,6 +41,23 @@ def test_the_forms_of_a_launch(target):
     assert 0 <= out[0] * out[3] - 5000 < out[3]
 
 
+@pytest.mark.gpu
+def test_dynamic_shared_memory_beside_static():
+    @cuda.jit
+    def kernel(out):
+        static, dynamic = cuda.shared.array(256, np.int32), cuda.shared.array(0, np.uint8)
+        static[out[0] % 256], dynamic[-1] = 1, 1
+        cuda.syncthreads()
+        out[0] = dynamic.size * static[0] * dynamic[-1]
+
+    for size in 48640, 48 * 1024, 100 * 1024:
+        kernel[1, 1, 0, size](out := np.zeros(1, "i8"))
+        assert out[0] == size
+    limit = cuda.get_current_device().MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+    with pytest.raises(ValueError, match=f"limit of {limit} bytes"):
+        kernel[1, 1, 0, limit - 1023](out)
+
+
 @pytest.mark.parametrize(
     "config",
     [4, (1,), (0, 1), (1, 1.0), ((1, 1, 1, 1), 1), (1, 1, 0, -1), (1, 1, 0, 0, 0)],
@@ -213,6 +230,8 @@ def test_a_list_of_signatures_is_compiled_together(target):
     assert [found.argument_types for found in compiled] == kernel.signatures
     kernel[1, 1](x := np.ones(1))
     assert x[0] == 2
+    with pytest.raises(TypeError, match="void return type"):
+        kernel.compile("f4(f4[:])")
     assert len(kernel.signatures) == 3
 
 

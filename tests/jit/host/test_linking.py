@@ -121,6 +121,15 @@ def test_compile_passes_options_on():
         cuda.compile_ptx(apply, "(f4[:],)", shared_memory_carveout=50)
 
 
+def test_compile_keeps_the_options_of_a_decorated_function():
+    decorated = cuda.jit(fastmath=True, literals="weak", device=True)(lambda a: 1.5 / a)
+    ptx, result = cuda.compile(decorated, "(f4,)", abi_info={"abi_name": "f"})
+    assert result is types.float32 and "approx.ftz.f32" in ptx
+    assert cuda.compile(decorated, "(f4,)", literals="strong")[1] is types.float64
+    kernel = cuda.jit(launch_bounds=64, shared_memory_carveout=0)(apply)
+    assert ".maxntid 64" in cuda.compile_ptx(kernel, "(f4[:],)")[0]
+
+
 @in_child(CUDA_CORE_LINKER="nvjitlink", CUDA_VISIBLE_DEVICES="")
 def test_a_kernel_is_linked_without_a_gpu():
     options = {"device": False, "cc": (9, 0), "link": [cuda.CUSource(TRIPLE)]}
@@ -128,6 +137,11 @@ def test_a_kernel_is_linked_without_a_gpu():
     codes, _ = cuda.compile_all(apply, "(f4[:],)", **options)
     linker = Linker(*map(ObjectCode.from_ltoir, codes), options={"arch": "sm_90"})
     assert b".entry apply_kernel" in linker.link("ptx").code
+    program = Program(TRIPLE, "c++", {"relocatable_device_code": True, "arch": "sm_90"})
+    for in_memory in cuda.PTXSource, cuda.Cubin, cuda.LTOIR:
+        options["link"] = in_memory(program.compile(in_memory.kind).code)
+        cubin, _ = cuda.compile(apply, "(f4[:],)", output="cubin", **options)
+        assert (b"triple" in cubin) == (in_memory is not cuda.LTOIR)  # Only that can be inlined.
 
 
 @pytest.mark.gpu

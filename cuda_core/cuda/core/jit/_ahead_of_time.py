@@ -11,6 +11,7 @@ from cuda.core.jit._build import OLDEST_ARCH, Build
 from cuda.core.jit._compiler import Definition, compile_device, compile_kernel
 from cuda.core.jit._decorator import python_function
 from cuda.core.jit._devices import get_current_device
+from cuda.core.jit._dispatcher import Dispatcher
 from cuda.core.jit._linking import read_inputs
 from cuda.core.jit._options import checked_options
 from cuda.core.jit._typeof import as_signature
@@ -43,14 +44,15 @@ def _content(code: ObjectCode) -> str | bytes:
 def _build(
     pyfunc: Any, sig: Any, cc: Any, abi: str, abi_info: Any, output: str, **given: Any
 ) -> tuple[Build, Type | None]:
-    options, py_func = checked_options(**given), python_function(pyfunc)
+    decorated = pyfunc._options if isinstance(pyfunc, Dispatcher) else None
+    options, py_func = checked_options(decorated, **given), python_function(pyfunc)
     if py_func is None:
         raise TypeError(f"expected a Python function, got {type(pyfunc).__name__}")
     if output not in _OUTPUTS:
         raise ValueError(f"output must be one of {', '.join(_OUTPUTS)}, got {output!r}")
     if abi not in ("c", "numba"):
         raise ValueError(f"abi is 'c' or 'numba', got {abi!r}")
-    if options.shared_memory_carveout is not None:
+    if given.get("shared_memory_carveout") is not None:
         warnings.warn(
             "code has no carveout until it is loaded, so shared_memory_carveout is ignored: "
             "set the Kernel's attributes.preferred_shared_memory_carveout",
@@ -99,9 +101,9 @@ def compile(
         output: "ptx" gives a str; "ltoir" and "cubin" give bytes. Only a kernel's cubin includes
             what it links.
 
-    The other options are those of `jit`.
+    The other options are those of `jit`. A decorated function keeps those that are not given.
     """
-    options |= {"debug": debug, "lineinfo": lineinfo, "fastmath": fastmath, "opt": opt}
+    options.update(debug=debug, lineinfo=lineinfo or None, fastmath=fastmath or None, opt=opt)
     build, result = _build(pyfunc, sig, cc, abi, abi_info, output, device=device, **options)
     code = build.linked() if output == "cubin" and not device else build.own(output, device)
     return _content(code), result

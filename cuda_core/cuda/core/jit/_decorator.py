@@ -6,9 +6,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from cuda.core.jit import types
 from cuda.core.jit._compiler import ExternalFunction
-from cuda.core.jit._dispatcher import Dispatcher
+from cuda.core.jit._dispatcher import Dispatcher, kernel_signature
 from cuda.core.jit._linking import checked_links
 from cuda.core.jit._options import checked_options
 from cuda.core.jit._typeof import as_signature
@@ -73,14 +72,9 @@ def jit(
     options = checked_options(**given, **others)
     is_bare = python_function(func_or_sig) is not None
     specs = func_or_sig if isinstance(func_or_sig, list) else [func_or_sig]
-    signatures = () if is_bare or func_or_sig is None else tuple(map(as_signature, specs))
+    read = as_signature if options.device else kernel_signature
+    signatures = () if is_bare or func_or_sig is None else tuple(map(read, specs))
     specialized = bool(signatures) and not isinstance(func_or_sig, list)
-    for signature in signatures:
-        if not options.device and signature.return_type not in (None, types.none):
-            raise TypeError(
-                f"a kernel must have a void return type, got {signature}: "
-                "for a device function, pass device=True"
-            )
 
     def decorate(func: Any) -> Any:
         if (py_func := python_function(func)) is None:

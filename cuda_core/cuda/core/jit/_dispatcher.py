@@ -26,6 +26,17 @@ Types = tuple[Type, ...]
 Places = dict[tuple[int, ...], Place]
 
 
+def kernel_signature(given: Any) -> Signature:
+    """Return a user's signature for a kernel, which has no result."""
+    signature = as_signature(given)
+    if signature.return_type not in (None, types.none):
+        raise TypeError(
+            f"a kernel must have a void return type, got {signature}: "
+            "for a device function, pass device=True"
+        )
+    return signature
+
+
 def _word(parameter: Parameter, places: Places) -> int:
     """Return where a parameter's value is, among the words of a launch."""
     if parameter.argument < 0:
@@ -273,7 +284,7 @@ class Dispatcher(Launcher):
 
     def compile(self, sig: Any) -> Any:
         """Compile for a signature, and return the result; or for a list of them, in parallel."""
-        signatures = [as_signature(s) for s in (sig if isinstance(sig, list) else [sig])]
+        signatures = [kernel_signature(s) for s in (sig if isinstance(sig, list) else [sig])]
         found = [self._resolve(signature.args) for signature in signatures]
         if config.target == "cuda":
             with SetUp() as device:

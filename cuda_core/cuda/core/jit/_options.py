@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from cuda.core.jit import config
@@ -96,8 +96,10 @@ _CHECKS: dict[str, Callable[[Any, str], Any]] = {
 _NAMES = tuple(field.name for field in fields(JitOptions))
 
 
-def checked_options(forceinline: bool = False, **given: Any) -> JitOptions:
-    """Check the keywords of `jit` or `compile`."""
+def checked_options(
+    defaults: JitOptions | None = None, /, forceinline: bool = False, **given: Any
+) -> JitOptions:
+    """Check the keywords of `jit` or `compile`. Those left out, or None, come from `defaults`."""
     checked = {}
     for name, value in given.items():
         if name in _IGNORED:
@@ -117,4 +119,4 @@ def checked_options(forceinline: bool = False, **given: Any) -> JitOptions:
             "shared_memory_carveout belongs to a kernel, and this has device=True: "
             "set it on the kernel that calls this function"
         )
-    return JitOptions(**checked)
+    return replace(defaults or JitOptions(), **checked)
