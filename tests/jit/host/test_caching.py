@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -60,6 +61,25 @@ def test_a_change_of_global_callee_option_or_architecture_gives_new_code(monkeyp
     monkeypatch.setitem(globals(), "helper", lambda x: -x)
     codes.append(build())
     assert len(set(codes)) == len(codes)
+
+
+def test_cached_code_does_not_get_round_the_switch_for_nrt(monkeypatch):
+    def allocating(x):
+        x[0] = np.ones(x.size).sum()
+
+    for state in True, False:
+        monkeypatch.setattr(cuda.config, "CUDA_ENABLE_NRT", state)
+        with nullcontext() if state else pytest.raises(cuda.TypingError, match="NRT is off"):
+            cuda.compile_ptx(allocating, "(f4[:],)")
+
+
+def test_the_default_folder_is_the_users(monkeypatch, tmp_path):
+    monkeypatch.delenv("CUDA_CORE_CACHE_DIR")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for xdg, expected in ("", ".cache"), (tmp_path / "xdg", "xdg"):
+        monkeypatch.setenv("XDG_CACHE_HOME", str(xdg))
+        build()
+        assert len(list(tmp_path.glob(f"{expected}/cuda-core/*/{'?' * 64}"))) == 1
 
 
 def write_factor(folder, header, extra=""):

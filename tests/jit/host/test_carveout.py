@@ -11,6 +11,10 @@ def fill(x):
     x[0] = 1
 
 
+def fill_from_the_heap(x):
+    x[cuda.grid(1) % x.size] = np.ones(x.size).sum()
+
+
 def carveout(kernel, *args):
     """Ask the driver, about the handle that a launch with these arguments uses."""
     from cuda.bindings import driver
@@ -55,13 +59,15 @@ def test_it_holds_for_every_specialisation_after_pickling_and_on_a_cache_hit(val
 
 
 @pytest.mark.gpu
-def test_the_handle_that_is_launched_has_it():
+@pytest.mark.parametrize("blocks", [1, 2**31 - 1])  # The large grid gets code of its own.
+@pytest.mark.parametrize("function", [fill, fill_from_the_heap])
+def test_the_handle_that_is_launched_has_it(function, blocks):
     from cuda.bindings import driver
 
-    kernel, x = cuda.jit(shared_memory_carveout=25)(fill), cuda.device_array(1)
-    stream = cuda.stream()
+    kernel = pickle.loads(pickle.dumps(cuda.jit(shared_memory_carveout=25, nrt=True)(function)))
+    x, stream = cuda.device_array(1), cuda.stream()
     driver.cuStreamBeginCapture(stream.handle, driver.CUstreamCaptureMode(0))
-    kernel[1, 1, stream](x)
+    kernel[blocks, 1, stream](x)
     graph = driver.cuStreamEndCapture(stream.handle)[1]
     node = driver.cuGraphGetNodes(graph, 1)[1][0]
     launched = driver.cuGraphKernelNodeGetParams(node)[1].func

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from cuda.core import jit as cuda
-from support import in_child
+from support import fake_driver, in_child
+from support.fake_driver import on_fake_driver
 from support.language import launch
 
 
@@ -97,6 +98,24 @@ def test_nothing_is_counted_while_stats_are_off(allocated):
     cuda.rtsys.memsys_enable_stats()
     launch(kernel, 1, 8, np.zeros(8, int), 10)
     assert allocated() == 8
+
+
+@on_fake_driver
+def test_each_device_gets_one_heap_when_it_first_needs_it():
+    def heaps_after(function):
+        before = fake_driver.live().count("memory")
+        cuda.jit(function, nrt=True)[1, 1](out, 4)
+        return fake_driver.live().count("memory") - before
+
+    def raising(out, size):
+        assert out[:size].sum()
+
+    cuda.config.CUDA_NRT_HEAP_SIZE = 2**16
+    for device in cuda.gpus:
+        with device:
+            out = cuda.device_array(4, int)
+            heaps_after(raising)  # This makes the device's error record.
+            assert [heaps_after(function) for function in (raising, hold, hold)] == [0, 1, 0]
 
 
 @pytest.mark.gpu

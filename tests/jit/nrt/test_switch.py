@@ -7,7 +7,7 @@ import pytest
 
 from cuda.core import Linker
 from cuda.core import jit as cuda
-from cuda.core.jit import _build
+from cuda.core.jit import _build, _nrt
 from support import backends
 from support.language import cubin, generated, launch
 
@@ -124,9 +124,9 @@ def links(monkeypatch):
             is_real = self.which_backend() == "nvJitLink"
             return super().link(*args, **kwargs) if is_real else inputs[0]
 
-    def links(backend, **options):
+    def links(backend, function=allocate, cc=(9, 0), **options):
         backends.force(monkeypatch, backend)
-        cuda.compile(allocate, "(f8[:], i8)", device=False, output="cubin", cc=(9, 0), **options)
+        cuda.compile(function, "(f8[::1], i8)", device=False, output="cubin", cc=cc, **options)
         return list(inputs)
 
     monkeypatch.setattr(_build, "Linker", Recording)
@@ -154,9 +154,16 @@ def test_the_kernel_follows_the_backend_and_the_runtime_is_prebuilt(
     assert [code.code_type for code in links(backend, **options)] == formats.split()
 
 
-def test_the_runtime_is_built_once(links):
-    first, second = links("nvjitlink", cache=False), links("nvjitlink", cache=False, fastmath=True)
-    assert first[-1] is second[-1]
+def test_a_kernel_that_never_allocates_is_not_linked(links):
+    assert links("nvjitlink", cuda.from_source(VIEWS, namespace={"np": np})) == []
+
+
+def test_the_runtime_is_read_once_and_built_once_for_each_architecture(links):
+    first, second, other = (
+        links("nvjitlink", cc=cc, cache=False)[-1] for cc in [(9, 0), (9, 0), (8, 0)]
+    )
+    assert first is second and first.code != other.code
+    assert _nrt.runtime_source.cache_info().misses == 1
 
 
 def test_linked_code_brings_the_runtime_through_a_header_of_its_own(allocated, tmp_path):
