@@ -32,6 +32,7 @@ cdef class Kernel:
     cdef object __weakref__
 
     cdef Placement on(self, int device)
+    cdef Placement place_on(self, int device)
     # Lets a launch use that much dynamic shared memory, opting in past 48 KiB.
     cdef int allow_shared(self, Placement placement, unsigned int size) except -1
 

@@ -59,8 +59,10 @@ cdef class Kernel:
         return new_kernel(lambda device: (borrowed, None), f"{borrowed.raw:#x}")
 
     cdef Placement on(self, int device):
-        if device < len(self._placements) and self._placements[device] is not None:
-            return <Placement>self._placements[device]
+        placement = self._placements[device] if device < len(self._placements) else None
+        return self.place_on(device) if placement is None else <Placement>placement
+
+    cdef Placement place_on(self, int device):
         if self._find is None:
             raise RuntimeError("this Kernel has no code: use ObjectCode.get_kernel()")
         drv.start()  # In a forked child this raises, before a lock that may never be released.

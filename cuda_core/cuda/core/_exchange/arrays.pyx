@@ -49,6 +49,8 @@ cdef Producer last_producer = None
 cdef dict interned_dtypes = {}
 cdef PyObject* dlpack_dtypes[16][17]  # By code and size in bytes.
 cdef object cupy_stream = None
+cdef PyObject* cupy_dtype = NULL  # That of the last CuPy array, and its size.
+cdef int64_t cupy_itemsize = 0
 
 
 cdef Producer producer_for(object kind):
@@ -234,11 +236,13 @@ cdef int read_extents(object shape, object strides, ArrayInfo* info) except -1:
 
 
 cdef int read_cupy(object obj, ArrayInfo* info, CurrentStream* memo) except -1:
+    global cupy_dtype, cupy_itemsize
     data, dtype = obj.data, obj.dtype
     info.ptr = data.ptr
     info.device = DLDevice(DL_CUDA, data.device_id)
-    info.dtype = intern(dtype)
-    info.itemsize = dtype.itemsize
+    if <PyObject*>dtype != cupy_dtype:
+        cupy_dtype, cupy_itemsize = intern(dtype), dtype.itemsize
+    info.dtype, info.itemsize = cupy_dtype, cupy_itemsize
     find_stream(info, NULL, memo)
     return read_extents(obj.shape, obj.strides, info)
 

@@ -1,5 +1,6 @@
 """LaunchConfig: the shape and options of a launch."""
 
+from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cuda.bindings.cydriver cimport CUlaunchAttributeID
 from libc.stdint cimport uint64_t, uintptr_t
 from libc.string cimport memcpy, memset
@@ -204,22 +205,21 @@ cdef void reset_geometry(Geometry* geometry) noexcept:
 
 
 cdef unsigned int read_extent(object extent, str what) except 0:
+    cdef int overflow
     if type(extent) is not int and not is_integer(extent):
         raise ValueError(f"{what} must be an int or a tuple of up to 3 ints, got {extent!r}")
-    if not 1 <= extent <= MAX_EXTENT:
+    cdef long long number = PyLong_AsLongLongAndOverflow(extent, &overflow)
+    if not 1 <= number <= MAX_EXTENT:
         raise ValueError(f"{what} values must be >= 1 and below 2**31, got {extent}")
-    return extent
+    return number
 
 
 cdef int read_dims(object value, str what, unsigned int* dims) except -1:
-    cdef unsigned int[3] read = [1, 1, 1]
-    cdef int axis
-    if isinstance(value, (tuple, list)) and 1 <= len(value) <= 3:
-        for axis in range(min(len(value), 3)):
-            read[axis] = read_extent(value[axis], what)
-    else:
-        read[0] = read_extent(value, what)
-    memcpy(dims, read, sizeof(read))
+    cdef Py_ssize_t count = len(value) if isinstance(value, (tuple, list)) else 0
+    cdef unsigned int x = read_extent(value[0] if 1 <= count <= 3 else value, what)
+    cdef unsigned int y = read_extent(value[1], what) if count > 1 else 1
+    cdef unsigned int z = read_extent(value[2], what) if count > 2 else 1
+    dims[0], dims[1], dims[2] = x, y, z
     return 0
 
 

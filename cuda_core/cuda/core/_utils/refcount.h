@@ -8,9 +8,17 @@
 
 #if PY_VERSION_HEX >= 0x030C0000 && PY_VERSION_HEX < 0x030E0000 && !defined(Py_REF_DEBUG) && \
     !defined(Py_GIL_DISABLED)
-static inline void wide_incref(PyObject* object) {
+static inline PyObject* wide_incref(PyObject* object) {
   if (!_Py_IsImmortal(object)) ++object->ob_refcnt;
+  return object;
+}
+static inline PyObject* wide_xincref(PyObject* object) {
+  return object ? wide_incref(object) : object;
 }
 #undef Py_INCREF
-#define Py_INCREF(object) wide_incref((PyObject*)(object))
+#undef Py_XINCREF
+#undef Py_NewRef
+#define Py_INCREF(object) ((void)wide_incref((PyObject*)(object)))
+#define Py_XINCREF(object) ((void)wide_xincref((PyObject*)(object)))
+#define Py_NewRef(object) wide_incref((PyObject*)(object))
 #endif

@@ -3,6 +3,10 @@ from libc.stdint cimport int64_t, uint64_t, uintptr_t
 
 from cuda.core._exchange.arrays cimport CurrentStream
 
+
+cdef extern from "Python.h":
+    PyObject** items_of "PySequence_Fast_ITEMS"(tuple)
+
 cdef enum:
     MAX_WORDS = 4096  # As many as a kernel's parameter block can hold.
     MAX_KEYS = 2048
@@ -24,10 +28,13 @@ cdef struct ArrayArgument:
 # The arguments of one launch, flattened. Equal keys mean equal types, and so equal places for
 # the words. An array's words are its address, shape and strides; a scalar has two.
 cdef struct Call:
-    int key_count, word_count, array_count, home_count
-    int device  # Where the arrays are; ANY_DEVICE if they do not say.
+    PyObject** args
+    Py_ssize_t arg_count
     bint on_cpu
     bint types_only  # Host arrays will do.
+    # read_arguments() fills the rest.
+    int key_count, word_count, array_count, home_count
+    int device  # Where the arrays are; ANY_DEVICE if they do not say.
     bint has_own
     bint is_large  # An integer or an array is beyond what a kernel for small launches takes.
     uintptr_t current  # The current stream of the first PyTorch or CuPy array, or NO_STREAM.
@@ -37,6 +44,7 @@ cdef struct Call:
     uint64_t keys[MAX_KEYS]  # The first is left for the caller.
     int64_t words[MAX_WORDS]
     ArrayArgument arrays[MAX_KEYS]
+    void* parameters[MAX_WORDS]  # Left for the caller.
 
 # Turns a scalar into the type that a signature declares. Kinds are NumPy's letters.
 cdef struct Conversion:
@@ -44,8 +52,11 @@ cdef struct Conversion:
     char from_kind, to_kind
     int from_size, to_size
 
+# A Call is too large for the stack: the compiler would touch each of its pages, in each launch.
+cdef Call* new_call() except NULL
+cdef void free_call(Call* call) noexcept
 # Returns False if some argument must first be copied to the device or wrapped.
-cdef bint read_arguments(Call* call, tuple args, bint on_cpu, set constants) except -1
+cdef bint read_arguments(Call* call, set constants) except -1
 cdef tuple describe(const Call* call, bint weak)
 # Returns False if the value does not fit.
 cdef bint convert(const Conversion* conversion, int64_t* words) except -1

@@ -3,6 +3,7 @@
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.object cimport Py_TYPE
 from libc.math cimport INFINITY, copysign, fabs, ldexpl
 from libc.stdint cimport int8_t, int16_t, int32_t
@@ -58,6 +59,8 @@ cdef enum:
 cdef object BOOL = types.boolean, UINT = types.uint64
 cdef object INT = types.weak_int, FLOAT = types.weak_float, COMPLEX = types.weak_complex
 cdef int64_t small = SMALL
+cdef Call* spare = NULL
+cdef object last_library_class = None  # Of the last array that PyTorch or CuPy made.
 cdef object NUMPY_INTEGER = np.integer
 cdef dict NUMPY_SCALARS = {
     np.dtype(code).type: types.from_dtype(code) for code in "?bhilqBHILQefdFD"
@@ -183,12 +186,13 @@ cdef int read_int(Call* call, object value) except -1:
     if overflow:
         typeof(value)  # It says why, unless the value fits in a uint64.
         bits = <int64_t><uint64_t>value
-    call.is_large |= overflow or not -small <= bits <= small
+    call.is_large |= overflow != 0 or not -small <= bits <= small
     add_scalar(call, PYTHON_NUMBER, UINT if overflow else INT)[0] = bits
     return 0
 
 
 cdef bint read(Call* call, object value, set constants, int depth) except -1:
+    global last_library_class
     cdef Py_buffer view
     cdef Protocol protocol
     if call.key_count == MAX_KEYS or call.word_count > MAX_WORDS - MAX_ARRAY_WORDS:
@@ -197,6 +201,8 @@ cdef bint read(Call* call, object value, set constants, int depth) except -1:
         read_int(call, value)
     elif type(value) is float:
         (<double*>add_scalar(call, PYTHON_NUMBER, FLOAT))[0] = PyFloat_AS_DOUBLE(value)
+    elif type(value) is last_library_class:
+        read_foreign(call, value, protocol_of(value))
     elif isinstance(value, Strided):
         read_own(call, <Strided>value)
     elif type(value) is bool:
@@ -215,6 +221,7 @@ cdef bint read(Call* call, object value, set constants, int depth) except -1:
         if isinstance(value, NUMPY_INTEGER):
             call.is_large |= not -small <= int(value) <= small
     elif (protocol := protocol_of(value)) in (EXCHANGE_TABLE, CUPY):
+        last_library_class = type(value)
         read_foreign(call, value, protocol)
     elif protocol != NOT_AN_ARRAY and not isinstance(value, str):
         if not call.types_only:
@@ -245,8 +252,25 @@ cdef bint read_rare(Call* call, object value, set constants, int depth) except -
     return True
 
 
-cdef bint read_all(Call* call, tuple args, set constants) except -1:
-    cdef int position = 0
+cdef Call* new_call() except NULL:
+    global spare
+    cdef Call* call = spare if spare != NULL else <Call*>PyMem_Malloc(sizeof(Call))
+    if call == NULL:
+        raise MemoryError
+    spare = NULL
+    return call
+
+
+cdef void free_call(Call* call) noexcept:
+    global spare
+    if spare == NULL:
+        spare = call
+    else:
+        PyMem_Free(call)
+
+
+cdef bint read_arguments(Call* call, set constants) except -1:
+    cdef Py_ssize_t position
     call.key_count, call.word_count, call.array_count, call.home_count = 1, FIRST_ARGUMENT, 0, 0
     call.device, call.current, call.has_own = ANY_DEVICE, NO_STREAM, False
     call.words[ZERO] = call.words[ZERO + 1] = 0
@@ -254,18 +278,12 @@ cdef bint read_all(Call* call, tuple args, set constants) except -1:
     call.is_large = False
     call.memo.protocol = NOT_AN_ARRAY
     try:
-        for value in args:
-            if not read(call, value, constants, 0):
+        for position in range(call.arg_count):
+            if not read(call, <object>call.args[position], constants, 0):
                 return False
-            position += 1
     except (TypeError, OverflowError, BufferError) as error:
         raise type(error)(f"argument {position}: {error}") from None
     return True
-
-
-cdef bint read_arguments(Call* call, tuple args, bint on_cpu, set constants) except -1:
-    call.on_cpu, call.types_only = on_cpu, False
-    return read_all(call, args, constants)
 
 
 cdef object describe_next(const Call* call, int* at, tuple path, dict places, bint weak):
@@ -300,14 +318,18 @@ cdef tuple describe(const Call* call, bint weak):
     return tuple(argtypes), places
 
 
-def argument_types(args: tuple[Any, ...], weak: bool) -> tuple[types.Type, ...]:
+def argument_types(tuple args not None: tuple[Any, ...], weak: bool) -> tuple[types.Type, ...]:
     """Return the types that a launch with these arguments compiles for."""
-    cdef Call call
     constants = set()
-    call.on_cpu, call.types_only = False, True
-    if not read_all(&call, args, constants):
-        raise TypeError("expected arrays, numbers, None, or tuples of those")
-    return describe(&call, weak)[0]
+    cdef Call* call = new_call()
+    try:
+        call.args, call.arg_count = items_of(args), len(args)
+        call.on_cpu, call.types_only = False, True
+        if not read_arguments(call, constants):
+            raise TypeError("expected arrays, numbers, None, or tuples of those")
+        return describe(call, weak)[0]
+    finally:
+        free_call(call)
 
 
 cdef long double load(const void* word, char kind, int size) except? -1:

@@ -2,6 +2,7 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
@@ -29,6 +30,9 @@ from cuda.core.jit._arguments cimport (
     Conversion,
     convert,
     describe,
+    free_call,
+    items_of,
+    new_call,
     read_arguments,
 )
 from cuda.core.jit._ordering cimport active_context, given_stream, hand_back, leave_trace, take_over
@@ -41,6 +45,14 @@ from typing import Any
 
 from cuda.core.jit import _faults
 from cuda.core.jit._compiler import SMALL_GRID
+
+
+cdef extern from "Python.h":
+    ctypedef struct TypeSlots "PyTypeObject":
+        Py_ssize_t tp_vectorcall_offset
+        unsigned long tp_flags
+    const unsigned long Py_TPFLAGS_HAVE_VECTORCALL
+    Py_ssize_t PyVectorcall_NARGS(size_t)
 
 cdef int64_t small_grid = SMALL_GRID
 cdef bint on_cpu = False
@@ -200,6 +212,7 @@ cdef inline bint has_keys(Plan plan, Call* call, Py_ssize_t size) noexcept:
 cdef Launch new_launch(Launcher launcher, object stream, object shared):
     cdef Launch launch = Launch.__new__(Launch)
     launch.launcher, launch.stream, launch.tasks = launcher, stream, -1
+    launch.entry = <void*>vectorcall
     reset_geometry(&launch.geometry)
     if shared is not None:
         if not 0 <= operator.index(shared) <= 0x7FFFFFFF:
@@ -217,31 +230,73 @@ cdef class Launch:
     cdef Geometry geometry
     cdef int64_t tasks  # For `forall`; otherwise -1.
     cdef readonly object stream
+    cdef void* entry
 
     def __call__(self, *args: Any, **kwargs: Any) -> None:
-        cdef Launcher launcher = self.launcher
-        if launcher is None:
-            raise TypeError("a launch comes from kernel[grid, block]")
-        cdef Py_ssize_t missing = launcher._arity - len(args)
-        if kwargs or not 0 <= missing <= len(launcher._defaults):
-            args = launcher._bind(args, kwargs)
-        elif missing:
-            args += launcher._defaults[-missing:]
-        if not self._run(args):
-            launcher._stage(self, args)
+        bind_and_run(self, args, kwargs)
 
-    cpdef bint _run(self, tuple args) except -1:
+    def _run(self, tuple args not None: tuple[Any, ...]) -> bool:
         """Launch, or return False if some argument must be staged first."""
-        cdef Call call
-        if self.tasks == 0:
-            return True
-        if not read_arguments(&call, args, on_cpu, self.launcher.constants):
+        return run(self, items_of(args), len(args))
+
+
+cdef tuple tuple_of(PyObject** items, Py_ssize_t count):
+    return tuple([<object>items[index] for index in range(count)])
+
+
+cdef object vectorcall(Launch launch, PyObject** args, size_t flagged_count, PyObject* names):
+    """`Launch.__call__`, without the tuple and the dict."""
+    cdef Py_ssize_t count = PyVectorcall_NARGS(flagged_count)
+    if names != NULL:
+        named = dict(zip(<tuple>names, tuple_of(args + count, len(<tuple>names))))
+        bind_and_run(launch, tuple_of(args, count), named)
+    elif count != launch.launcher._arity:
+        bind_and_run(launch, tuple_of(args, count), {})
+    elif not run(launch, args, count):
+        launch.launcher._stage(launch, tuple_of(args, count))
+
+
+cdef void offer_vectorcall() except *:
+    """Cython has no syntax for this protocol."""
+    cdef Launch sample = Launch.__new__(Launch)
+    cdef TypeSlots* slots = <TypeSlots*><PyObject*>Launch
+    slots.tp_vectorcall_offset = <char*>&sample.entry - <char*><PyObject*>sample
+    slots.tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL
+
+
+offer_vectorcall()
+
+
+cdef int bind_and_run(Launch launch, tuple args, dict kwargs) except -1:
+    cdef Launcher launcher = launch.launcher
+    if launcher is None:
+        raise TypeError("a launch comes from kernel[grid, block]")
+    cdef Py_ssize_t missing = launcher._arity - len(args)
+    if kwargs or not 0 <= missing <= len(launcher._defaults):
+        args = launcher._bind(args, kwargs)
+    elif missing:
+        args += launcher._defaults[-missing:]
+    if not run(launch, items_of(args), len(args)):
+        launcher._stage(launch, args)
+    return 0
+
+
+cdef bint run(Launch launch, PyObject** args, Py_ssize_t count) except -1:
+    """Launch, or return False if some argument must be staged first."""
+    if launch.tasks == 0:
+        return True
+    cdef Call* call = new_call()
+    try:
+        call.args, call.arg_count, call.on_cpu, call.types_only = args, count, on_cpu, False
+        if not read_arguments(call, launch.launcher.constants):
             return False
         if call.on_cpu:
-            run_on_cpu(self, &call)
+            run_on_cpu(launch, call)
         else:
-            run_on_gpu(self, &call, args)
+            run_on_gpu(launch, call)
         return True
+    finally:
+        free_call(call)
 
 
 cdef Handle library_stream(Call* call):
@@ -302,11 +357,10 @@ cdef int prepare(Plan plan, Call* call, Handle stream, int device) except -1:
     return 0
 
 
-cdef int run_on_gpu(Launch launch, Call* call, tuple args) except -1:
+cdef int run_on_gpu(Launch launch, Call* call) except -1:
     cdef Handle context, stream = given_stream(launch.stream)
     cdef Geometry geometry
     cdef Plan plan
-    cdef void* parameters[MAX_WORDS]
     cdef int index, pushed
     if stream is None:
         start()
@@ -324,11 +378,14 @@ cdef int run_on_gpu(Launch launch, Call* call, tuple args) except -1:
         plan = choose(launch, call, context.device, &geometry)
         prepare(plan, call, stream, context.device)
         for index in range(len(plan.parameters)):
-            parameters[index] = call.words + plan.words[index]
+            call.parameters[index] = call.words + plan.words[index]
         for index in range(call.home_count):
             take_over(stream, call.homes[index], context.device)
-        captured = launch_packed(stream, context, &geometry, <Kernel>plan.code, parameters, None)
+        captured = launch_packed(
+            stream, context, &geometry, <Kernel>plan.code, call.parameters, None
+        )
         if captured:
+            args = tuple_of(call.args, call.arg_count)
             keep_in_capture(raw_stream(stream), (args, plan, plan.heap and plan.heap()))
         for index in range(call.home_count):
             hand_back(stream, call.homes[index])
