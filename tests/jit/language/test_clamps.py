@@ -1,8 +1,11 @@
 """CUDA 13.0's assembler miscompiles a test of a 32-bit clamp against its upper bound."""
 
 import numpy as np
+import pytest
 
+from cuda.core import ObjectCode, Program
 from cuda.core import jit as cuda
+from cuda.core.jit import _clamps
 
 
 def count_saturated(values, out):
@@ -25,3 +28,65 @@ def test_the_assembler_is_shown_no_32_bit_maximum():
     ptx, _ = cuda.compile_ptx(count_saturated, "void(i4[::1], i4[::1])", cc=(9, 0))
     assert "min.s32" in ptx
     assert "max.s32" not in ptx
+
+
+CLAMP = """
+extern "C" __device__ void clamp(const int* values, int* out, int top) {
+  int i = threadIdx.x, x = max(min(values[i], top), 0);
+  if (x == top) out[i] = -2; else out[i + 1] = x;
+}
+"""
+linked_clamp = cuda.declare_device("clamp", "void(CPointer(i4), CPointer(i4), i4)", abi="c")
+
+
+def clamp_with_if(values, out, top):
+    i = cuda.grid(1)
+    x = values[i]
+    if x > top:
+        x = top
+    if x < 0:
+        x = np.int32(0)
+    if x == top:
+        out[i] = -2
+    else:
+        out[i + 1] = x
+
+
+def clamp_in_cpp(values, out, top):
+    linked_clamp(values, out, top)
+
+
+def linked_cubin(function, **options):
+    signature = "void(i4[::1], i4[::1], i4)"
+    code, _ = cuda.compile(function, signature, device=False, cc=(9, 0), output="cubin", **options)
+    return ObjectCode.from_cubin(code)
+
+
+@pytest.fixture
+def clamp_cu(tmp_path):
+    (path := tmp_path / "clamp.cu").write_text(CLAMP)
+    return path
+
+
+@pytest.mark.parametrize("function", [clamp_with_if, clamp_in_cpp])
+def test_other_clamps_are_compared_with_their_bound(target, function, clamp_cu):
+    kernel = cuda.jit(function, link=[clamp_cu] * (function is clamp_in_cpp))
+    for value, expected in {-5: [9, 0], 0: [9, 0], 6: [9, 6], 7: [-2, 9], 8: [-2, 9]}.items():
+        out = np.full(2, 9, np.int32)
+        kernel[1, 1](np.array([value], np.int32), out, np.int32(7))
+        assert out.tolist() == expected
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_cubin_has_the_faulty_instruction(clamp_cu):
+    assert not _clamps.is_miscompiled(linked_cubin(clamp_with_if))
+    assert not _clamps.is_miscompiled(linked_cubin(clamp_in_cpp, link=[clamp_cu]))
+
+
+def test_the_faulty_instruction_in_a_linked_cubin_is_reported():
+    options = {"arch": "sm_90", "relocatable_device_code": True}
+    cubin = Program(CLAMP, "c++", options).compile("cubin")
+    if b"release 13.0" not in cubin.code:
+        pytest.skip("needs the assembler of CUDA 13.0")
+    with pytest.warns(RuntimeWarning, match="clamp_in_cpp_kernel has an integer clamp"):
+        linked_cubin(clamp_in_cpp, link=[cubin])

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from cuda.core import CUDAError, Linker, ObjectCode, Program
-from cuda.core.jit import _nrt, config
+from cuda.core.jit import _clamps, _nrt, config
 from cuda.core.jit._compiler import Compiled
 from cuda.core.jit._linking import Input
 from cuda.core.jit._options import JitOptions
@@ -16,6 +17,10 @@ from cuda.core.utils import FileStreamProgramCache
 OLDEST_ARCH = "sm_75"
 _FAST_MATH = {"ftz": True, "prec_div": False, "prec_sqrt": False}
 _STATISTICS = {"ptxas_options": "--verbose"}
+_MISCOMPILED = (
+    "{} has an integer clamp that CUDA 13.0's assembler compiles wrongly. Give what it links as "
+    "CUDA C++ or PTX, or build it with CUDA 13.5"
+)
 
 
 class Build:
@@ -105,10 +110,17 @@ class Build:
 
     def linked(self, target: str = "cubin") -> ObjectCode:
         """Return the whole program: a cubin, or the PTX that link-time optimisation gives."""
-        if not self.is_linked:
-            return self.own(target)
-        kind = self._link_format()
-        codes = [self.own(kind), *self.others(kind, self._runtime_format(target))]
+        code = self._link(self._link_format(), target) if self.is_linked else self.own(target)
+        if _clamps.is_miscompiled(code):
+            code = self._link("ptx", target, _clamps.disguised)
+            if _clamps.is_miscompiled(code):
+                warnings.warn(_MISCOMPILED.format(self._compiled.entry), RuntimeWarning, 2)
+        return code
+
+    def _link(
+        self, kind: str, target: str, edit: Callable[[ObjectCode], ObjectCode] = lambda code: code
+    ) -> ObjectCode:
+        codes = map(edit, [self.own(kind), *self.others(kind, self._runtime_format(target))])
         options = {**self._shared, "verbose": self._verbose or None}
         if Linker.which_backend() != "nvJitLink":
             options["no_cache"] = None

@@ -1,0 +1,46 @@
+"""Finds and avoids a fault of CUDA 13.0's assembler.
+
+From ``sm_90`` on, it can fuse ``max(min(x, top), 0) == top`` into one ``VIMNMX.RELU`` that also
+sets a predicate, and sets it wrongly. The assembler of 13.5 never makes that instruction.
+"""
+
+from __future__ import annotations
+
+import re
+import struct
+
+import numpy as np
+
+from cuda.core import ObjectCode
+
+_EXECUTABLE = 4  # An ELF section's flag.
+# An instruction is two 64-bit words. The first has the opcode, and the second the rest.
+_OPCODE, _VIMNMX = np.uint64(0x1FF), np.uint64(0x048)
+_RELU, _NO_PREDICATES = np.uint64(1 << 12), np.uint64(0x3F << 17)
+_MAXIMUM = re.compile(rb"max\.s32\s+(\S+), (\S+), 0;")
+_MASKED = rb"{ .reg .b32 sign; shr.s32 sign, \2, 31; lop3.b32 \1, \2, sign, 0, 0x30; }"
+
+
+def is_miscompiled(code: ObjectCode) -> bool:
+    """Say whether this is a cubin with the faulty instruction."""
+    if code.code_type != "cubin":
+        return False
+    cubin = code.code
+    assert isinstance(cubin, bytes)
+    table, size, count = struct.unpack_from("<Q10xHH", cubin, 40)
+    for header in range(table, table + size * count, size):
+        flags, offset, length = struct.unpack_from("<8xQ8xQQ", cubin, header)
+        if flags & _EXECUTABLE:
+            words = np.frombuffer(cubin, "<u8", length // 16 * 2, offset)
+            rests = words[1::2][words[::2] & _OPCODE == _VIMNMX]
+            if np.any((rests & _RELU != 0) & (rests & _NO_PREDICATES != _NO_PREDICATES)):
+                return True
+    return False
+
+
+def disguised(code: ObjectCode) -> ObjectCode:
+    """Return PTX in which the assembler sees no maximum with zero. Other code stays as it is."""
+    if code.code_type != "ptx":
+        return code
+    assert isinstance(code.code, bytes)
+    return ObjectCode.from_ptx(_MAXIMUM.sub(_MASKED, code.code), name=code.name)
