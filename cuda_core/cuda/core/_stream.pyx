@@ -32,8 +32,8 @@ if TYPE_CHECKING:
     from cuda.core.graph import GraphBuilder
     from cuda.core.typing import IsStreamType
 
-# For each primary context, an event that order_streams() reuses. A user takes it out meanwhile.
-cdef dict spare_events = {}
+# An event of a primary context, which order_streams() reuses. A user takes it out meanwhile.
+cdef Event spare_event = None
 
 
 @dataclass
@@ -256,9 +256,10 @@ cpdef Handle stream_context(Handle stream):
 
 cpdef int order_streams(uintptr_t producer, int device, uintptr_t consumer) except -1:
     """Make `consumer` wait for the work now in `producer`."""
+    global spare_event
     cdef CUresult status
     cdef Handle context
-    cdef Event event = None
+    cdef Event event
     cdef int pushed
     if producer == consumer and producer > PER_THREAD_STREAM:
         return 0
@@ -275,9 +276,9 @@ cpdef int order_streams(uintptr_t producer, int device, uintptr_t consumer) exce
         with Scope(context):
             return wait_for_stream(<CUstream>producer)
 
-    if is_primary(context):
-        event = spare_events.pop(context, None)
-    if event is None:
+    if spare_event is not None and spare_event._h.context is context:
+        event, spare_event = spare_event, None
+    else:
         event = new_event(context, None)
     cdef CUevent mark = <CUevent>event._h.raw
     try:
@@ -289,7 +290,7 @@ cpdef int order_streams(uintptr_t producer, int device, uintptr_t consumer) exce
                 status = drv.cuStreamWaitEvent(<CUstream>consumer, mark, 0)
     finally:
         if is_primary(context):
-            spare_events[context] = event
+            spare_event = event
     return drv.check(status)
 
 

@@ -45,6 +45,7 @@ cdef enum:
     MAX_KNOWN_TYPES = 256
 
 cdef dict kinds = {}
+cdef object last_array_class = None
 cdef dict REAL_FORMATS = {2: "=e", 4: "=f", 8: "=d"}
 cdef tuple C_TYPES = (
     ctypes._SimpleCData,
@@ -123,7 +124,10 @@ cdef void release(Packed* packed) noexcept:
 cdef int store(
     object value, void* slot, size_t size, Handle context, Ordering* ordering, Packed* packed
 ) except -1:
+    global last_array_class
     cdef Kind kind
+    if type(value) is last_array_class:
+        return store_array(value, slot, size, context, ordering, packed)
     if isinstance(value, Buffer):
         hold(packed, anchor(<Buffer>value))
         return store_pointer(buffer_address(<Buffer>value), slot, size, "a Buffer")
@@ -136,6 +140,7 @@ cdef int store(
 
     kind = kind_of(value)
     if kind == ARRAY:
+        last_array_class = type(value)
         return store_array(value, slot, size, context, ordering, packed)
     if kind == INTEGER:
         return store_integer(int(value), slot, size)
