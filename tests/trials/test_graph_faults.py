@@ -61,7 +61,9 @@ def forks_and_children(bench):
 
 def captured_conditionals(bench):
     root = bench.building()
-    loop = root.while_loop(root.create_condition(1)).begin_building()
+    loop = root.while_loop(root.create_condition(1))
+    loop.graph_definition.empty()
+    loop.begin_building()
     for branch in loop.if_else(loop.create_condition()):
         launch(branch.begin_building(), ONE_THREAD, bench.kernel, *bench.args)
         branch.end_building()

@@ -15,6 +15,8 @@ def _checked(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         try:
             result = function(*args)
         except RuntimeError as error:
+            if "not found" not in str(error):
+                raise
             raise CUDAError(f"this needs a newer NVIDIA driver, one that has {name}") from error
         return handle_return(result)
 

@@ -80,7 +80,8 @@ def begin_body(tree: Tree, level: Level, stream: Handle, mode: Any) -> Capture:
     tree.check(level)
     # The body may have been begun through its definition: captured work follows what is there.
     last = [cu.CUgraphNode(raw) for raw in _leaves(level)]
-    cu.cuStreamBeginCaptureToGraph(stream.raw, level.raw, last, None, len(last), mode)
+    edges = [cu.CUgraphEdgeData() for _ in last]  # cuda-bindings 13.0 refuses None.
+    cu.cuStreamBeginCaptureToGraph(stream.raw, level.raw, last, edges, len(last), mode)
     capture = _opened(tree, Capture(stream, level))
     open_bodies[capture] = stream.device
     return capture
