@@ -1,5 +1,6 @@
-"""compute-sanitizer finds nothing in the examples: no bad access, and no failed driver call."""
+"""compute-sanitizer finds no bad access and no failed driver call, in the examples and in NRT."""
 
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -12,12 +13,26 @@ from support import ROOT
 pytestmark = pytest.mark.gpu
 
 
-@pytest.mark.parametrize("example", ["histogram", "graph_solver", "jit_reduction"])
-def test_memcheck_is_clean(example):
+JIT_EXAMPLES = ["matmul", "reduction", "histogram", "monte_carlo", "torch_linking"]
+
+
+def assert_clean(*arguments):
     path = os.pathsep.join([os.environ["PATH"], f"{os.getenv('CUDA_HOME')}/bin"])
     if (sanitizer := shutil.which("compute-sanitizer", path=path)) is None:
         pytest.skip("needs compute-sanitizer")
-    command = [sanitizer, "--error-exitcode=1", sys.executable, ROOT / "examples" / f"{example}.py"]
+    command = [sanitizer, "--error-exitcode=1", sys.executable, *arguments]
     result = subprocess.run(command, capture_output=True, text=True, timeout=150)
     assert "ERROR SUMMARY: 0 errors" in result.stdout, result.stdout[:4000]
-    assert result.returncode == 0, result.stderr
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("name", ["histogram", "graph_solver", *(f"jit_{x}" for x in JIT_EXAMPLES)])
+def test_an_example_is_clean(name):
+    if "torch" in name and importlib.util.find_spec("torch") is None:
+        pytest.skip("needs torch")
+    assert_clean(ROOT / "examples" / f"{name}.py")
+
+
+def test_the_allocator_is_clean():
+    tests = ROOT / "tests/jit/nrt/test_allocator.py"
+    assert_clean("-m", "pytest", "-q", "-m", "gpu", "-k", "overlap or many_streams", tests)

@@ -7,7 +7,7 @@ import pytest
 
 from cuda.core import CUDAError
 from cuda.core import jit as cuda
-from cuda.core.jit import _specialization, types
+from cuda.core.jit import _build, types
 from support import run_python
 
 FACTOR = 2
@@ -121,9 +121,9 @@ def test_globals_are_read_at_decoration_with_a_signature_and_else_at_first_use(t
 
 
 def test_racing_threads_compile_once(target, monkeypatch):
-    compiles, compile_kernel = [], _specialization.compile_kernel
+    compiles, compile_kernel = [], _build.compile_kernel
     monkeypatch.setattr(
-        _specialization, "compile_kernel", lambda *args: compiles.append(1) or compile_kernel(*args)
+        _build, "compile_kernel", lambda *args: compiles.append(1) or compile_kernel(*args)
     )
     kernel, start, arrays = cuda.jit(scale), threading.Barrier(8), np.ones((8, 4))
 

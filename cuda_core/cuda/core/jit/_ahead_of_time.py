@@ -7,8 +7,8 @@ import warnings
 from typing import Any
 
 from cuda.core import ObjectCode
-from cuda.core.jit._build import OLDEST_ARCH, Build
-from cuda.core.jit._compiler import Definition, compile_device, compile_kernel
+from cuda.core.jit._build import OLDEST_ARCH, Build, kernel_and_inputs
+from cuda.core.jit._compiler import Definition, compile_device
 from cuda.core.jit._decorator import python_function
 from cuda.core.jit._devices import get_current_device
 from cuda.core.jit._dispatcher import Dispatcher
@@ -62,14 +62,11 @@ def _build(
     signature, name = as_signature(sig), _abi_name(abi_info)
     if options.device:
         compiled = compile_device(definition, signature, abi=abi, name=name)
-    else:
-        compiled = compile_kernel(definition, signature)
-    inputs = read_inputs(compiled.link)
-    if not compiled.needs_nrt and any(item.uses_nrt for item in inputs):
-        if options.device:  # The kernel that calls it will hand over the heap.
+        inputs = read_inputs(compiled.link)
+        if any(item.uses_nrt for item in inputs):  # Its caller's kernel will hand over the heap.
             compiled = dataclasses.replace(compiled, needs_nrt=True)
-        else:
-            compiled = compile_kernel(definition, signature, links_nrt=True)
+    else:
+        compiled, inputs = kernel_and_inputs(definition, signature)
     return Build(compiled, inputs, options, _arch(cc)), compiled.signature.return_type
 
 

@@ -9,9 +9,10 @@ from typing import Any
 
 from cuda.core import CUDAError, Linker, ObjectCode, Program
 from cuda.core.jit import _clamps, _nrt, config
-from cuda.core.jit._compiler import Compiled
-from cuda.core.jit._linking import Input
+from cuda.core.jit._compiler import Compiled, Definition, compile_kernel
+from cuda.core.jit._linking import Input, read_inputs
 from cuda.core.jit._options import JitOptions
+from cuda.core.jit.types import Signature
 from cuda.core.utils import FileStreamProgramCache
 
 OLDEST_ARCH = "sm_75"
@@ -21,6 +22,17 @@ _MISCOMPILED = (
     "{} has an integer clamp that CUDA 13.0's assembler compiles wrongly. Give what it links as "
     "CUDA C++ or PTX, or build it with CUDA 13.5"
 )
+
+
+def kernel_and_inputs(
+    definition: Definition, signature: Signature, small: bool = False
+) -> tuple[Compiled, list[Input]]:
+    """Compile a kernel to C++, and read what it links. If that allocates, it gets the heap."""
+    compiled = compile_kernel(definition, signature, small)
+    inputs = read_inputs(compiled.link)
+    if not compiled.needs_nrt and any(item.uses_nrt for item in inputs):
+        compiled = compile_kernel(definition, signature, small, links_nrt=True)
+    return compiled, inputs
 
 
 class Build:

@@ -16,7 +16,8 @@ from cuda.core.jit._compiler import Definition, Parameter, source
 from cuda.core.jit._launcher import Launch, Launcher, Plan
 from cuda.core.jit._options import JitOptions
 from cuda.core.jit._ordering import SetUp, device_in_use
-from cuda.core.jit._specialization import Report, Specialization
+from cuda.core.jit._report import Reports
+from cuda.core.jit._specialization import Specialization
 from cuda.core.jit._storage import CPU_TARGET
 from cuda.core.jit._typeof import as_signature
 from cuda.core.jit.errors import TypingError
@@ -68,15 +69,6 @@ def _for_each(get: Callable[[Specialization], Any], what: str, is_figure: bool =
 
     method.__doc__ = f"Return {what} for a signature, or a dict of it for all that are compiled."
     return method
-
-
-class Reports(list[Report]):
-    """A report for each specialisation. Print it."""
-
-    def __str__(self) -> str:
-        return "\n\n".join(map(str, self)) or "nothing is compiled yet: launch the kernel first"
-
-    __repr__ = __str__
 
 
 class Dispatcher(Launcher):
@@ -141,10 +133,10 @@ class Dispatcher(Launcher):
 
         overloads = list(self._overloads.values())
         if len(overloads) == 1:
-            overloads[0].kernel_on(device)
+            overloads[0]._kernel_on(device)
         else:
             with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-                list(pool.map(lambda overload: overload.kernel_on(device), overloads))
+                list(pool.map(lambda overload: overload._kernel_on(device), overloads))
         self._built_on.add(device)
 
     def _resolve(self, argtypes: Types) -> Specialization:
@@ -205,15 +197,15 @@ class Dispatcher(Launcher):
         """Compile if need be, and say how to launch. The C half asks once for each case."""
         found = self._resolve(argtypes)
         # The C half has not looked at the size of a float that a signature turns into an integer.
-        changes = self._conversions(found.compiled.parameters, places)
+        changes = self._conversions(found._compiled.parameters, places)
         if is_large or any(given.kind in "fc" and to.kind in "iu" for _, given, to, _ in changes):
-            found = found.for_any_launch()
-        compiled, on_cpu = found.compiled, device == CPU_TARGET
+            found = found._for_any_launch()
+        compiled, on_cpu = found._compiled, device == CPU_TARGET
         if len(self._declared) > 1 and not on_cpu and device not in self._built_on:
             self._build_all(device)
         refusal = "{} is read-only, and the kernel writes to it: pass a copy"
         return Plan(
-            code=found.on_cpu() if on_cpu else found.kernel_on(device),
+            code=found._on_cpu() if on_cpu else found._kernel_on(device),
             parameters=[(_word(p, places), p.offset, p.size) for p in compiled.parameters],
             parameter_bytes=compiled.parameter_bytes,
             conversions=list(self._conversions(compiled.parameters, places)),
@@ -223,9 +215,9 @@ class Dispatcher(Launcher):
                 if place.array >= 0
             ],
             captured=compiled.captured,
-            error_tag=found.error_tag,
+            error_tag=found._error_tag,
             heap=functools.partial(_heap, device) if compiled.needs_nrt else None,
-            best_block=functools.cache(found.best_block),
+            best_block=functools.cache(found._best_block),
             is_cooperative=compiled.cooperative,
             waits=bool(self._options.debug),
             held=(argtypes, compiled.captured),
@@ -333,9 +325,9 @@ class Dispatcher(Launcher):
     def inspect_types(self, file: IO[str] | None = None, signature: Any = None) -> None:
         """Print the typed IR of each specialisation."""
         for found in self._selected(signature):
-            print(f"{self.__name__} {found.argument_types}\n{found.compiled.dump()}", file=file)
+            print(f"{self.__name__} {found.argument_types}\n{found._compiled.dump()}", file=file)
 
-    inspect_cpp = _for_each(lambda found: found.compiled.source, "the CUDA C++", is_figure=False)
+    inspect_cpp = _for_each(lambda found: found._compiled.source, "the CUDA C++", is_figure=False)
     inspect_asm = _for_each(Specialization.inspect_asm, "the PTX", is_figure=False)
     inspect_lto_ptx = _for_each(Specialization.inspect_lto_ptx, "the linked PTX", is_figure=False)
     get_regs_per_thread = _for_each(lambda found: found.regs_per_thread, "the register count")

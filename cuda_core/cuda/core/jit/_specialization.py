@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import copy
-import dataclasses
 import math
 import os
-import re
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -14,61 +12,16 @@ from typing import Any
 
 from cuda.core import Device, Kernel
 from cuda.core.jit import _faults, config
-from cuda.core.jit._build import OLDEST_ARCH, Build
-from cuda.core.jit._compiler import Definition, Widening, compile_kernel
-from cuda.core.jit._linking import read_inputs
+from cuda.core.jit._build import OLDEST_ARCH, Build, kernel_and_inputs
+from cuda.core.jit._compiler import Definition
 from cuda.core.jit._options import JitOptions
 from cuda.core.jit._ordering import SetUp
+from cuda.core.jit._report import Report, figures_in
 from cuda.core.jit.types import Signature, Type
 
 _CPU_BLOCK = 256
 _MAX_BLOCK = 1024
 _CPU_COOPERATIVE_THREADS = 4096
-# What the assembler's log calls each figure.
-_FIGURES = {
-    "registers": r"[Uu]sed (\d+) registers",
-    "spill_store_bytes": r"(\d+) bytes spill stores",
-    "spill_load_bytes": r"(\d+) bytes spill loads",
-    "local_bytes": r"(\d+) bytes stack frame",
-}
-
-
-@dataclasses.dataclass(frozen=True)
-class Report:
-    """What a kernel costs. Print it. On the CPU target there is no occupancy."""
-
-    name: str
-    signature: Signature
-    arch: str
-    registers: int
-    spill_store_bytes: int
-    spill_load_bytes: int
-    local_bytes: int
-    shared_bytes: int
-    #: A percentage, or -1 for the driver's choice.
-    carveout: int
-    block_size: int | None
-    #: The share of a multiprocessor's threads that can be resident, with blocks of `block_size`.
-    occupancy: float | None
-    #: The lines on which float32 becomes float64 without a cast.
-    widenings: tuple[Widening, ...]
-
-    def __str__(self) -> str:
-        rows = {
-            "registers": self.registers,
-            "spills": f"{self.spill_store_bytes} bytes stored, {self.spill_load_bytes} loaded",
-            "local memory": f"{self.local_bytes} bytes",
-            "shared memory": f"{self.shared_bytes} bytes",
-            "carveout": "default" if self.carveout < 0 else f"{self.carveout}%",
-            "occupancy": "needs a GPU"
-            if self.occupancy is None
-            else f"{self.occupancy:.0%} with blocks of {self.block_size}",
-            "float32 widened": f"on {len(self.widenings)} of its lines",
-        }
-        lines = [f"{self.name}{Signature(None, self.signature.args)} for {self.arch}"]
-        lines += [f"  {label:<17}{value}" for label, value in rows.items()]
-        lines += [f"    {w.file}, line {w.line}: {w.text}" for w in self.widenings]
-        return "\n".join(lines)
 
 
 def current_arch() -> str:
@@ -85,44 +38,42 @@ class Specialization:
     def __init__(
         self, definition: Definition, argtypes: tuple[Type, ...], options: JitOptions
     ) -> None:
-        signature = Signature(None, argtypes)
-        self.compiled = compile_kernel(definition, signature, True)
-        self._inputs = read_inputs(self.compiled.link)
-        if not self.compiled.needs_nrt and any(item.uses_nrt for item in self._inputs):
-            self.compiled = compile_kernel(definition, signature, True, links_nrt=True)
-        self.argument_types, self.signature = argtypes, self.compiled.signature
-        self.error_tag = _faults.register(self.compiled.raises) if self.compiled.raises else 0
+        self._compiled, self._inputs = kernel_and_inputs(
+            definition, Signature(None, argtypes), True
+        )
+        self.argument_types, self.signature = argtypes, self._compiled.signature
+        self._error_tag = _faults.register(self._compiled.raises) if self._compiled.raises else 0
         self._name, self._options = definition.py_func.__name__, options
         self._built: dict[str, Any] = {}  # By architecture, or "cpu".
         self._lock = threading.Lock()
         self._general: Specialization | None = None
 
-    def for_any_launch(self) -> Specialization:
+    def _for_any_launch(self) -> Specialization:
         """Return the variant with 64-bit indices, for launches too large for this one."""
         with self._lock:
-            if self._general is None and self.compiled.for_any_launch:
+            if self._general is None and self._compiled.for_any_launch:
                 general = copy.copy(self)
-                general.compiled, general._built = self.compiled.for_any_launch(), {}
-                raises = general.compiled.raises
-                general.error_tag = _faults.register(raises) if raises else 0
+                general._compiled, general._built = self._compiled.for_any_launch(), {}
+                raises = general._compiled.raises
+                general._error_tag = _faults.register(raises) if raises else 0
                 self._general = general
             return self._general or self
 
     def _build(self, arch: str, verbose: bool = False) -> Build:
-        return Build(self.compiled, self._inputs, self._options, arch, verbose)
+        return Build(self._compiled, self._inputs, self._options, arch, verbose)
 
-    def kernel_on(self, device: int) -> Kernel:
+    def _kernel_on(self, device: int) -> Kernel:
         """Return the Kernel that launches on this device use."""
         arch = f"sm_{Device(device).arch}"
         with self._lock, SetUp(device):
             if arch not in self._built:
-                self._built[arch] = self._build(arch).linked().get_kernel(self.compiled.entry)
+                self._built[arch] = self._build(arch).linked().get_kernel(self._compiled.entry)
             kernel = self._built[arch]
             if (carveout := self._options.shared_memory_carveout) is not None:
                 kernel.attributes[device].preferred_shared_memory_carveout = carveout
             return kernel
 
-    def on_cpu(self) -> Callable[..., None]:
+    def _on_cpu(self) -> Callable[..., None]:
         """Return the function that runs a launch on the CPU target."""
         from cuda.core.jit import _cpu
 
@@ -134,7 +85,7 @@ class Specialization:
                 sources = [item.data.decode("utf-8-sig").rstrip("\0") for item in self._inputs]
                 files = [Path(item.name) for item in self._inputs if os.path.isfile(item.name)]
                 folders = [file.parent for file in files]
-                self._built["cpu"] = _cpu.build(self.compiled, sources, folders)
+                self._built["cpu"] = _cpu.build(self._compiled, sources, folders)
             return self._built["cpu"].launch
 
     @property
@@ -143,9 +94,9 @@ class Specialization:
         if config.target == "cpu":
             raise RuntimeError("there is no Kernel on the CPU target")
         with SetUp() as device:
-            return self.kernel_on(device)
+            return self._kernel_on(device)
 
-    def best_block(self, shared: int = 0) -> int:
+    def _best_block(self, shared: int = 0) -> int:
         """Return the block size that fills the device best."""
         if config.target == "cpu":
             return min(_CPU_BLOCK, self.max_threads_per_block)
@@ -162,11 +113,7 @@ class Specialization:
     def _figures(self) -> dict[str, int]:
         build = self._build(current_arch(), verbose=True)
         build.linked()
-        log = build.log.getvalue()
-        return {
-            name: max(map(int, re.findall(pattern, log)), default=0)
-            for name, pattern in _FIGURES.items()
-        }
+        return figures_in(build.log.getvalue())
 
     @property
     def regs_per_thread(self) -> int:
@@ -184,7 +131,7 @@ class Specialization:
     def shared_mem_per_block(self) -> int:
         """The bytes of static shared memory of each block."""
         on_cpu = config.target == "cpu"
-        static = self.compiled.static_shared_bytes
+        static = self._compiled.static_shared_bytes
         return static if on_cpu else self.kernel.attributes.shared_size_bytes
 
     @property
@@ -213,7 +160,7 @@ class Specialization:
         figures, occupancy = self._figures(), None
         carveout = self._options.shared_memory_carveout
         if config.target != "cpu":
-            kernel, block_size = self.kernel, block_size or self.best_block(shared)
+            kernel, block_size = self.kernel, block_size or self._best_block(shared)
             blocks = kernel.occupancy.max_active_blocks_per_multiprocessor(block_size, shared)
             occupancy = blocks * block_size / Device().properties.max_threads_per_multiprocessor
             carveout = kernel.attributes.preferred_shared_memory_carveout
@@ -226,6 +173,6 @@ class Specialization:
             carveout=-1 if carveout is None else carveout,
             block_size=block_size,
             occupancy=occupancy,
-            widenings=self.compiled.widenings,
+            widenings=self._compiled.widenings,
             **figures,
         )

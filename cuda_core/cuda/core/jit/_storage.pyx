@@ -35,12 +35,14 @@ from cuda.core._utils cimport driver as drv
 from cuda.core.jit._ordering cimport SetUp, active_context, follow, given_stream, identity, is_kept
 
 import collections
+import warnings
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from cuda.core import LEGACY_DEFAULT_STREAM, CUDAError, Device
+from cuda.core import LEGACY_DEFAULT_STREAM, CUDAError, CUDAWarning, Device
+from cuda.core._utils.cuda_utils import CONTEXT_LOST
 from cuda.core.jit import types
 
 
@@ -163,8 +165,9 @@ cdef class Memory:
         try:
             with SetUp(self.device):
                 release_in_order(self)
-        except CUDAError:
-            pass  # The context is lost, and the next call that uses it will say so.
+        except CUDAError as error:
+            if error.status not in CONTEXT_LOST:  # Else the next call that uses it will say so.
+                warnings.warn(f"memory was freed before its streams ended: {error!r}", CUDAWarning)
 
 
 cdef int release_in_order(Memory memory) except -1:
