@@ -2,6 +2,7 @@
 
 import builtins
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -34,6 +35,7 @@ Int64.__invert__ = lambda x: -1 - x
 Int64.__abs__ = lambda x: -x if x < 0 else x
 
 IN_PYTHON = {
+    "cuda": SimpleNamespace(atomic=SimpleNamespace(add=lambda array, index, zero: None)),
     "int": Int64,
     "range": lambda *args: map(Int64, builtins.range(*args)),
     "min": lambda *args: Int64(builtins.min(args)),
@@ -116,7 +118,8 @@ class ControlFlow:
         if kind == 9:
             step = rng.choice(["1", "2", "-1", "-3", "t % 3 + 1", "t % 2 * 4 - 2"])
             head = f"for {name} in range({self.expr(1)} % 7 - 3, {self.expr(1)} % 9 - 4, {step}):"
-            return [head, *body, *otherwise]
+            atomic = ["  cuda.atomic.add(large, t, 0)"] * rng.randrange(2)  # It changes the form.
+            return [head, *atomic, *body, *otherwise]
         count = f"n{self.loops}"
         head = [f"{count} = 0", f"while {count} < 4 and {self.test()}:", f"  {count} += 1"]
         return [*head, *body, *otherwise]
