@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Iterator
 
+from cuda.core.jit._typeof import MAX_TUPLE_DEPTH
 from cuda.core.jit.errors import TypingError
 
 SOURCE_CHARACTERS = 4 * 2**20  # of one function
@@ -15,7 +16,7 @@ NESTING = 500  # statements and expressions inside each other; each elif counts
 CALL_DEPTH = 1000
 RECURSIVE_SPECIALISATIONS = 32  # of one function, in progress at once
 TUPLE_VALUES = 4096  # numbers in one tuple, through all levels
-TUPLE_DEPTH = 32
+TUPLE_DEPTH = MAX_TUPLE_DEPTH
 CONSTANT_BYTES = 4 * 2**20  # of all captured arrays
 STATIC_SHARED_BYTES = 48 * 2**10
 LOCAL_BYTES = 512 * 2**10

@@ -22,7 +22,7 @@ from cuda.core.jit._compiler.frontend.values import (
     make_tuple,
     static,
 )
-from cuda.core.jit._compiler.rules.registry import FUNCTIONS, PROPERTIES
+from cuda.core.jit._compiler.rules.registry import PROPERTIES, rule_of
 from cuda.core.jit._typeof import as_type, is_numba_object, typeof
 from cuda.core.jit.errors import TypingError
 
@@ -45,9 +45,7 @@ def constant(b: Builder, obj: Any, depth: int = 0) -> Value:
         return make_tuple(items, type(obj) if hasattr(obj, "_fields") else None)
     if isinstance(obj, range | slice):
         parts = [constant(b, part) for part in (obj.start, obj.stop, obj.step)]
-        return (
-            bundle(slice, *parts) if isinstance(obj, slice) else FUNCTIONS[id(range)][1](b, *parts)
-        )
+        return bundle(slice, *parts) if isinstance(obj, slice) else rule_of(range)(b, *parts)
     if isinstance(obj, bytes):
         return constant_array(b, np.frombuffer(obj, np.uint8))
     if isinstance(obj, np.ndarray):

@@ -19,7 +19,7 @@ from cuda.core.jit._compiler.frontend.builder import Builder, rounded
 from cuda.core.jit._compiler.frontend.values import Value, boolean, index, make_tuple, scalar
 from cuda.core.jit._compiler.rules import builtins, elementwise, operators
 from cuda.core.jit._compiler.rules.builtins import number
-from cuda.core.jit._compiler.rules.registry import FUNCTIONS, Rule, function, method
+from cuda.core.jit._compiler.rules.registry import Rule, function, method, rule_of
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Scalar, float16, float32, float64, int32
 
@@ -81,7 +81,7 @@ def real_function(name: str, b: Builder, *values: Value) -> Value:
 
 
 def _as_complex(b: Builder, name: str, z: Value) -> Value:
-    return FUNCTIONS[id(complex)][1](b, number(b, z, name))
+    return rule_of(complex)(b, number(b, z, name))
 
 
 def _complex_function(name: str, b: Builder, z: Value, /) -> Value:
@@ -143,7 +143,7 @@ function(math.log)(partial(_logarithm, partial(real_function, "log")))
 function(cmath.log)(partial(_logarithm, partial(_complex_function, "log")))
 function(math.degrees)(partial(_scale, 180 / math.pi))
 function(math.radians)(partial(_scale, math.pi / 180))
-function(_language.cbrt)(FUNCTIONS[id(math.cbrt)][1])
+function(_language.cbrt)(rule_of(math.cbrt))
 
 
 @function(math.hypot)
@@ -206,7 +206,7 @@ def _polar(b: Builder, z: Value, /) -> Value:
 @function(cmath.rect)
 def _rect(b: Builder, r: Value, phi: Value, /) -> Value:
     parts = [operators.binary(b, "*", r, real_function(name, b, phi)) for name in ("cos", "sin")]
-    return FUNCTIONS[id(complex)][1](b, *parts)
+    return rule_of(complex)(b, *parts)
 
 
 # NumPy
@@ -287,7 +287,7 @@ def _round(b: Builder, x: Value, decimals: Value | None = None) -> Value:
     def compute(item: Value) -> Value:
         if decimals is None:
             return _rounding("rint", b, item)
-        return b.convert(FUNCTIONS[id(round)][1](b, item, decimals), item.type)
+        return b.convert(rule_of(round)(b, item, decimals), item.type)
 
     return elementwise.apply(b, compute, x) if isinstance(x.type, types.Array) else compute(x)
 
@@ -350,7 +350,7 @@ _TWO_ARGUMENTS: dict[str, Rule] = {
 for _arity, _table in ((1, _ONE_ARGUMENT), (2, _TWO_ARGUMENTS)):
     for _name, _rule in _table.items():
         function(getattr(np, _name))(partial(_ufunc, _arity, _rule))
-method(types.Array, "conj", "conjugate")(FUNCTIONS[id(np.conjugate)][1])
+method(types.Array, "conj", "conjugate")(rule_of(np.conjugate))
 
 
 # cuda.fp16
@@ -370,7 +370,7 @@ _HALF_OPERATORS |= {opcode.name: sign for sign, opcode in oc.COMPARISONS.items()
 _HALF: dict[str, Rule] = {
     **{name: partial(real_function, name) for name in ("exp10", "rsqrt", "rint")},
     **{
-        name: FUNCTIONS[id(getattr(math, name))][1]
+        name: rule_of(getattr(math, name))
         for name in "sin cos log log2 log10 exp exp2 sqrt floor ceil trunc".split()
     },
     **{

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler import ir
+from cuda.core.jit._compiler import ir, limits
 from cuda.core.jit._compiler import opcodes as oc
 from cuda.core.jit._compiler.frontend import promotion
 from cuda.core.jit._compiler.frontend.builder import Builder
@@ -102,7 +102,7 @@ def binary(b: Builder, sign: str, x: Value, y: Value) -> Value:
         return binary(b, "is" if sign == "==" else "is not", x, y)
     x, y = b.present(x), b.present(y)
     if sign == "@":
-        return registry.FUNCTIONS[id(operator.matmul)][1](b, x, y)
+        return registry.rule_of(operator.matmul)(b, x, y)
     if isinstance(x.type, Scalar) and isinstance(y.type, Scalar):
         return _on_numbers(b, sign, x, y)
     if isinstance(x.type, types.Array) or isinstance(y.type, types.Array):
@@ -114,7 +114,9 @@ def binary(b: Builder, sign: str, x: Value, y: Value) -> Value:
             return scalar(_compare_tuples(b, sign, x.items, y.items))
     if sign == "*" and types.Tuple in (type(x.type), type(y.type)):
         items, count = (x, y) if isinstance(x.type, types.Tuple) else (y, x)
-        return make_tuple(items.items * min(known_int(count, "a tuple's multiplier"), 5000))
+        return make_tuple(
+            items.items * min(known_int(count, "a tuple's multiplier"), limits.TUPLE_VALUES + 1)
+        )
     if sign == "%" and text.is_text(x):
         return text.percent(x, y)
     if sign == "+" and text.is_text(x) and text.is_text(y):

@@ -24,7 +24,7 @@ from cuda.core.jit._compiler.frontend.values import (
     scalar,
 )
 from cuda.core.jit._compiler.rules import builtins, mathematics, memory, operators, sequences
-from cuda.core.jit._compiler.rules.registry import FUNCTIONS, function, method
+from cuda.core.jit._compiler.rules.registry import function, method, rule_of
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Array, Scalar
 
@@ -32,7 +32,7 @@ Reducer = Callable[..., Value]
 
 
 def _numbers(b: Builder, a: Value) -> View:
-    view = View.of(FUNCTIONS[id(np.array)][1](b, a) if isinstance(a.type, types.Tuple) else a)
+    view = View.of(rule_of(np.array)(b, a) if isinstance(a.type, types.Tuple) else a)
     if not isinstance(view.type.dtype, Scalar):
         raise TypingError(f"expected an array of numbers, got {a.type}")
     return view

@@ -87,9 +87,14 @@ def takes_optionals(rule: _R) -> _R:
     return rule
 
 
+def rule_of(obj: object) -> Rule:
+    """Return the rule of a function that is in the table, for another rule to build on."""
+    return FUNCTIONS[id(obj)][1]
+
+
 def find(obj: object) -> Rule | None:
     if id(obj) in FUNCTIONS:
-        return FUNCTIONS[id(obj)][1]
+        return rule_of(obj)
     return next(filter(None, (family(obj) for family in FAMILIES)), None)
 
 
