@@ -123,3 +123,16 @@ def test_reduce_part_of_an_array_into_another(target):
     assert largest(values, size=4) == 9
     with pytest.raises(TypeError, match="res must be a device array"):
         largest(values, res=np.zeros(1))
+
+
+def test_a_kernel_can_seed_its_own_states(target):
+    @cuda.jit
+    def seed(states, value):
+        i = cuda.grid(1)
+        random.init_xoroshiro128p_state(states, i, value)
+        for _ in range(3 + i):
+            random.xoroshiro128p_jump(states, i)
+
+    states = np.zeros(3, random.xoroshiro128p_dtype)
+    seed[1, 3](states, 1)
+    assert states.tolist() == NUMBA_STATES

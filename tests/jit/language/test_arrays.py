@@ -1,6 +1,7 @@
 """Indexing, views, records and reductions agree with NumPy. None of it needs NRT."""
 
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -212,3 +213,56 @@ def test_a_store_converts():
     def _(small, flags, half, pairs, x):
         small[0], flags[0], half[0], pairs[0] = x, x, x / 7, x
         small[1], flags[1], half[1], pairs[1] = True, 256, 70000, 3
+
+
+def test_reductions_that_pass_over_nan():
+    holes = np.array([[1.5, np.nan, -2], [4, 3, np.nan]])
+
+    @like_python(holes, holes[:, ::2], np.arange(1, 7).reshape(2, 3), nrt=False, rtol=1e-14)
+    def _(a):
+        return np.nansum(a), np.nanprod(a), np.nanmean(a), np.nanvar(a), np.nanstd(a)
+
+
+def test_searching_a_sorted_array():
+    edges, places = np.array([1.0, 2, 2, 5]), (0, 1, 2, 3.5, 5, 9, np.nan)
+
+    @like_python(*[(edges, float(x)) for x in places], nrt=False)
+    def _(a, x):
+        found = np.searchsorted(a, x), a.searchsorted(x, side="right"), np.searchsorted(a[:0], x)
+        return found, np.digitize(x, a), np.digitize(x, a, True), np.digitize(x, a[::-1])
+
+
+def test_weighted_average():
+    @like_python((CUBE, CUBE % 7), (np.arange(4), np.array([1, 0, 2, 2])), nrt=False, rtol=1e-14)
+    def _(a, weights):
+        return np.average(a), np.average(a, weights=weights)
+
+
+def test_an_array_that_may_be_none_is_updated_in_place():
+    @like_python((np.ones(3), True), nrt=False)
+    def _(a, wanted):
+        part = a[1:] if wanted else None
+        part += 2
+
+
+def test_arrays_at_a_pointer():
+    @cuda.jit("void(CPointer(f4), voidptr, i8)")
+    def kernel(source, target, rows):
+        cuda.farray(target, (rows, 3), np.float32)[:] = cuda.carray(source, (rows, 3))
+
+    arrays = cuda.to_device(np.arange(6, dtype="f4")), cuda.device_array(6, "f4")
+    launch(kernel, 1, 1, *(a.__cuda_array_interface__["data"][0] for a in arrays), 2)
+    assert arrays[1].copy_to_host().tolist() == [0, 3, 1, 4, 2, 5]
+
+
+def test_any_producer_of_a_device_array_can_be_captured():
+    stored = cuda.to_device(np.arange(3.0))
+    wrapper = SimpleNamespace(__cuda_array_interface__=stored.__cuda_array_interface__)
+    assert on_device(lambda i: wrapper[i])(2) == 2
+
+
+def test_constant_memory_takes_views_and_arguments():
+    def f(a, i):
+        return cuda.const.array_like(CUBE[1])[i, i], cuda.const.array_like(a)[i]
+
+    assert on_device(f)(np.arange(3.0), 2) == (CUBE[1, 2, 2], 2)

@@ -3,6 +3,8 @@
 import collections
 import enum
 import math
+import operator
+import sys
 import types as python_types
 from typing import NamedTuple
 
@@ -281,3 +283,28 @@ def test_a_declared_result_with_a_path_that_returns_nothing():
     assert run(-5) == -1
     with pytest.raises(TypeError, match="sign must return int32, not None"):
         run(0)
+
+
+def test_attributes_and_members_by_name():
+    @like_python((np.ones(3), 1.5))
+    def _(a, x):
+        asked = hasattr(a, "shape"), hasattr(a, "length"), hasattr(SETTINGS, "gain")
+        size = getattr(a, "size")  # noqa: B009
+        return asked, size, Colour["BLUE"], np.isscalar(a), np.isscalar(x), sys.float_info.max
+
+
+def test_identity_of_a_value_that_may_be_none():
+    @like_python(0, 1, 2)
+    def _(n):
+        flag = n > 1 if n else None
+        return flag is True, False is flag, flag is not None, None is flag
+
+
+def test_operators_as_functions_and_the_index_of_an_item():
+    @like_python((np.zeros(2), 4), (np.zeros(2), 7))
+    def _(a, n):
+        operator.setitem(a, 1, n)
+        return operator.contains((1, 4), n), (7, 4.0, 7).index(n)
+
+    with pytest.raises(ValueError, match="not in tuple"):
+        on_device(lambda n: (1, 2).index(n))(3)

@@ -286,3 +286,10 @@ def test_weak_literals_keep_float32():
     assert_same(got, f(a, 1.5, 3), 1e-6)
     assert type(on_device(f)(a, 1.5, 3)[0]) is np.float64
     assert type(on_device(f, literals="weak")(a, np.float64(1.5), 3)[0]) is np.float64
+
+
+@on_each_target
+def test_sinc_bit_count_and_reductions_of_a_number():
+    @like_python((0.0, 0), (0.3, -7), (-2.5, 2**62 + 1), rtol=1e-14)
+    def _(x, n):
+        return np.sinc(x), n.bit_count(), np.any(x), np.all(n), np.sum(x)

@@ -184,3 +184,32 @@ def test_users_text_and_names_stay_text(capfd, tmp_path):
     with pytest.raises(ValueError) as caught:
         launch(cuda.jit(scope["double"]), 1, 1, np.ones(1), *ones)
     assert text in str(caught.value)
+
+
+@on_each_target
+def test_a_path_that_reads_an_unassigned_variable_raises_only_if_it_is_taken():
+    wide = False
+
+    def f(n):
+        if wide:
+            margin = 2
+        if n == 0:
+            first = 5
+        elif n == 1:
+            return first
+        return margin if n == 2 else n
+
+    compiled = on_device(f)
+    assert (compiled(0), compiled(3)) == (0, 3)
+    for n, name in ((1, "first"), (2, "margin")):
+        with pytest.raises(UnboundLocalError, match=name):
+            compiled(n)
+
+
+@on_each_target
+def test_formats_align_as_in_python(capfd):
+    def f(x, n):
+        print("%-4d|%-4d|%d|%d|%3s|%-6.1f|" % (n, 3, x, 2.5, "a", x))  # noqa: UP031
+        print(f"{n:<4d}|{n:-4d}|{x:>+7.2f}")
+
+    assert printed(capfd, f, 1.5, 26) == "26  |3   |1|2|  a|1.5   |\n26  |  26|  +1.50\n"

@@ -281,3 +281,15 @@ def test_grid_barrier():
     launch(kernel, 5, 40, rows)
     for row in range(1, 6):
         np.testing.assert_array_equal(rows[row], rows[row - 1, ::-1] + np.arange(200))
+
+
+def test_an_atomic_takes_a_float_as_its_index():
+    @cuda.jit
+    def count(x, bins, pairs):
+        value = x[cuda.grid(1)]
+        cuda.atomic.add(bins, value // 0.5, 1)
+        cuda.atomic.add(pairs, (value, 1), 1)
+
+    bins, pairs = np.zeros(4, np.int32), np.zeros((2, 2), np.int32)
+    launch(count, 1, 4, np.array([0.1, 0.7, 0.9, 1.6]), bins, pairs)
+    assert (bins.tolist(), pairs.tolist()) == ([1, 2, 0, 1], [[0, 3], [0, 1]])

@@ -88,6 +88,8 @@ brev = Name("brev", "brev(x): the bits in reverse order.")
 fma = Name("fma", "fma(a, b, c): a * b + c, rounded once.")
 cbrt = Name("cbrt", "cbrt(x): the cube root.")
 selp = Name("selp", "selp(test, a, b): a if test is true, else b, with no branch.")
+carray = Name("carray", "carray(pointer, shape, dtype=None): an array in C order at that address.")
+farray = Name("farray", "farray(pointer, shape, dtype=None): the same in Fortran order.")
 literal_unroll = Name("literal_unroll", "literal_unroll(items): for a loop over a mixed tuple.")
 
 ldca = Name("ldca", "ldca(array, index): load, caching at all levels.")

@@ -20,8 +20,12 @@ from cuda.core.jit.types import float32, float64, from_dtype, uint64
 
 __all__ = [
     "create_xoroshiro128p_states",
+    "init_xoroshiro128p_state",
     "init_xoroshiro128p_states",
+    "uint64_to_unit_float32",
+    "uint64_to_unit_float64",
     "xoroshiro128p_dtype",
+    "xoroshiro128p_jump",
     "xoroshiro128p_next",
     "xoroshiro128p_normal_float32",
     "xoroshiro128p_normal_float64",
@@ -34,11 +38,26 @@ xoroshiro128p_dtype = np.dtype([("s0", np.uint64), ("s1", np.uint64)], align=Tru
 xoroshiro128p_type = from_dtype(xoroshiro128p_dtype)
 
 _WORD = 2**64 - 1
-_JUMP = 0xD86B048B86AA9922_BEAC0467EBA5FACB  # The polynomial that stands for 2**64 draws.
+# The polynomial that stands for 2**64 draws, low word first.
+_JUMP = 0xBEAC0467EBA5FACB, 0xD86B048B86AA9922
 _TWO_PI = 2 * math.pi
 
 # The draws must not depend on the options of the kernel that makes them.
 _device_function = jit(device=True, inline=True, literals="strong")
+
+
+@_device_function
+def _split_mix(seed: Any) -> Any:
+    bits = (seed + 0x9E3779B97F4A7C15) & _WORD
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 & _WORD
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB & _WORD
+    return bits ^ bits >> 31
+
+
+@_device_function
+def init_xoroshiro128p_state(states: Any, index: int, seed: int) -> None:
+    """Seed ``states[index]``."""
+    states[index]["s0"] = states[index]["s1"] = _split_mix(uint64(seed))
 
 
 @_device_function
@@ -53,15 +72,39 @@ def xoroshiro128p_next(states: Any, index: int) -> Any:
 
 
 @_device_function
+def xoroshiro128p_jump(states: Any, index: int) -> None:
+    """Advance ``states[index]`` by 2**64 draws."""
+    state, s0, s1 = states[index], uint64(0), uint64(0)
+    for word in _JUMP:
+        for bit in range(64):
+            if word >> bit & 1:
+                s0, s1 = s0 ^ state["s0"], s1 ^ state["s1"]
+            xoroshiro128p_next(states, index)
+    state["s0"], state["s1"] = s0, s1
+
+
+@_device_function
+def uint64_to_unit_float64(x: int) -> Any:
+    """Return the top 53 of 64 random bits as a float64 from 0 up to, but not including, 1."""
+    return float64(uint64(x) >> 11) * 2.0**-53
+
+
+@_device_function
+def uint64_to_unit_float32(x: int) -> Any:
+    """Return ``uint64_to_unit_float64(x)`` rounded to a float32."""
+    return float32(uint64_to_unit_float64(x))
+
+
+@_device_function
 def xoroshiro128p_uniform_float64(states: Any, index: int) -> Any:
     """Return a float64 from 0 up to, but not including, 1."""
-    return float64(xoroshiro128p_next(states, index) >> 11) * 2.0**-53
+    return uint64_to_unit_float64(xoroshiro128p_next(states, index))
 
 
 @_device_function
 def xoroshiro128p_uniform_float32(states: Any, index: int) -> Any:
     """Return a float32 from 0 to 1. As in numba it is rounded, so one draw in 2**25 is 1."""
-    return float32(xoroshiro128p_uniform_float64(states, index))
+    return uint64_to_unit_float32(xoroshiro128p_next(states, index))
 
 
 @_device_function
@@ -77,13 +120,6 @@ def xoroshiro128p_normal_float64(states: Any, index: int) -> Any:
     # numba makes this from float32 draws too.
     radius = math.sqrt(-2.0 * math.log(xoroshiro128p_uniform_float32(states, index)))
     return radius * math.cos(_TWO_PI * xoroshiro128p_uniform_float32(states, index))
-
-
-def _split_mix(seed: int) -> int:
-    bits = (seed + 0x9E3779B97F4A7C15) & _WORD
-    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 & _WORD
-    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB & _WORD
-    return bits ^ bits >> 31
 
 
 # A jump is linear in a state's 128 bits, so the images of the single bits describe it, and
@@ -109,7 +145,7 @@ def _jump(doublings: int) -> np.ndarray:
     images = np.zeros_like(bits)
     states = bits.view(xoroshiro128p_dtype)
     for step in range(128):
-        if _JUMP >> step & 1:
+        if _JUMP[step // 64] >> step % 64 & 1:
             images ^= bits
         xoroshiro128p_next.py_func(states, ...)
     return images
@@ -122,7 +158,7 @@ def init_xoroshiro128p_states(
     start, count = operator.index(subsequence_start), len(states)
     if not 0 <= start <= _WORD:
         raise ValueError(f"subsequence_start must be from 0 to 2**64 - 1, got {start}")
-    found = np.full((1, 2), _split_mix(int(seed) & _WORD), np.uint64)
+    found = np.full((1, 2), _split_mix.py_func(int(seed) & _WORD), np.uint64)
     for doublings in range(start.bit_length()):
         if start >> doublings & 1:
             found = _jump_by(_jump(doublings), found)

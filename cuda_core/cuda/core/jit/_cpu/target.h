@@ -14,6 +14,8 @@
 #define __launch_bounds__(...)
 #define __trap __builtin_trap
 
+typedef __SIZE_TYPE__ size_t;
+typedef __PTRDIFF_TYPE__ ptrdiff_t;
 typedef unsigned long long cc_cpu_word;
 struct uint3 { unsigned x, y, z; };
 struct cc_cpu_state {

@@ -38,7 +38,7 @@ def constant(b: Builder, obj: Any, depth: int = 0) -> Value:
         return Value(t, (ir.Const(t.strong, t.dtype.type(obj).item()),))
     if isinstance(obj, _language.Name) and obj in PROPERTIES:
         return PROPERTIES[obj](b)
-    if isinstance(obj, tuple | list):
+    if isinstance(obj, tuple | list) and obj is not sys.float_info:
         if depth > limits.TUPLE_DEPTH:
             raise limits.LimitError(f"a tuple is nested more than {limits.TUPLE_DEPTH} deep")
         items = [constant(b, item, depth + 1) for item in obj[: limits.TUPLE_VALUES + 1]]
@@ -55,7 +55,7 @@ def constant(b: Builder, obj: Any, depth: int = 0) -> Value:
         return Value(view.type.dtype, (view.data,))
     if isinstance(obj, np.dtype):
         return static(_typeof(obj).value)
-    if hasattr(type(obj), "__cuda_array_interface__"):
+    if not isinstance(obj, type) and inspect.getattr_static(obj, "__cuda_array_interface__", None):
         return _device_array(b, obj)
     return static(_from_numba(obj))
 

@@ -133,7 +133,7 @@ class Expressions(Variables):
         value = self.env.get(name)
         if value is None:
             if name in self.flow.locals or name in self.callee.captures:
-                raise TypingError(f"the variable {name!r} is read before it is assigned")
+                self.read_unassigned(name)
             return constant(
                 self, self.unit.read(self.callee.py_func, name, lambda: self._global(name))
             )

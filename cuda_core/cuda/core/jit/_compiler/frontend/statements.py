@@ -125,6 +125,7 @@ class Lowering(Expressions):
     def _AugAssign(self, node: ast.AugAssign) -> None:
         def update(old: Value, put: Callable[[Value], None]) -> None:
             sign, right = SIGNS[type(node.op)], self.value(node.value)
+            old = self.present(old)
             if isinstance(old.type, types.Array):
                 operators.in_place(self, sign, old, right)
             else:

@@ -158,7 +158,7 @@ class Unit:
             called = function in self._assumed
             self._assumed.discard(function)
             if not called or function.result_type is assumed:
-                return lowering.errors
+                return lowering.lasting_errors()
             while len(self._done) > mark:
                 self._done.popitem()
         raise limits.LimitError(f"the result type of {function.source.name} keeps changing")

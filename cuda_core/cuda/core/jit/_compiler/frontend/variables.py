@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler import opcodes as oc
@@ -38,6 +38,20 @@ class Variables(Builder):
         self.slots: dict[tuple[str, Type], tuple[ir.Slot, ...]] = {}
         #: An error only ends its path: it may be gone when a loop or a recursion is typed again.
         self.errors: list[TypingError] = []
+        self._unassigned: dict[TypingError, str] = {}
+        self._folded: set[str] = set()  # what is assigned under constant conditions
+
+    def read_unassigned(self, name: str) -> NoReturn:
+        """End a path on which Python would raise. Programs hold such paths, and never take them."""
+        error = TypingError(f"the variable {name!r} is read before it is assigned")
+        self._unassigned[error] = name
+        self.throw(UnboundLocalError, error.reason)
+        raise error
+
+    def lasting_errors(self) -> list[TypingError]:
+        """Return the errors, less those about a variable that some other path assigns."""
+        assigned = {name for name, _ in self.slots} | self._folded
+        return [e for e in self.errors if self._unassigned.get(e) not in assigned]
 
     def slots_of(self, name: str, t: Type) -> tuple[ir.Slot, ...]:
         if (name, t) not in self.slots:
@@ -93,6 +107,7 @@ class Variables(Builder):
     ) -> Value | None:
         """Build an if with two arms, join the names that are live, and return the arms' value."""
         if isinstance(truth, ir.Const):
+            self._folded.update(assigned)
             return arms[not truth.value]()
         stmt = ir.If(self.line, [], [truth], ([], []))
         self.block.append(stmt)

@@ -10,6 +10,10 @@ from cuda.core.jit._compiler.rules import indexing, registry
 from cuda.core.jit.errors import TypingError
 
 
+class NoAttribute(TypingError):
+    """What ``hasattr`` answers with False."""
+
+
 def _fields(t: types.Type) -> tuple[str, ...]:
     element = t.dtype if isinstance(t, types.Array) else t
     if isinstance(element, types.Record):
@@ -44,7 +48,7 @@ def get_attribute(b: Builder, value: Value, name: str) -> Value:
 
     close = difflib.get_close_matches(name, known, 1)
     hint = f"; did you mean {close[0]!r}?" if close else ""
-    raise TypingError(f"{t} has no attribute {name!r} in kernels{hint}")
+    raise NoAttribute(f"{t} has no attribute {name!r} in kernels{hint}")
 
 
 def set_attribute(b: Builder, target: Value, name: str, value: Value) -> None:

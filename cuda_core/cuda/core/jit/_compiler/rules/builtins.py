@@ -23,11 +23,19 @@ from cuda.core.jit._compiler.frontend.values import (
     bundle,
     index,
     known_dtype,
+    known_str,
     make_tuple,
     scalar,
     static,
 )
-from cuda.core.jit._compiler.rules import elementwise, indexing, memory, operators, sequences
+from cuda.core.jit._compiler.rules import (
+    attributes,
+    elementwise,
+    indexing,
+    memory,
+    operators,
+    sequences,
+)
 from cuda.core.jit._compiler.rules.registry import (
     FAMILIES,
     Rule,
@@ -302,7 +310,14 @@ for _sign, _operator in operators.PYTHON_UNARY.items():
     function(_operator)(functools.partial(lambda sign, b, x, /: operators.unary(b, sign, x), _sign))
 function(operator.not_)(lambda b, x, /: scalar(b.negate(b.truth(x))))
 function(operator.index)(lambda b, x, /: b.integer(b.as_index(x)))
+function(operator.contains)(lambda b, items, x, /: operators.binary(b, "in", x, items))
 function(operator.getitem)(indexing.getitem)
+
+
+@function(operator.setitem)
+def _setitem(b: Builder, base: Value, key: Value, value: Value, /) -> Value:
+    indexing.setitem(b, base, key, value)
+    return NONE
 
 
 # Questions about types, which are answered while compiling
@@ -340,6 +355,25 @@ def _isinstance(b: Builder, x: Value, classes: Value, /) -> Value:
     elif x.atoms:
         own = (object,)
     return boolean(isinstance(x.type, cls) or any(issubclass(mine, cls) for mine in own))
+
+
+function(np.isscalar)(lambda b, element: boolean(element.kind != "-"))
+
+
+@function(getattr)
+def _getattr(b: Builder, x: Value, name: Value, /) -> Value:
+    return attributes.get_attribute(b, x, known_str(name, "an attribute's name"))
+
+
+@function(hasattr)
+def _hasattr(b: Builder, x: Value, name: Value, /) -> Value:
+    wanted = known_str(name, "an attribute's name")
+    try:
+        with b.inside([]):
+            attributes.get_attribute(b, x, wanted)
+    except attributes.NoAttribute:
+        return boolean(False)
+    return boolean(True)
 
 
 @function(type)

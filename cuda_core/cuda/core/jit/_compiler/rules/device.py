@@ -29,8 +29,8 @@ from cuda.core.jit._compiler.frontend.values import (
 )
 from cuda.core.jit._compiler.interface import SMALL_GRID
 from cuda.core.jit._compiler.ir import Atom, Const, Effect, Opcode
-from cuda.core.jit._compiler.rules import indexing
-from cuda.core.jit._compiler.rules.builtins import number
+from cuda.core.jit._compiler.rules import indexing, memory
+from cuda.core.jit._compiler.rules.builtins import absolute, number
 from cuda.core.jit._compiler.rules.registry import PROPERTIES, function, method
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import CPointer, boolean, int32, int64, uint32, uint64
@@ -137,13 +137,11 @@ function(cuda.local.array)(partial(_declare, "local"))
 
 @function(cuda.const.array_like)
 def _constant_memory(b: Builder, ndarray: Value) -> Value:
-    storage = getattr(View.of(ndarray).data, "value", None)
-    if not isinstance(storage, ir.Storage) or storage.space not in ("global", "constant"):
-        raise TypingError(
-            "const.array_like takes a NumPy array that is a global or a closure value"
-        )
-    # What does not fit stays in global memory, which gives the same results.
-    if storage.space == "global" and b.unit.constant_bytes + storage.size <= _CONSTANT_MEMORY_BYTES:
+    storage = b.origin(View.of(ndarray).data)
+    # An argument, or what does not fit, stays where it is, which gives the same results.
+    if not isinstance(storage, ir.Storage) or storage.space != "global":
+        return ndarray
+    if b.unit.constant_bytes + storage.size <= _CONSTANT_MEMORY_BYTES:
         storage.space = "constant"
         b.unit.constant_bytes += storage.size
     return ndarray
@@ -162,6 +160,7 @@ def _hinted(name: str, b: Builder, array: Value, key: Value, *value: Value) -> V
     bits = types.from_dtype(f"u{t.itemsize}")
     pointer = b.op(oc.CAST, CPointer(bits), pointer)
     if value:
+        memory.require_writable(view)
         word = b.op(oc.BITCAST, bits, b.number(value[0], t))
         b.emit(Opcode(name, f"__{name}({{0}}, {{1}})", Effect.WRITE), [], pointer, word)
         return NONE
@@ -235,7 +234,8 @@ def _shuffle(b: Builder, name: str, mask: Value, value: Value, lane: Value) -> V
         word = t if t.itemsize >= 4 else types.float32 if t.kind == "f" else int32
         return b.cast(b.op(opcode, word, members, b.cast(atom, word), other), t)
 
-    return Value(value.type, (move(number(b, value, name).atom),))
+    value = number(b, value, name)
+    return Value(value.type, (move(value.atom),))
 
 
 function(cuda.shfl_sync)(
@@ -265,7 +265,8 @@ function(cuda.ballot_sync)(partial(_vote, "ballot_sync", int32))
 
 def _bits(b: Builder, value: Value, name: str, kinds: str = "biu") -> Atom:
     """Return the value's bits, with zeros above them, as a uint32 or a uint64."""
-    t = number(b, value, name, kinds).type
+    value = number(b, value, name, kinds)
+    t = value.type
     same_size = types.from_dtype(f"u{t.itemsize}")
     atom = b.op(oc.BITCAST if t.kind == "f" else oc.CAST, same_size, value.atom)
     return b.cast(atom, uint64 if t.itemsize == 8 else uint32)
@@ -289,6 +290,7 @@ def _match_all(b: Builder, mask: Value, value: Value) -> Value:
 
 
 def _bit_function(name: str, b: Builder, x: Value) -> Value:
+    x = number(b, x, name, "biu")
     word = _bits(b, x, name)
     t, spare = x.type.strong, word.type.bitwidth - x.type.bitwidth
     call = f"__{name}{'ll' * (word.type is uint64)}({{0}})"
@@ -303,9 +305,15 @@ for _word in ("popc", "clz", "ffs", "brev"):
     function(getattr(cuda, _word))(partial(_bit_function, _word))
 
 
+@method(types.Scalar, "bit_count")
+def _bit_count(b: Builder, x: Value) -> Value:
+    return b.convert(_bit_function("popc", b, absolute(b, x)), x.type)
+
+
 @function(cuda.selp)
 def _selp(b: Builder, test: Value, x: Value, y: Value, /) -> Value:
-    t = promotion.join_values([number(b, x, "selp"), number(b, y, "selp")])
+    x, y = number(b, x, "selp"), number(b, y, "selp")
+    t = promotion.join_values([x, y])
     if not isinstance(t, types.Scalar):
         raise TypingError(f"selp has no common type for {x.type} and {y.type}")
     return Value(t, (b.select(b.truth(test), b.number(x, t, True), b.number(y, t, True)),))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import enum
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -40,7 +41,7 @@ def getitem(b: Builder, base: Value, key: Value) -> Value:
     match base.type:
         case types.Tuple():
             return _tuple_item(b, base, key)
-        case types.Constant(value=str() | Mapping() as container):
+        case types.Constant(value=str() | Mapping() | enum.EnumType() as container):
             try:
                 item = python_object(key)
                 return constant(b, b.unit.read(container, (item,), lambda: container[item]))

@@ -263,6 +263,13 @@ def _sign(b: Builder, x: Value) -> Value:
     return _where(b, operators.binary(b, ">", x, _literal(x, 0)), _literal(x, 1), below)
 
 
+def _sinc(b: Builder, x: Value) -> Value:
+    x = _to_float(b, "sinc", x)
+    angle = _scale(math.pi, b, x)
+    ratio = operators.compute(b, oc.DIV, x.type, real_function("sin", b, angle), angle)
+    return _where(b, x, ratio, _literal(x, 1))
+
+
 def _signbit(b: Builder, x: Value) -> Value:
     x = _to_float(b, "signbit", x)
     return operators.binary(b, "<", real_function("copysign", b, _literal(x, 1), x), _literal(x, 0))
@@ -321,6 +328,7 @@ _ONE_ARGUMENT: dict[str, Rule] = {
     "imag": builtins.imaginary_part,
     "angle": _phase,
     "sign": _sign,
+    "sinc": _sinc,
     "signbit": _signbit,
     "positive": lambda b, x: x,
     "negative": lambda b, x: operators.keeping_width(b, operators.unary(b, "-", x), x),

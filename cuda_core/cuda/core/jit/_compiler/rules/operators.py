@@ -114,11 +114,10 @@ def binary(b: Builder, sign: str, x: Value, y: Value) -> Value:
             return scalar(_compare_tuples(b, sign, x.items, y.items))
     if sign == "*" and types.Tuple in (type(x.type), type(y.type)):
         items, count = (x, y) if isinstance(x.type, types.Tuple) else (y, x)
-        return make_tuple(
-            items.items * min(known_int(count, "a tuple's multiplier"), limits.TUPLE_VALUES + 1)
-        )
+        times = known_int(count, "a tuple's multiplier")
+        return make_tuple(items.items * min(times, limits.TUPLE_VALUES + 1))
     if sign == "%" and text.is_text(x):
-        return text.percent(x, y)
+        return text.percent(b, x, y)
     if sign == "+" and text.is_text(x) and text.is_text(y):
         return text.concatenate([x, y])
     if sign in oc.COMPARISONS and isinstance(x.type, types.Constant):
@@ -238,10 +237,12 @@ def _compare_objects(b: Builder, sign: str, x: Value, y: Value) -> Value:
 
 
 def _identical(b: Builder, x: Value, y: Value) -> ir.Atom:
-    if x.type is types.none:
+    if isinstance(y.type, types.Optional):
         x, y = y, x
-    if y.type is types.none and isinstance(x.type, types.Optional):
-        return b.negate(x.atom)
+    if isinstance(x.type, types.Optional) and not isinstance(y.type, types.Optional):
+        if y.type is types.none:
+            return b.negate(x.atom)
+        return b.all(x.atom, _identical(b, Value(x.type.type, x.atoms[1:]), y))
     if x.kind == y.kind != "-":
         return compare(b, "==", x, y)
     if isinstance(x.type, types.Array) and x.type is y.type:
@@ -252,7 +253,9 @@ def _identical(b: Builder, x: Value, y: Value) -> ir.Atom:
                 if p.type is not ir.OWNER
             )
         )
-    if x.atoms and y.atoms and not isinstance(x.type, Scalar):
+    if isinstance(x.type, types.Tuple) and x.type is y.type:
+        return b.all(*(_identical(b, p, q) for p, q in zip(x.items, y.items, strict=True)))
+    if x.atoms and y.atoms and x.kind == y.kind:
         raise _mismatch("is", x, y)
     return boolean(x.type is y.type).atom
 

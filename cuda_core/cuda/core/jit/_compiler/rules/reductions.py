@@ -32,21 +32,35 @@ Reducer = Callable[..., Value]
 
 
 def _numbers(b: Builder, a: Value) -> View:
-    view = View.of(rule_of(np.array)(b, a) if isinstance(a.type, types.Tuple) else a)
+    view = View.of(rule_of(np.array)(b, a) if isinstance(a.type, types.Tuple | Scalar) else a)
     if not isinstance(view.type.dtype, Scalar):
         raise TypingError(f"expected an array of numbers, got {a.type}")
     return view
 
 
 def _accumulate(
-    b: Builder, view: View, start: Value, step: Callable[[Value, Value], Value]
+    b: Builder,
+    view: View,
+    start: Value,
+    step: Callable[[Value, Value], Value],
+    skip_nan: bool = False,
 ) -> Value:
     if view.type.layout != "A":
         view = view.reshaped([b.mul(*view.shape)], "C")
     total = b.variable(start.atom)
     with memory.each_index(b, view.shape) as indices:
-        b.assign(total, b.number(step(scalar(total), memory.load(b, view, indices)), total.type))
+        item = memory.load(b, view, indices)
+        keep = operators.compare(b, "==", item, item) if skip_nan else boolean(True).atom
+        b.assign(total, b.select(keep, b.number(step(scalar(total), item), total.type), total))
     return scalar(total)
+
+
+def _count(b: Builder, view: View, skip_nan: bool) -> Value:
+    if not skip_nan:
+        return scalar(b.mul(*view.shape))
+    return _accumulate(
+        b, view, scalar(index(0)), lambda n, _: scalar(b.add(n.atom, index(1))), True
+    )
 
 
 def _first(b: Builder, view: View, name: str) -> Value:
@@ -54,33 +68,40 @@ def _first(b: Builder, view: View, name: str) -> Value:
     return memory.load(b, view, [index(0)] * len(view.shape))
 
 
-def _total(sign: str, b: Builder, view: View, t: Scalar | None = None) -> Value:
+def _total(
+    sign: str, b: Builder, view: View, t: Scalar | None = None, skip_nan: bool = False
+) -> Value:
     t = t or promotion.arithmetic(view.type.dtype, view.type.dtype)
     wide = types.float32 if t is types.float16 else t
     start = b.convert(boolean(sign == "*"), wide)
-    return b.convert(
-        _accumulate(b, view, start, lambda x, y: operators.binary(b, sign, x, b.convert(y, wide))),
-        t,
-    )
+
+    def step(total: Value, item: Value) -> Value:
+        return operators.binary(b, sign, total, b.convert(item, wide))
+
+    return b.convert(_accumulate(b, view, start, step, skip_nan), t)
 
 
-def _mean(b: Builder, view: View, t: Scalar | None = None) -> Value:
+def _mean(b: Builder, view: View, t: Scalar | None = None, skip_nan: bool = False) -> Value:
     t = promotion.inexact(t or view.type.dtype)  # type: ignore[arg-type]
     wide = types.float32 if t is types.float16 else t
-    count = b.convert(scalar(b.mul(*view.shape)), wide)
-    return b.convert(operators.compute(b, oc.DIV, wide, _total("+", b, view, wide), count), t)
+    total = _total("+", b, view, wide, skip_nan)
+    return b.convert(operators.compute(b, oc.DIV, wide, total, _count(b, view, skip_nan)), t)
 
 
-def _variance(b: Builder, view: View, t: Scalar | None = None) -> Value:
-    mean = _mean(b, view, t)
+def _variance(b: Builder, view: View, t: Scalar | None = None, skip_nan: bool = False) -> Value:
+    mean = _mean(b, view, t, skip_nan)
 
     def step(total: Value, item: Value) -> Value:
         distance = builtins.absolute(b, operators.binary(b, "-", item, mean))
         return operators.binary(b, "+", total, operators.binary(b, "*", distance, distance))
 
     real = builtins.real_part(b, mean).type
-    total = _accumulate(b, view, b.convert(boolean(False), real), step)
-    return operators.compute(b, oc.DIV, real, total, scalar(b.mul(*view.shape)))
+    total = _accumulate(b, view, b.convert(boolean(False), real), step, skip_nan)
+    return operators.compute(b, oc.DIV, real, total, _count(b, view, skip_nan))
+
+
+def _deviation(b: Builder, view: View, t: Scalar | None = None, skip_nan: bool = False) -> Value:
+    return mathematics.real_function("sqrt", b, _variance(b, view, t, skip_nan))
 
 
 def _extreme(choose: Callable[..., Value], name: str, b: Builder, view: View) -> Value:
@@ -102,12 +123,17 @@ def _position(sign: str, b: Builder, view: View) -> Value:
     return b.integer(where)
 
 
-_REDUCERS: dict[str, Reducer] = {
+#: These take a dtype, and each has a form that passes over NaN.
+_ARITHMETIC: dict[str, Reducer] = {
     "sum": partial(_total, "+"),
     "prod": partial(_total, "*"),
     "mean": _mean,
     "var": _variance,
-    "std": lambda b, view, t=None: mathematics.real_function("sqrt", b, _variance(b, view, t)),
+    "std": _deviation,
+}
+_REDUCERS: dict[str, Reducer] = {
+    **_ARITHMETIC,
+    **{"nan" + name: partial(reducer, skip_nan=True) for name, reducer in _ARITHMETIC.items()},
     "min amin": partial(_extreme, partial(mathematics.propagating, oc.MIN), "min"),
     "max amax": partial(_extreme, partial(mathematics.propagating, oc.MAX), "max"),
     "nanmin": partial(_extreme, lambda b, x, y: builtins.extreme(b, oc.MIN, x, y), "nanmin"),
@@ -124,7 +150,6 @@ _REDUCERS: dict[str, Reducer] = {
         b, view, scalar(index(0)), lambda x, y: operators.binary(b, "+", x, scalar(b.truth(y)))
     ),
 }
-_TAKE_DTYPE = ("sum", "prod", "mean", "var", "std")
 
 
 def _reduce(
@@ -132,7 +157,9 @@ def _reduce(
 ) -> Value:
     view = _numbers(b, a)
     if dtype.type is not types.none:
-        if name not in _TAKE_DTYPE or not isinstance(known_dtype(dtype), Scalar):
+        if name.removeprefix("nan") not in _ARITHMETIC or not isinstance(
+            known_dtype(dtype), Scalar
+        ):
             raise TypingError(f"{name} cannot take the dtype {dtype.type}")
         reducer = partial(reducer, t=known_dtype(dtype))
     if axis.type is types.none:

@@ -26,6 +26,7 @@ _MODULES = (
     "views",
     "creation",
     "reductions",
+    "library",
     "foreign",
 )
 

@@ -16,7 +16,7 @@ from cuda.core.jit.errors import TypingError
 
 # A text is a bundle of strings and of fields; a field is a bundle of a value and its format.
 _TEXT, _FIELD = str, format
-_SPEC = re.compile(r"([-+ ]?0?\d{0,3}(?:\.\d{1,2})?)([deEfFgGxX]?)")
+_SPEC = re.compile(r"([<>]?)([-+ ]?)(0?\d{0,3}(?:\.\d{1,2})?)([deEfFgGxX]?)")
 _PERCENT = re.compile(r"%([-+ 0-9.]*)l*(.)", re.DOTALL)
 _PRINTF_ARGUMENTS = 32
 
@@ -45,7 +45,7 @@ def concatenate(texts: list[Value]) -> Value:
     return static("".join(piece.type.value for piece in pieces))
 
 
-def percent(template: Value, values: Value) -> Value:
+def percent(b: Builder, template: Value, values: Value) -> Value:
     """Return the text for ``template % values``."""
     items = values.items if isinstance(values.type, types.Tuple) else [values]
     first, *rest = _PERCENT.split(known_str(template, "a format"))
@@ -53,9 +53,17 @@ def percent(template: Value, values: Value) -> Value:
         raise TypingError(f"the format does not take {len(items)} values")
     pieces = [static(first)]
     for flags, letter, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-        spec = static("" if letter in "sr" else flags + letter.replace("i", "d").replace("u", "d"))
-        pieces += [static("%") if letter == "%" else formatted(items.pop(0), spec), static(after)]
+        pieces += [static("%") if letter == "%" else _converted(b, items.pop(0), flags, letter)]
+        pieces += [static(after)]
     return concatenate(pieces)
+
+
+def _converted(b: Builder, value: Value, flags: str, letter: str) -> Value:
+    """Return the text for one conversion of a ``%`` format."""
+    if letter in "diu":
+        letter, value = "d", b.convert(value, types.int64) if value.kind in "bf" else value
+    side = "<" if "-" in flags else ">" if flags and letter in "sr" else ""
+    return formatted(value, static(side + flags.replace("-", "") + letter.strip("sr")))
 
 
 def exception_argument(value: Value) -> Any:
@@ -98,7 +106,8 @@ class _Printf:
         self.format, self.atoms = "", []
 
     def number(self, value: Value, spec: str) -> None:
-        flags, letter = _SPEC.fullmatch(spec).groups()  # type: ignore[union-attr]
+        side, sign, size, letter = _SPEC.fullmatch(spec).groups()  # type: ignore[union-attr]
+        flags = "-" * (side == "<") + sign.strip("-") + size
         b = self.b
         if value.kind == "f" or letter in set("eEfFgG"):
             letter = letter if letter in set("eEfFgG") else "g" if "." in flags else "f"

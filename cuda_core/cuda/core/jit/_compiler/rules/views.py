@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from cuda.core.jit import types
+from cuda.core.jit import _language, types
 from cuda.core.jit._compiler import opcodes as oc
 from cuda.core.jit._compiler.frontend.builder import Builder
 from cuda.core.jit._compiler.frontend.values import (
@@ -177,6 +177,22 @@ def _view(b: Builder, a: Value, dtype: Value) -> Value:
         shape[axis] = b.op(oc.FLOORDIV, int64, size, index(new))
         strides[-1:] = [index(new)]
     return View(view.type.copy(dtype=element), data, tuple(shape), tuple(strides), view.owner).value
+
+
+def _at_pointer(order: str, b: Builder, ptr: Value, shape: Value, dtype: Value = NONE) -> Value:
+    if not isinstance(ptr.type, CPointer):
+        raise TypingError(f"expected a pointer, got {ptr.type}")
+    element = known_dtype(static(ptr.type.dtype) if dtype.type is types.none else dtype)
+    if ptr.type.dtype not in (element, types.none):
+        raise TypingError(f"a {ptr.type} does not point to {element}")
+    sizes = extents(b, [shape])
+    b.check(b.all(*(b.test(n, ">=", 0) for n in sizes)), ValueError, "an extent is negative")
+    data = memory.offset(b, ptr.atom, index(0), CPointer(element))
+    return View(Array(element, len(sizes), order), data, tuple(sizes)).value
+
+
+function(_language.carray)(partial(_at_pointer, "C"))
+function(_language.farray)(partial(_at_pointer, "F"))
 
 
 def _part(position: int, b: Builder, a: Value) -> Value:
