@@ -33,7 +33,12 @@ class _Managed(MemoryResource):
         self._flags = flags
 
     def allocate(self, size: int, *, stream: Any = None) -> Buffer:
-        return Buffer.from_handle(call_driver("cuMemAllocManaged", size, self._flags), size, self)
+        address = call_driver("cuMemAllocManaged", size, self._flags)
+        try:
+            return Buffer.from_handle(address, size, self)
+        except BaseException:
+            self.deallocate(address, size)
+            raise
 
     def deallocate(self, ptr: Any, size: int, *, stream: Any = None) -> None:
         call_driver("cuMemFree", ptr)
