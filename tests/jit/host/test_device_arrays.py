@@ -68,7 +68,11 @@ def test_making_arrays():
     assert cuda.device_array(3, "i4", strides=(8,)).alloc_size == 20
     assert cuda.device_array_like(CUBE.T).flags == {"C_CONTIGUOUS": False, "F_CONTIGUOUS": True}
     assert cuda.device_array_like(cuda.to_device(CUBE)[::2]).is_c_contiguous()
-    array = cuda.to_device([1, 2])
+    for view in CUBE.T[::2], CUBE.transpose(1, 0, 2), CUBE[:, ::-1]:
+        assert cuda.device_array_like(view).strides == np.empty_like(view).strides
+        assert cuda.pinned_array_like(view).flags.forc == np.empty_like(view).flags.forc
+    array, is_new = cuda.devicearray.auto_device([1, 2])
+    assert is_new and cuda.devicearray.auto_device(array) == (array, False)
     assert cuda.to_device(array) is cuda.to_device([3, 4], to=array) is array
     assert list(array) == [3, 4]
 
@@ -164,6 +168,19 @@ def test_views_share_memory_and_keep_it():
     del array
     double[1, 3](views[0])
     assert [list(view) for view in views[1:]] == [[2, 1, 2, 1], [2, 1]]
+
+
+def test_an_array_over_the_gpu_data_of_another():
+    array = cuda.to_device(np.ones(6))
+    data = array[2:].gpu_data
+    assert (data.device_pointer.value, data.size) == (array.device_ctypes_pointer + 16, 32)
+    double[1, 2](DeviceNDArray(2, 16, "f8", gpu_data=data))
+    assert list(array) == [1, 1, 2, 1, 2, 1]
+    for shape, strides in (5, 8), (2, -8):
+        with pytest.raises(ValueError, match="outside the 32 bytes"):
+            DeviceNDArray(shape, strides, "f8", gpu_data=data)
+    with pytest.raises(TypeError, match="as_cuda_array"):
+        DeviceNDArray(1, 8, "f8", gpu_data=data.device_pointer)
 
 
 def test_records():

@@ -118,6 +118,7 @@ def test_the_names_of_numbas_driver_layer(target):
     assert isinstance(stream := cuda.stream(), Stream) and "Stream" in repr(stream)
     assert {stream: 1}[stream] and stream != cuda.stream()
     assert (14, 0) > driver.get_version() == cuda.driver.get_version() >= (13, 0)
+    assert cuda.gpus[0]._device == cuda.cudadrv.devices.gpus.current == cuda.gpus.lst[0]
     assert driver.get_device_count() == len(cuda.devices.gpus) > 0
     assert cuda.cudadrv.runtime.get_version() == cuda.runtime.get_version()
     assert CudaAPIError is CUDAError and cuda.cuda_error() is None

@@ -26,11 +26,11 @@ def described(shape: Any, dtype: Any, strides: Any, order: str) -> tuple[Any, An
     return shape, _layout.as_strides(strides, shape), dtype
 
 
-def like(ary: Any) -> tuple[Any, Any, None, str]:
+def like(ary: Any) -> tuple[Any, Any, Any, str]:
     """Return the arguments of `described` for a dense array that resembles `ary`."""
     if not isinstance(getattr(ary, "dtype", None), np.dtype) or not hasattr(ary, "strides"):
         ary = as_array(ary)
-    return ary.shape, ary.dtype, None, _layout.order_of(ary)
+    return ary.shape, ary.dtype, _layout.strides_like(ary), "C"
 
 
 def device_array(
@@ -58,13 +58,20 @@ def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Any = None) -> A
         if isinstance(obj, np.void):
             to = DeviceRecord(obj.dtype, stream)
         else:
-            to = device_array_like(source, stream)
+            to = device_array(source.shape, source.dtype, None, _layout.order_of(source), stream)
         obj = source
     elif not is_cuda_ndarray(to):
         raise TypeError(f"to must be a device array, got {type(to).__name__}")
     if copy:
         to.copy_to_device(obj, stream)
     return to
+
+
+def auto_device(
+    obj: Any, stream: Any = 0, copy: bool = True, user_explicit: bool = False
+) -> tuple[Any, bool]:
+    """Return ``to_device(obj)``, and whether that is new memory."""
+    return to_device(obj, stream, copy), isinstance(as_array(obj), np.ndarray)
 
 
 def is_cuda_array(obj: object) -> bool:

@@ -36,6 +36,14 @@ def host_memory(size: int) -> tuple[Memory, int]:
     return Memory(block, HOST), block.ctypes.data + -block.ctypes.data % _ALIGNMENT
 
 
+class GpuData:
+    """The `size` bytes of a device array, from its first element on."""
+
+    def __init__(self, array: DeviceNDArrayBase) -> None:
+        self._array, self.size = array, array._bounds[1] - array._ptr
+        self.device_pointer = self.device_ctypes_pointer = array.device_ctypes_pointer
+
+
 class DeviceNDArrayBase(Strided):
     """What device arrays and device records share.
 
@@ -46,17 +54,27 @@ class DeviceNDArrayBase(Strided):
     __cuda_ndarray__ = True
     stream: Any = 0
 
-    def __init__(self, shape: Any, strides: Any, dtype: Any, stream: Any = 0) -> None:
+    def __init__(
+        self, shape: Any, strides: Any, dtype: Any, stream: Any = 0, gpu_data: Any = None
+    ) -> None:
         shape, dtype = _layout.as_shape(shape), as_dtype(dtype)
         strides = _layout.as_strides(strides, shape)
         before, size = _layout.span(shape, strides, dtype.itemsize)
-        if config.target == "cpu":
+        readonly = False
+        if gpu_data is not None:
+            if not isinstance(gpu_data, GpuData):
+                raise TypeError("gpu_data is that of a device array. For others, use as_cuda_array")
+            if before or size > gpu_data.size:
+                raise ValueError(f"the elements lie outside the {gpu_data.size} bytes of gpu_data")
+            source = gpu_data._array
+            memory, address, readonly = source._memory, source._ptr, source._readonly
+        elif config.target == "cpu":
             check_on_cpu(stream)
             memory, address = host_memory(size)
         else:
             memory, address = _storage.allocate(size, stream)
         is_record = isinstance(self, DeviceRecord)
-        self._lay_out(memory, address + before, shape, strides, dtype, False, is_record)
+        self._lay_out(memory, address + before, shape, strides, dtype, readonly, is_record)
         self.stream = stream
 
     def _view(
@@ -163,6 +181,11 @@ class DeviceNDArrayBase(Strided):
     def device_ctypes_pointer(self) -> Address:
         """The address of the first element."""
         return Address(self._ptr)
+
+    @property
+    def gpu_data(self) -> GpuData:
+        """Its memory. Give it to the constructor, to lay another array over the same bytes."""
+        return GpuData(self)
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:

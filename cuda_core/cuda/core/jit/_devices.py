@@ -79,6 +79,11 @@ class Device:
         self._core = None if config.target == "cpu" else core.Device(device_id)
 
     @property
+    def _device(self) -> Device:
+        """numba's ``gpus[i]`` is a wrapper, and programs reach the device under this name."""
+        return self
+
+    @property
     def name(self) -> str:
         """The product name."""
         return _Name("CPU target" if self._core is None else self._core.name)

@@ -64,6 +64,15 @@ def order_of(array: Any) -> str:
     return "F" if array.ndim > 1 and is_dense(array, "F") and not is_dense(array, "C") else "C"
 
 
+def strides_like(array: Any) -> Ints:
+    """Return the strides of an array without gaps whose axes are in the same order in memory."""
+    if is_dense(array, order := order_of(array)):
+        return dense_strides(array.shape, array.dtype.itemsize, order)
+    axes = sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
+    strides = dense_strides(tuple(array.shape[axis] for axis in axes), array.dtype.itemsize)
+    return tuple(strides[axes.index(axis)] for axis in range(array.ndim))
+
+
 def span(shape: Ints, strides: Ints, itemsize: int) -> tuple[int, int]:
     """Return the bytes before the first element, and the bytes in all, of a new array."""
     before = after = 0

@@ -1,5 +1,6 @@
 """The classes of arrays and records that kernels use in place."""
 
+from cuda.core.jit._allocation import auto_device
 from cuda.core.jit._arrays import (
     DeviceNDArray,
     DeviceNDArrayBase,
@@ -15,5 +16,6 @@ __all__ = [
     "DeviceRecord",
     "ManagedNDArray",
     "MappedNDArray",
+    "auto_device",
     "is_cuda_ndarray",
 ]
