@@ -17,6 +17,7 @@ from support import run_python
 from support.backends import force
 from support.kernels import ARCH, CALLEE, CALLER, EMPTY, STORE
 
+TEMPLATE = "template <int> __global__ void k() {}"
 COMPILE = f"""
 import hashlib
 from cuda.core import Program
@@ -203,6 +204,17 @@ def test_a_damaged_entry_is_right_or_missing(tmp_path_factory, position, change)
     damaged = whole[:position] + change + whole[position + 1 :]
     entry.write_bytes(damaged)
     assert cache.get("key") == (b"payload" if damaged == whole else None)
+
+
+@pytest.mark.parametrize("table", [b"", b"\xff", b"[]", b"{}", b'{"k<1>": 1}', b'{"k<2>": "k"}'])
+def test_a_store_with_no_checksum_may_damage_an_entry(table):
+    store, program = InMemoryProgramCache(), Program(TEMPLATE, "c++", ARCH)
+    expected = program.compile("cubin", ["k<1>"], cache=store)
+    ((key, entry),) = store._entries.items()
+    for damaged in (table + entry[entry.index(b"\n") :], entry[:-9]):
+        store[key] = damaged
+        assert program.compile("cubin", ["k<1>"], cache=store) == expected
+        assert store[key] == entry
 
 
 def test_eight_processes_on_an_empty_cache(cache):

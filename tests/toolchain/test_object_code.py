@@ -1,3 +1,4 @@
+import contextlib
 import os
 import pickle
 import shutil
@@ -44,7 +45,26 @@ def fatbin_of(cubin):
 def samples():
     program = Program(VARIABLES, "c++", {**ARCH, "relocatable_device_code": True})
     made = {kind: program.compile(kind).code for kind in ("cubin", "ptx", "ltoir")}
-    return {**made, "fatbin": fatbin_of(made["cubin"])}
+    return {**made, "fatbin": fatbin_of(made["cubin"]), "object": made["cubin"]}
+
+
+def test_a_library_cut_inside_a_member_is_refused(samples, tmp_path):
+    (tmp_path / "odd").write_bytes(b"odd")
+    (tmp_path / "code").write_bytes(samples["cubin"])
+    subprocess.run(["ar", "rcS", "made", "odd", "code"], cwd=tmp_path, check=True)
+    code, accepted = (tmp_path / "made").read_bytes(), []
+    for size in [*range(200), *range(200, len(code), 97), len(code) - 1, len(code)]:
+        with contextlib.suppress(ValueError):
+            accepted.append(len(images.check(images.Image(code[:size], Format.LIBRARY, "")).code))
+    assert accepted == [8, 71, 72, len(code)]  # No member; the first, and padded; both.
+
+
+def test_lto_ir_that_is_cut_short_is_refused(samples, monkeypatch):
+    force(monkeypatch, "nvjitlink")
+    for code in (samples["ltoir"], samples["fatbin"]):
+        for size in range(0, len(code), len(code) // 20):
+            with pytest.raises(CUDAError):
+                Linker(ObjectCode.from_ltoir(code[:size]), options=ARCH).link("cubin")
 
 
 @pytest.mark.parametrize("kind", list(Format))
@@ -80,7 +100,7 @@ def test_a_pickle_from_a_later_release_is_refused():
         restore(version + 1, *state)
 
 
-@pytest.mark.parametrize("kind", ["cubin", "fatbin"])
+@pytest.mark.parametrize("kind", ["cubin", "fatbin", "object"])
 def test_a_binary_cut_anywhere_is_refused(samples, kind):
     code = samples[kind]
     images.check(images.Image(code, Format(kind), "whole"))
@@ -97,13 +117,19 @@ def test_ptx_cut_inside_a_kernel_is_refused(samples, monkeypatch):
             Linker(ObjectCode.from_ptx(code[:size]), options=ARCH).link("cubin")
 
 
+NEAR_AN_END = st.integers(-1000, 99)  # A cubin's tables come last.
+
+
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
-@given(st.sampled_from(list(Format)), st.lists(st.tuples(st.integers(0, 99), st.integers(0, 255))))
+@given(st.sampled_from(list(Format)), st.lists(st.tuples(NEAR_AN_END, st.integers(0, 255))))
 def test_a_damaged_header_is_taken_or_clearly_refused(samples, kind, damage):
-    code = bytearray(samples.get(kind, samples["cubin"]))
+    code = bytearray(
+        samples.get(kind) or b"!<arch>\n" + b"%48s%-10d`\n" % (b"", 1000) + bytes(1000)
+    )
     for position, byte in damage:
-        code[position] = byte
+        code[position % len(code)] = byte
     image = images.Image(bytes(code), kind, "damaged")
+    assert isinstance(images.parameter_bytes(image.code, b"k"), int | None)
     try:
         assert images.check(image) is image
     except ValueError as error:

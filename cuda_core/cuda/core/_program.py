@@ -130,7 +130,7 @@ class Program:
             raise TypeError(f"logs must have a write method, got {type(logs).__name__}")
         expressions = _as_expressions(name_expressions)
         job = self._job = self._job_for(target_type, list(expressions))
-        code = caching.run(job, cache, has_symbols=bool(expressions))
+        code = caching.run(job, cache, expressions)
         if logs is not None and job.log:
             logs.write(job.log)
         symbols = {expressions[name]: symbol for name, symbol in job.symbols.items()}

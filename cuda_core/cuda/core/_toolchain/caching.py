@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Collection
 from typing import Any
 
 from cuda.core._toolchain.cache import ProgramCacheResource
@@ -33,10 +34,15 @@ def key_for(job: Job, inputs: Inputs, extra: bytes | None = None) -> bytes:
     return digest.digest()
 
 
-def _unpack(job: Job, entry: bytes, has_symbols: bool) -> bytes:
-    if has_symbols:
-        table, _, entry = entry.partition(b"\n")
-        job.symbols = {name: symbol.encode() for name, symbol in json.loads(table).items()}
+def _unpack(job: Job, entry: bytes, expressions: Collection[str]) -> bytes:
+    """Raise ValueError for a damaged entry: a user's own store may have no checksum."""
+    if expressions:
+        line, _, entry = entry.partition(b"\n")
+        table = json.loads(line)
+        for name in expressions:
+            if not isinstance(table, dict) or not isinstance(table.get(name), str):
+                raise ValueError(f"the entry has no symbol for {name}")
+            job.symbols[name] = table[name].encode()
     return check(Image(entry, job.target, "")).code
 
 
@@ -45,16 +51,16 @@ def _pack(job: Job, code: bytes) -> bytes:
     return json.dumps(table).encode() + b"\n" + code if table else code
 
 
-def run(job: Job, cache: ProgramCacheResource | None, has_symbols: bool = False) -> bytes:
+def run(job: Job, cache: ProgramCacheResource | None, expressions: Collection[str] = ()) -> bytes:
     """Return the job's code, from `cache` if it is there. A cache that fails only costs time."""
     if cache is not None and not isinstance(cache, ProgramCacheResource):
         raise TypeError(f"cache must be a ProgramCacheResource, got {type(cache).__name__}")
     if cache is None or job.uncacheable or not (inputs := job.inputs()).is_complete:
         return job.run()
     # An entry with symbols is not bare code, so it must not answer to the public key.
-    key = key_for(job, inputs, b"with symbols" if has_symbols else None)
+    key = key_for(job, inputs, b"with symbols" if expressions else None)
     try:
-        return _unpack(job, cache[key], has_symbols)
+        return _unpack(job, bytes(cache[key]), expressions)
     except (KeyError, OSError, ValueError):
         job.symbols = {}
     code = job.run()

@@ -19,6 +19,7 @@ from cuda.core.typing import ObjectCodeFormatType as Format
 _ELF = b"\x7fELF\x02\x01"
 _FATBIN = b"\x50\xed\x55\xba"
 _ARCHIVE = b"!<arch>\n"
+_MEMBER_HEADER = struct.Struct("48x10s2x")
 
 # Section types that take no room in the file: NOBITS, and CUDA's global, local and shared.
 _EMPTY_SECTIONS = frozenset({0, 8, 0x70000007, 0x70000009, 0x7000000A, 0x70000015})
@@ -64,7 +65,7 @@ def _fatbin_size(code: bytes) -> int:
     while position < end <= len(code):
         header, payload = struct.unpack_from("<IQ", code, position + 4)
         if header < 16:
-            raise ValueError("one of its entries is damaged")
+            raise ValueError("it has a damaged entry")
         position += header + payload
     return max(end, position)
 
@@ -80,15 +81,24 @@ def _ptx_size(code: bytes) -> int:
     return len(code)
 
 
-def _starting_with(marks: bytes | tuple[bytes, ...]) -> Callable[[bytes], int]:
-    """For formats that only a linker reads. Linkers are told the size."""
+def _ltoir_size(code: bytes) -> int:
+    if code.startswith(_FATBIN):
+        return _fatbin_size(code)
+    if not code.startswith(BITCODE_MARKS):
+        raise ValueError("it does not start as LTO-IR does")
+    return len(code)  # Only nvJitLink reads it, and is told the size.
 
-    def size(code: bytes) -> int:
-        if not code.startswith(marks):
-            raise ValueError("it does not start as that format does")
-        return len(code)
 
-    return size
+def _archive_size(code: bytes) -> int:
+    if not code.startswith(_ARCHIVE):
+        raise ValueError("it does not start as a static library does")
+    end = len(_ARCHIVE)
+    while (start := end + end % 2) < len(code):  # Members start at even offsets.
+        (size,) = _MEMBER_HEADER.unpack_from(code, start)
+        if not size.strip().isdigit():
+            raise ValueError("it has a damaged member")
+        end = start + _MEMBER_HEADER.size + int(size)
+    return end
 
 
 _SIZES: dict[Format, Callable[[bytes], int]] = {
@@ -96,8 +106,8 @@ _SIZES: dict[Format, Callable[[bytes], int]] = {
     Format.OBJECT: _elf_size,
     Format.FATBIN: _fatbin_size,
     Format.PTX: _ptx_size,
-    Format.LTOIR: _starting_with((*BITCODE_MARKS, _FATBIN)),
-    Format.LIBRARY: _starting_with(_ARCHIVE),
+    Format.LTOIR: _ltoir_size,
+    Format.LIBRARY: _archive_size,
 }
 
 
@@ -155,7 +165,7 @@ def parameter_bytes(image: bytes, kernel: bytes) -> int | None:
                 return value
             seen.add(attribute)
             position += 4 + (value if form == _SIZED_RECORD else 0)
-    except (struct.error, IndexError):
+    except (struct.error, IndexError, OverflowError):
         return None
     return 0 if records and not seen & _ABOUT_PARAMETERS else None
 
