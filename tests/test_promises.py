@@ -11,10 +11,11 @@ import sys
 import numpy as np
 import pytest
 
-from cuda.core import LaunchConfig, Linker, LinkerOptions, ProgramOptions, jit
+from cuda.core import Device, Host, LaunchConfig, Linker, LinkerOptions, ProgramOptions, jit
 from cuda.core.utils import FileStreamProgramCache
 from support import TESTS
 from support.backends import force
+from support.fake_driver import on_fake_driver
 from support.public_api import exports, members, parameters
 
 STORED = TESTS / "stored"
@@ -80,6 +81,30 @@ def test_every_class_of_options_pickles_with_a_version():
         options = kind(**{name: required[name] for name in names & required.keys()})
         assert pickle.loads(pickle.dumps(options)) == options
         restore, (version, *state) = options.__reduce__()
+        with pytest.raises(ValueError, match="upgrade"):
+            restore(version + 1, *state)
+
+
+@pytest.mark.parametrize("version", [0, 1])
+@on_fake_driver
+def test_stored_devices_hosts_and_events_open(version):
+    """Version 0 is the format that had no number."""
+    assert load(f"device.v{version}.pickle") is Device(1)
+    assert load(f"hosts.v{version}.pickle") == [Host(), Host(3), Host.numa_current()]
+    event, descriptor = load(f"event.v{version}.pickle")
+    assert event.is_blocking_sync and event.ipc_descriptor == descriptor
+
+
+def test_a_stored_cache_object_opens():
+    cache = load("file_cache.v1.pickle")
+    assert (str(cache.path), cache._limit) == ("/var/cache/kernels", 1 << 20)
+
+
+@on_fake_driver
+def test_a_later_format_is_refused():
+    event = Device(0).create_stream().record(options={"ipc_enabled": True})
+    for thing in (Device(0), Host(), event.ipc_descriptor, FileStreamProgramCache()):
+        restore, (version, *state) = thing.__reduce_ex__(pickle.DEFAULT_PROTOCOL)
         with pytest.raises(ValueError, match="upgrade"):
             restore(version + 1, *state)
 

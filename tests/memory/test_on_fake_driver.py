@@ -1,14 +1,17 @@
 """What needs a second device, a failing driver, or a count of the driver's calls."""
 
+import gc
 import os
 import pickle
+import weakref
 
+import numpy as np
 import pytest
 
 from cuda.core import CUDAError, Device, DeviceMemoryResource, Stream, VirtualMemoryResource
 from cuda.core._memory.places import DEVICE, Place
 from cuda.core._utils.bindings import cu
-from cuda.core.utils import StridedMemoryView
+from cuda.core.utils import CopyOptions, StridedMemoryView
 from support import fake_driver
 from support.fake_driver import on_fake_driver
 
@@ -146,3 +149,27 @@ def test_a_default_stream_needs_a_context():
     with pytest.raises(RuntimeError, match="set_current") as caught:
         buffer.close(device.default_stream)
     assert isinstance(caught.value, CUDAError) and not buffer.is_closed
+
+
+@on_fake_driver
+def test_a_copy_with_options_keeps_its_host_array_until_it_is_done():
+    gc.disable()  # The fake's work is done at once, and a collection would notice that.
+    stream, array = Device(0).create_stream(), np.zeros(8, "u1")
+    buffer, reference = Device(0).allocate(8, stream=stream), weakref.ref(array)
+    buffer.copy_from(array, stream=stream, options=CopyOptions())
+    del array
+    assert reference() is not None
+    stream.sync()
+    assert reference() is None
+
+
+@on_fake_driver
+def test_what_was_closed_can_still_be_found_in_a_set():
+    stream = Device(0).create_stream()
+    things = [stream, stream.record(), stream.context, Device(0).allocate(8, stream=stream)]
+    found = set(things)
+    for thing in things:
+        thing.close()
+        thing.close()
+        found.remove(thing)
+    assert not found

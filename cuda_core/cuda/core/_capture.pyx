@@ -1,4 +1,4 @@
-"""How a graph, ours or another library's, keeps alive what it captured."""
+"""How queued work, and a graph of ours or another library's, keeps alive what it uses."""
 
 from cuda.bindings.cydriver cimport (
     CUgraph,
@@ -46,3 +46,14 @@ cdef int keep_in_capture(CUstream stream, object held) except -1:
         if graph:
             keep_in_graph(graph, held)
     return 0
+
+
+cdef int keep_until_done(CUstream stream, object held) except -1:
+    cdef void* loan = lend(held)
+    cdef CUresult status
+    with nogil:
+        status = drv.cuLaunchHostFunc(stream, <CUhostFn>give_back, loan)
+        if status != CUresult.CUDA_SUCCESS:
+            drv.cuStreamSynchronize(stream)
+            give_back(loan)
+    return drv.check(status)

@@ -5,6 +5,7 @@ from cuda.core._handle cimport Handle
 
 cdef class Context:
     cdef readonly Handle _h
+    cdef Py_hash_t _hash  # Once closed, what it was while open.
     cdef object __weakref__
 
 

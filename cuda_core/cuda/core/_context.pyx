@@ -67,7 +67,7 @@ cdef class Context:
                 "a green context cannot be closed while it is current: first put back the "
                 "previous one, with Device.set_current()"
             )
-        self._h = None
+        self._hash, self._h = hash(self), None
 
     def create_stream(self, options: StreamOptions | dict[str, Any] | None = None) -> Stream:
         """Make a stream in this green context."""
@@ -81,7 +81,7 @@ cdef class Context:
         return self is other or (self._h is not None and address(self) == address(other))
 
     def __hash__(self) -> int:
-        return hash(address(self))
+        return self._hash if self._h is None else hash(self._h.raw)
 
     def __repr__(self) -> str:
         if self._h is None:

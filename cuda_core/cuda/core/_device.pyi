@@ -113,5 +113,8 @@ class Device(_Device):
     def get_all_devices(cls) -> tuple[Device, ...]:
         """Return every visible device."""
 
-def _with_uuid(wanted: str) -> Device:
+def _unpickle(version: int, *state: Any) -> Device:
     """Stored pickles name this function, so it must keep its name and module."""
+
+def _with_uuid(wanted: str) -> Device:
+    """Pickles that have no version name this one."""

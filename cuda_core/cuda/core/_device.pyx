@@ -29,6 +29,7 @@ from cuda.core._stream import Stream, StreamOptions
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import expect
 from cuda.core._utils.cuda_utils import ComputeCapability
+from cuda.core._utils.pickling import check_version
 from cuda.core.typing import IsStreamType
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 
 cdef object per_thread = threading.local()
 cdef int TEXT_BYTES = 256
+cdef int PICKLE_VERSION = 1
 
 
 cdef class _Device:
@@ -203,7 +205,7 @@ cdef class _Device:
         return hash((_Device, self._id))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _with_uuid, (self.uuid,)
+        return _unpickle, (PICKLE_VERSION, self.uuid)
 
     def __repr__(self) -> str:
         return f"<Device {self._id} ({self.name})>"
@@ -236,8 +238,14 @@ cdef str as_text(bytes padded):
     return padded.partition(b"\0")[0].decode()
 
 
-def _with_uuid(wanted: str) -> Device:
+def _unpickle(version: int, *state: Any) -> Device:
     """Stored pickles name this function, so it must keep its name and module."""
+    check_version(version, PICKLE_VERSION, "Device")
+    return _with_uuid(*state)
+
+
+def _with_uuid(wanted: str) -> Device:
+    """Pickles that have no version name this one."""
     for device in Device.get_all_devices():
         if device.uuid == wanted:
             return device

@@ -17,7 +17,7 @@ from cuda.core._handle import Scope
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_options, expect
 from cuda.core._utils.cuda_utils import CUDAError
-from cuda.core._utils.pickling import Options
+from cuda.core._utils.pickling import Options, check_version
 
 if TYPE_CHECKING:
     from cuda.core._context import Context
@@ -27,6 +27,7 @@ cdef unsigned int UNTIMED = CUevent_flags.CU_EVENT_DISABLE_TIMING
 cdef unsigned int BLOCKING = CUevent_flags.CU_EVENT_BLOCKING_SYNC
 cdef unsigned int SHARED = CUevent_flags.CU_EVENT_INTERPROCESS
 cdef int IPC_HANDLE_BYTES = 64
+cdef int PICKLE_VERSION = 1
 
 cdef dict ELAPSED_PROBLEMS = {
     <int>CUresult.CUDA_ERROR_INVALID_HANDLE: "Both events must be recorded: use Stream.record()",
@@ -61,7 +62,13 @@ class IPCEventDescriptor:
     _is_blocking_sync: bool
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return IPCEventDescriptor, (self._reserved, self._is_blocking_sync)
+        return _unpickle_descriptor, (PICKLE_VERSION, self._reserved, self._is_blocking_sync)
+
+
+def _unpickle_descriptor(version: int, *state: Any) -> IPCEventDescriptor:
+    """Pickles name this function, and those that have no version name the class. Keep both."""
+    check_version(version, PICKLE_VERSION, "event")
+    return IPCEventDescriptor(*state)
 
 
 @cython.final
@@ -78,7 +85,7 @@ cdef class Event:
 
     def close(self) -> None:
         """Destroy the event, once nothing else needs it."""
-        self._h = None
+        self._hash, self._h = hash(self), None
 
     def sync(self) -> None:
         """Wait until the work before the event is done."""
@@ -189,7 +196,7 @@ cdef class Event:
         return self is other or (self._h is not None and address(self) == address(other))
 
     def __hash__(self) -> int:
-        return hash(address(self))
+        return self._hash if self._h is None else hash(self._h.raw)
 
     def __repr__(self) -> str:
         return "<Event closed>" if self._h is None else f"<Event handle={self._h.raw:#x}>"

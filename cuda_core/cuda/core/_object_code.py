@@ -20,6 +20,7 @@ from cuda.core._toolchain.option_table import word
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import expect
 from cuda.core._utils.cuda_utils import CUDAError, driver_error
+from cuda.core._utils.pickling import check_version
 from cuda.core.typing import ObjectCodeFormatType as Format
 
 Module: TypeAlias = bytes | bytearray | memoryview | str | os.PathLike[str]
@@ -248,7 +249,6 @@ class ObjectCode:
 
 def _unpickle(version: int, *state: Any) -> ObjectCode:
     """Stored pickles name this function, so it must keep its name and module."""
-    if version != PICKLE_VERSION:
-        raise ValueError(f"this ObjectCode was pickled in format {version}: upgrade cuda-core")
+    check_version(version, PICKLE_VERSION, "ObjectCode")
     code, kind, name, symbols = state
     return ObjectCode._make(code, Format(kind), name, symbols)

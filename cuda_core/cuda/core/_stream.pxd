@@ -10,6 +10,7 @@ cdef enum:
 
 cdef class Stream:
     cdef readonly Handle _h
+    cdef Py_hash_t _hash  # Once closed, what it was while open.
     cdef object __weakref__
 
 

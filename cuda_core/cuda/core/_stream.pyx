@@ -63,7 +63,7 @@ cdef class Stream:
     def close(self) -> None:
         """Destroy the stream, once nothing else needs it. The default streams stay open."""
         if self is not LEGACY_DEFAULT_STREAM and self is not PER_THREAD_DEFAULT_STREAM:
-            self._h = None
+            self._hash, self._h = Stream.__hash__(self), None
 
     def sync(self) -> None:
         """Wait until the stream's work is done."""
@@ -161,7 +161,7 @@ cdef class Stream:
         return address(self) == address(other)
 
     def __hash__(self) -> int:
-        return hash(address(self))
+        return self._hash if self._h is None else hash(self._h.raw)
 
     def __repr__(self) -> str:
         return "<Stream closed>" if self._h is None else f"<Stream handle={self._h.raw:#x}>"

@@ -9,10 +9,12 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
 from cuda.core._context import device_ordinal
-from cuda.core._memory.places import call_directly, device_at, device_attribute, scope_on
+from cuda.core._device_properties import DeviceProperties
+from cuda.core._exchange.pointers import DL_CUDA
+from cuda.core._memory.places import call_directly, device_at, scope_on
 from cuda.core._memoryview import StridedMemoryView
 from cuda.core._utils.checks import as_int, as_options, is_integer
-from cuda.core._utils.cuda_utils import CUDAError, UnsupportedError
+from cuda.core._utils.cuda_utils import INVALID_VALUE, CUDAError, UnsupportedError
 from cuda.core._utils.pickling import Options
 
 if TYPE_CHECKING:
@@ -20,8 +22,6 @@ if TYPE_CHECKING:
 
 _MAP_BYTES, _MAP_ALIGNMENT = 128, 128
 _MAX_RANK, _MAX_BOX, _MAX_ELEMENT_STRIDE = 5, 256, 8
-_DL_CUDA = 2
-_INVALID_VALUE = 1
 
 
 class TensorMapDataType(IntEnum):
@@ -199,7 +199,7 @@ def _device_of(view: StridedMemoryView, default: int | None) -> int:
         raise ValueError("The tensor must be device-accessible: copy it to the device")
     if view.ptr % 16:
         raise ValueError(f"the tensor's address must be 16-byte aligned, got {view.ptr:#x}")
-    return view.device_id if view.__dlpack_device__()[0] == _DL_CUDA else device_ordinal(default)
+    return view.device_id if view.__dlpack_device__()[0] == DL_CUDA else device_ordinal(default)
 
 
 def _encode(function: str, device: int, content: bytes, *arguments: Any) -> bytes:
@@ -306,14 +306,14 @@ def tiled_map(view: StridedMemoryView, options: Any, **fields: Any) -> TensorMap
         _per_axis(skips, rank, _MAX_ELEMENT_STRIDE, "element_strides"),
         *(int(getattr(chosen, name)) for name in _MODES),
     )
-    if (major := device_attribute(device, "COMPUTE_CAPABILITY_MAJOR")) < 9:
+    if (major := DeviceProperties(device).compute_capability_major) < 9:
         raise UnsupportedError(
             f"tensor maps need compute capability 9.0 or higher, and device {device} has {major}.x"
         )
     try:
         content = _encode("cuTensorMapEncodeTiled", device, b"", *arguments)
     except CUDAError as error:
-        if error.status != _INVALID_VALUE:
+        if error.status != INVALID_VALUE:
             raise
         reasons = "; ".join(_broken_rules(view, chosen, kind)) or "see cuTensorMapEncodeTiled"
         message = f"{error} Cannot tile {view._layout} by {chosen.box_dim}: {reasons}"

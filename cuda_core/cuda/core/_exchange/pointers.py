@@ -7,11 +7,10 @@ from typing import NamedTuple
 from cuda.core._context import device_ordinal
 from cuda.core._handle import Handle, Scope
 from cuda.core._utils.bindings import cu
-from cuda.core._utils.cuda_utils import CUDAError
+from cuda.core._utils.cuda_utils import INVALID_VALUE, CUDAError
 
 _HOST, _DEVICE = 1, 2  # CUmemorytype; 0 is memory that the driver has never seen.
-_DL_CPU, _DL_CUDA, _DL_CUDA_HOST, _DL_CUDA_MANAGED = 1, 2, 3, 13
-_INVALID_VALUE = 1
+DL_CPU, DL_CUDA, DL_CUDA_HOST, DL_CUDA_MANAGED = 1, 2, 3, 13
 
 
 class Location(NamedTuple):
@@ -26,10 +25,10 @@ class Location(NamedTuple):
     def dl_device(self) -> tuple[int, int]:
         """The same as DLPack's (device type, device id)."""
         if self.is_managed:
-            return _DL_CUDA_MANAGED, 0
+            return DL_CUDA_MANAGED, 0
         if not self.is_device_accessible:
-            return _DL_CPU, 0
-        return (_DL_CUDA_HOST, 0) if self.is_host_accessible else (_DL_CUDA, self.device_id)
+            return DL_CPU, 0
+        return (DL_CUDA_HOST, 0) if self.is_host_accessible else (DL_CUDA, self.device_id)
 
 
 def locate(ptr: int) -> Location:
@@ -51,6 +50,6 @@ def address_in(context: Handle, ptr: int) -> int:
             attribute = cu.CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_POINTER
             return int(cu.cuPointerGetAttribute(attribute, ptr))
         except CUDAError as error:
-            if error.status != _INVALID_VALUE:
+            if error.status != INVALID_VALUE:
                 raise
     return 0

@@ -8,6 +8,7 @@ cdef class MemoryResource:
 cdef class Buffer:
     cdef readonly Handle _h  # `raw` is the address; `stream` orders the release.
     cdef size_t _size
+    cdef Py_hash_t _hash  # Once closed, what it was while open.
     cdef object _resource
     cdef object _owner
     cdef object _location

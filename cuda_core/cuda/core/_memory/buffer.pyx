@@ -12,7 +12,7 @@ from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cuda.bindings.cydriver cimport CUresult, CUstream
 from libc.stdint cimport uintptr_t
 
-from cuda.core._capture cimport keep_in_capture
+from cuda.core._capture cimport keep_in_capture, keep_until_done
 from cuda.core._context cimport current_context
 from cuda.core._exchange.dlpack cimport consumer_of, export
 from cuda.core._handle cimport is_capturing, new_handle, opened
@@ -32,7 +32,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from cuda.core._exchange.layout import SizeError
 from cuda.core._exchange.pointers import Location, locate
-from cuda.core._utils.checks import as_address, as_int, expect, is_integer
+from cuda.core._utils.checks import as_int, as_pointer, expect, is_integer
 from cuda.core._utils.cuda_utils import CUDAError, driver_error
 from cuda.core.typing import DevicePointerType, IsStreamType
 
@@ -166,7 +166,8 @@ cdef class Buffer:
         """Free the memory after the work now in `stream`, by default the one it was made on."""
         if self._h is not None and stream is not None:
             self.set_deallocation_stream(stream)
-        self._h = None
+        if self._h is not None:
+            self._hash, self._h = hash(self._h.raw), None
         self._size = 0
         self._owner = self._resource = self._location = None
 
@@ -309,7 +310,7 @@ cdef class Buffer:
         return self.handle == other.handle and self.size == other.size
 
     def __hash__(self) -> int:
-        return hash((self.handle, self._size))
+        return self._hash if self._h is None else hash(self._h.raw)
 
     def __repr__(self) -> str:
         state = "closed" if self._h is None else f"ptr={self._h.raw:#x} size={self._size}"
@@ -354,7 +355,7 @@ def adopt_memory(
         raise ValueError("owner and memory resource cannot be both specified together")
     if mr is None and stream is not None:
         raise ValueError("stream requires a memory resource (mr), whose deallocation it orders")
-    cdef Handle memory = new_handle(0 if ptr is None else as_address(ptr, "ptr"), NULL, None)
+    cdef Handle memory = new_handle(as_pointer(ptr), NULL, None)
     cdef Buffer buffer = wrap_memory(kind, memory, as_size(size), mr)
     buffer._owner = owner
     if mr is not None:
@@ -479,6 +480,9 @@ cdef int copy(object dst, object src, Handle stream, object options) except -1:
         from cuda.core._memory.batch import copy_ranges
 
         copy_ranges(stream, [(target, source, size)], [options])
+        # Unlike a plain copy, this one may use pageable memory after it has returned.
+        if size and not (isinstance(dst, Buffer) and isinstance(src, Buffer)):
+            keep_until_done(queue, (held_target, held_source))
         return 0
     if size == 0:
         return 0

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from typing import Any, Self, SupportsInt
 
 from cuda.core._context import device_ordinal
+from cuda.core._device_properties import DeviceProperties
 from cuda.core._handle import Handle, Scope
 from cuda.core._memory.attributes import PoolAttributes
 from cuda.core._memory.buffer import MemoryResource
 from cuda.core._memory.ipc import POSIX_FD, IPCAllocationHandle
 from cuda.core._memory.legacy import PlainDeviceMemoryResource
 from cuda.core._memory.peers import Devices, PeerAccessibleBySetProxy, ordinal_of
-from cuda.core._memory.places import DEVICE, Place, device_attribute, require
-from cuda.core._memory.pooled import PINNED, ShareablePool, new_pool
+from cuda.core._memory.places import DEVICE, PINNED, Place, require
+from cuda.core._memory.pooled import ShareablePool, new_pool
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_options
 from cuda.core._utils.pickling import Options
@@ -49,8 +50,6 @@ class DeviceMemoryResource(ShareablePool):
     `trim`. With them it makes a pool of its own.
     """
 
-    _device_id = -1
-
     def __init__(
         self,
         device_id: SupportsInt,
@@ -59,9 +58,8 @@ class DeviceMemoryResource(ShareablePool):
         chosen = as_options(DeviceMemoryResourceOptions, options)
         self._device_id = device = device_ordinal(device_id)
         require(device, "MEMORY_POOLS_SUPPORTED", "memory pools", "Use Device.allocate().")
-        if chosen.ipc_enabled and not (
-            device_attribute(device, "MEMPOOL_SUPPORTED_HANDLE_TYPES") & POSIX_FD
-        ):
+        handle_types = DeviceProperties(device).mempool_supported_handle_types
+        if chosen.ipc_enabled and not handle_types & POSIX_FD:
             raise RuntimeError(f"IPC is not available: device {device} cannot export its pools")
         if options is None:
             pool = _shared_pool(device)
@@ -78,9 +76,7 @@ class DeviceMemoryResource(ShareablePool):
     ) -> Self:
         """Map another process's pool. The caller still owns, and closes, `alloc_handle`."""
         device = device_ordinal(device_id)
-        resource = cls._import_pool(alloc_handle, device, device)
-        resource._device_id = resource._pool().device
-        return resource
+        return cls._import_pool(alloc_handle, device, device)
 
     @property
     def peer_accessible_by(self) -> PeerAccessibleBySetProxy:
@@ -92,20 +88,10 @@ class DeviceMemoryResource(ShareablePool):
     def peer_accessible_by(self, devices: Devices) -> None:
         PeerAccessibleBySetProxy(self)._become(set(map(ordinal_of, devices)))
 
-    @property
-    def device_id(self) -> int:
-        """The device that the memory is on."""
-        return self._device_id
-
-    @property
-    def is_host_accessible(self) -> bool:
-        """False."""
-        return False
-
 
 def default_resource(device: int) -> MemoryResource:
     """Return what `Device.allocate` starts with. It works on a capturing stream too."""
-    if not device_attribute(device, "MEMORY_POOLS_SUPPORTED"):
+    if not DeviceProperties(device).memory_pools_supported:
         return PlainDeviceMemoryResource(device)
     resource = DeviceMemoryResource(device)
     resource._is_default = True

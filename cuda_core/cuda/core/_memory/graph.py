@@ -10,22 +10,14 @@ from weakref import WeakValueDictionary
 from cuda.core._context import device_ordinal
 from cuda.core._handle import Handle, Scope
 from cuda.core._memory.attributes import GraphMemoryResourceAttributes
-from cuda.core._memory.buffer import (
-    Buffer,
-    MemoryResource,
-    adopt_memory,
-    as_size,
-    captures,
-    disown,
-)
+from cuda.core._memory.buffer import Buffer, adopt_memory, as_size, captures, disown
+from cuda.core._memory.places import PlacedResource
 from cuda.core._memory.pool import out_of_memory
 from cuda.core._stream import stream_context, stream_handle
 from cuda.core._utils.bindings import cu
-from cuda.core._utils.checks import as_address
-from cuda.core._utils.cuda_utils import CUDAError, CUDAOutOfMemoryError
+from cuda.core._utils.checks import as_pointer
+from cuda.core._utils.cuda_utils import INVALID_VALUE, CUDAError, CUDAOutOfMemoryError
 from cuda.core.typing import DevicePointerType, IsStreamType
-
-_INVALID_VALUE = 1
 
 _resources: dict[int, GraphMemoryResource] = {}
 # The driver gives out an address again once its graph is gone, though a Buffer may still name it.
@@ -41,7 +33,7 @@ def _free(address: int, stream: Handle) -> bool:
     try:
         cu.cuMemFreeAsync(address, stream.raw)
     except CUDAError as error:
-        if error.status != _INVALID_VALUE or captures(stream):
+        if error.status != INVALID_VALUE or captures(stream):
             raise
         return False
     return True
@@ -78,14 +70,12 @@ def _forget(address: int) -> None:
         disown(memory)
 
 
-class GraphMemoryResource(MemoryResource):
+class GraphMemoryResource(PlacedResource):
     """Allocates on a capturing stream, as a node of the graph. Each device has one.
 
     The address is fixed at once, and holds memory from when a launch reaches the node. Closing
     or dropping the buffer during the capture adds the node that frees it.
     """
-
-    _device_id: int
 
     def __new__(cls, device_id: SupportsInt) -> GraphMemoryResource:
         resource = super().__new__(cls)
@@ -121,7 +111,7 @@ class GraphMemoryResource(MemoryResource):
     def deallocate(self, ptr: DevicePointerType, size: int, *, stream: IsStreamType) -> None:
         """Free a graph's memory that no Buffer owns. On a capturing stream this adds a node."""
         queue = stream_handle(stream)
-        if address := 0 if ptr is None else as_address(ptr, "ptr"):
+        if address := as_pointer(ptr):
             _free(address, queue)
 
     def trim(self) -> None:
@@ -136,18 +126,3 @@ class GraphMemoryResource(MemoryResource):
     def attributes(self) -> GraphMemoryResourceAttributes:
         """The counters of all the graphs' memory on the device."""
         return GraphMemoryResourceAttributes(self._device_id)
-
-    @property
-    def device_id(self) -> int:
-        """The device that the memory is on."""
-        return self._device_id
-
-    @property
-    def is_device_accessible(self) -> bool:
-        """True."""
-        return True
-
-    @property
-    def is_host_accessible(self) -> bool:
-        """False."""
-        return False

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from cuda.core._utils.checks import is_integer
+from cuda.core._utils.pickling import reduce_to_fields
 
 _hosts: dict[tuple[int | None, bool], Host] = {}
 
@@ -55,7 +56,8 @@ class Host:
         return hash((Host, self._key()))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return (Host.numa_current, ()) if self._is_numa_current else (Host, (self._numa_id,))
+        fields = {"numa_id": self._numa_id, "is_numa_current": self._is_numa_current}
+        return reduce_to_fields(self, fields)
 
     def __repr__(self) -> str:
         if self._is_numa_current:

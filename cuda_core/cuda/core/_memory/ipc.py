@@ -13,18 +13,13 @@ from cuda.core._memory.buffer import Buffer, MemoryResource
 from cuda.core._memory.places import scope_on
 from cuda.core._stream import default_stream
 from cuda.core._utils.checks import is_integer
+from cuda.core._utils.pickling import check_version
 from cuda.core.typing import VirtualMemoryHandleType
 
 # Pickles start with this version, and name the restore functions, which must keep their names.
 FORMAT = 1
 NOT_SHARED, POSIX_FD, WIN32_KMT, FABRIC = 0, 1, 4, 8  # CUmemAllocationHandleType
 OPAQUE_BYTES = 64  # The size of a fabric handle, and of a pool's exported pointer.
-
-
-def check_format(version: object) -> None:
-    """Refuse a pickle that this release cannot read."""
-    if version != FORMAT:
-        raise ValueError(f"the pickle has format {version!r}, and this cuda.core reads {FORMAT}")
 
 
 def opaque_bytes(struct: Any) -> bytes:
@@ -111,7 +106,7 @@ def _send_handle(handle: IPCAllocationHandle) -> tuple[Any, ...]:
 
 def restore_handle(version: int, sent: Any, uuid: UUID | None) -> IPCAllocationHandle:
     """Unpickle an IPCAllocationHandle."""
-    check_format(version)
+    check_version(version, FORMAT, "IPCAllocationHandle")
     return IPCAllocationHandle._owning(sent.detach(), uuid)
 
 
@@ -252,12 +247,12 @@ class VirtualMemoryFabricBufferDescriptor(VirtualMemoryDescriptor):
 
 def restore_descriptor(version: int, kind: Any, *fields: Any) -> IPCBufferDescriptor:
     """Unpickle a descriptor."""
-    check_format(version)
+    check_version(version, FORMAT, "descriptor")
     return kind._of(*fields)
 
 
 def restore_buffer(version: int, mr: MemoryResource, descriptor: IPCBufferDescriptor) -> Buffer:
     """Unpickle a Buffer. A new process does so before it can make a context current."""
-    check_format(version)
+    check_version(version, FORMAT, "Buffer")
     with scope_on(mr.device_id):
         return Buffer.from_ipc_descriptor(mr, descriptor, stream=default_stream())

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from cuda.core._context import context_on, device_ordinal
 from cuda.core._handle import Handle, Scope
-from cuda.core._memory.buffer import Buffer, MemoryResource, as_size, captures
-from cuda.core._memory.places import LAST_DEFAULT_STREAM
+from cuda.core._memory.buffer import Buffer, as_size, captures
+from cuda.core._memory.places import LAST_DEFAULT_STREAM, PlacedResource
 from cuda.core._memory.pool import out_of_memory
 from cuda.core._stream import stream_handle, wrap_stream
 from cuda.core._utils.bindings import cu
-from cuda.core._utils.checks import as_address
+from cuda.core._utils.checks import as_pointer
 from cuda.core._utils.cuda_utils import CUDAOutOfMemoryError
 from cuda.core.typing import DevicePointerType, IsStreamType
 
 
-class _SynchronousResource(MemoryResource):
+class _SynchronousResource(PlacedResource):
     """Allocates at once, and frees after waiting for the stream."""
 
     def _context(self) -> Handle:
@@ -44,17 +44,12 @@ class _SynchronousResource(MemoryResource):
     ) -> None:
         """Free memory from `allocate` that no Buffer owns, once `stream` is idle."""
         queue = None if stream is None else stream_handle(stream)
-        if address := 0 if ptr is None else as_address(ptr, "ptr"):
+        if address := as_pointer(ptr):
             with Scope(self._context()):
                 # The driver's free waits for the default streams itself.
                 if queue is not None and queue.raw > LAST_DEFAULT_STREAM and not captures(queue):
                     wrap_stream(queue).sync()
                 self._free(address)
-
-    @property
-    def is_device_accessible(self) -> bool:
-        """True."""
-        return True
 
 
 class LegacyPinnedMemoryResource(_SynchronousResource):
@@ -71,16 +66,6 @@ class LegacyPinnedMemoryResource(_SynchronousResource):
 
     def _free(self, address: int) -> None:
         cu.cuMemFreeHost(address)
-
-    @property
-    def device_id(self) -> int:
-        """-1: the memory belongs to no device."""
-        return -1
-
-    @property
-    def is_host_accessible(self) -> bool:
-        """True."""
-        return True
 
 
 class PlainDeviceMemoryResource(_SynchronousResource):
@@ -100,13 +85,3 @@ class PlainDeviceMemoryResource(_SynchronousResource):
 
     def _free(self, address: int) -> None:
         cu.cuMemFree(address)
-
-    @property
-    def device_id(self) -> int:
-        """The device that the memory is on."""
-        return self._device_id
-
-    @property
-    def is_host_accessible(self) -> bool:
-        """False."""
-        return False

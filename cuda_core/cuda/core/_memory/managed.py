@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterable, Iterator, MutableSet
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, cast
 
@@ -12,11 +12,21 @@ from cuda.core._memory import places
 from cuda.core._memory.batch import discard_batch, discard_prefetch_batch, managed_extent
 from cuda.core._memory.buffer import Buffer, MemoryResource, adopt_memory
 from cuda.core._memory.host import Host
-from cuda.core._memory.places import DEVICE, HOST, HOST_NUMA, NOWHERE, Place, place_of, scope_on
-from cuda.core._memory.pooled import MANAGED, PooledResource, current_pool, new_pool
+from cuda.core._memory.places import (
+    DEVICE,
+    HOST,
+    HOST_NUMA,
+    MANAGED,
+    NOWHERE,
+    Place,
+    place_of,
+    scope_on,
+)
+from cuda.core._memory.pooled import PooledResource, current_pool, new_pool
 from cuda.core._stream import stream_handle
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_int, as_member, as_options
+from cuda.core._utils.live_set import LiveSet
 from cuda.core._utils.pickling import Options
 from cuda.core.typing import DevicePointerType, IsStreamType, ManagedMemoryLocationType
 
@@ -73,6 +83,7 @@ class ManagedMemoryResource(PooledResource):
     """Managed memory, allocated and freed in stream order. It cannot go to other processes.
 
     Without `options` it uses the process's current pool; with them it makes one of its own.
+    Its `device_id` is that of the device that the memory prefers, or -1.
     """
 
     _place = Place(NOWHERE)
@@ -85,7 +96,7 @@ class ManagedMemoryResource(PooledResource):
         places.require(device, "CONCURRENT_MANAGED_ACCESS", "pools of managed memory")
         with scope_on(device):
             pool = current_pool(place, MANAGED) if options is None else new_pool(place, MANAGED)
-        pool.device = self.device_id
+        self._device_id = pool.device = place.id if place.kind == DEVICE else -1
         super().__init__(pool, is_owned=options is not None, buffer_type=ManagedBuffer)
 
     if TYPE_CHECKING:
@@ -99,11 +110,6 @@ class ManagedMemoryResource(PooledResource):
         if kind == NOWHERE:
             return None
         return _LOCATION_TYPES[kind], None if kind == HOST else number
-
-    @property
-    def device_id(self) -> int:
-        """The device that the memory prefers, or -1."""
-        return self._place.id if self._place.kind == DEVICE else -1
 
     @property
     def is_host_accessible(self) -> bool:
@@ -216,28 +222,15 @@ def _accessor(location: object) -> Place:
     return place
 
 
-class AccessedBySetProxy(MutableSet[Location]):
+class AccessedBySetProxy(LiveSet[Location]):
     """The Devices, and ``Host()``, that keep a managed buffer mapped: a live set."""
 
     def __init__(self, buffer: ManagedBuffer) -> None:
         self._buffer = buffer
 
-    @classmethod
-    def _from_iterable(cls, values: Iterable[Any]) -> set[Any]:
-        return set(values)
-
     def _members(self) -> list[Location]:
         ordinals = self._buffer._ask("ACCESSED_BY", device_count() + 1, _NO_DEVICE)
         return [Host() if n == _CPU else places.device_at(n) for n in ordinals if n != _NO_DEVICE]
-
-    def __contains__(self, location: object) -> bool:
-        return location in self._members()
-
-    def __iter__(self) -> Iterator[Location]:
-        return iter(self._members())
-
-    def __len__(self) -> int:
-        return len(self._members())
 
     def add(self, location: Location) -> None:
         """Keep the buffer mapped for `location`."""
@@ -247,6 +240,3 @@ class AccessedBySetProxy(MutableSet[Location]):
         """Undo `add`."""
         if location in self:
             self._buffer._advise("UNSET_ACCESSED_BY", _accessor(location))
-
-    def __repr__(self) -> str:
-        return f"AccessedBySetProxy({set(self)})"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, MutableSet
+from collections.abc import Iterable
 from collections.abc import Set as AbstractSet
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
@@ -13,6 +13,7 @@ from cuda.core._memory.places import DEVICE, NO_ACCESS, READ_WRITE, Place, devic
 from cuda.core._memory.pool import MemoryPool
 from cuda.core._memory.pooled import set_access
 from cuda.core._utils.bindings import cu
+from cuda.core._utils.live_set import LiveSet
 
 if TYPE_CHECKING:
     from cuda.core._device import Device
@@ -38,7 +39,7 @@ def _known(values: Iterable[object]) -> set[int]:
     return found
 
 
-class PeerAccessibleBySetProxy(MutableSet["Device"]):
+class PeerAccessibleBySetProxy(LiveSet["Device"]):
     """The devices, besides its own, that can reach a pool: a live set of Devices or ordinals.
 
     A change remaps all of the pool's memory, so each method makes at most one.
@@ -46,10 +47,6 @@ class PeerAccessibleBySetProxy(MutableSet["Device"]):
 
     def __init__(self, resource: MemoryPool) -> None:
         self._resource = resource
-
-    @classmethod
-    def _from_iterable(cls, values: Iterable[Any]) -> set[Any]:
-        return set(values)
 
     def _granted(self) -> set[int]:
         pool = self._resource._pool()
@@ -60,6 +57,9 @@ class PeerAccessibleBySetProxy(MutableSet["Device"]):
                 if peer != pool.device
                 and int(cu.cuMemPoolGetAccess(pool.raw, Place(DEVICE, peer).struct())) == READ_WRITE
             }
+
+    def _members(self) -> list[Device]:
+        return [device_at(peer) for peer in sorted(self._granted())]
 
     def _become(self, wanted: set[int]) -> None:
         pool, granted = self._resource._pool(), self._granted()
@@ -72,12 +72,6 @@ class PeerAccessibleBySetProxy(MutableSet["Device"]):
 
     def __contains__(self, value: object) -> bool:
         return bool(_known([value]) & self._granted())
-
-    def __iter__(self) -> Iterator[Device]:
-        return map(device_at, sorted(self._granted()))
-
-    def __len__(self) -> int:
-        return len(self._granted())
 
     def add(self, value: Device | int) -> None:
         """Let a device reach the pool."""
@@ -122,6 +116,3 @@ class PeerAccessibleBySetProxy(MutableSet["Device"]):
     def __ixor__(self, other: AbstractSet[Any]) -> Self:  # type: ignore[misc]
         self.symmetric_difference_update(other)
         return self
-
-    def __repr__(self) -> str:
-        return f"PeerAccessibleBySetProxy({set(self)})"

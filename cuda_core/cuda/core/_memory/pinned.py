@@ -7,8 +7,16 @@ from typing import Any, Self
 
 from cuda.core._context import device_ordinal
 from cuda.core._memory.ipc import IPCAllocationHandle
-from cuda.core._memory.places import HOST, HOST_NUMA, READ_WRITE, Place, nearest_numa_node, require
-from cuda.core._memory.pooled import PINNED, ShareablePool, current_pool, new_pool, set_access
+from cuda.core._memory.places import (
+    HOST,
+    HOST_NUMA,
+    PINNED,
+    READ_WRITE,
+    Place,
+    nearest_numa_node,
+    require,
+)
+from cuda.core._memory.pooled import ShareablePool, current_pool, new_pool, set_access
 from cuda.core._utils.checks import as_int, as_options
 from cuda.core._utils.pickling import Options
 
@@ -67,13 +75,3 @@ class PinnedMemoryResource(ShareablePool):
     def numa_id(self) -> int:
         """The NUMA node that the memory is on, or -1 if the system chooses."""
         return self._numa_id
-
-    @property
-    def device_id(self) -> int:
-        """-1: the memory belongs to no device."""
-        return -1
-
-    @property
-    def is_host_accessible(self) -> bool:
-        """True."""
-        return True

@@ -7,7 +7,9 @@ import functools
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cuda.core._context import context_on, device_ordinal
+from cuda.core._device_properties import DeviceProperties
 from cuda.core._handle import Scope
+from cuda.core._memory.buffer import MemoryResource
 from cuda.core._memory.host import Host
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.cuda_utils import CUDAError, driver_error
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from cuda.core._device import Device
 
 NOWHERE, DEVICE, HOST, HOST_NUMA, HOST_NUMA_CURRENT = range(5)  # CUmemLocationType
+PINNED, MANAGED = 1, 2  # CUmemAllocationType. Device memory counts as pinned.
 NO_ACCESS, READ, READ_WRITE = 0, 1, 3  # CUmemAccess_flags
 LAST_DEFAULT_STREAM = 2  # The addresses up to this one name default streams.
 _CUDA_13 = 13000
@@ -40,6 +43,27 @@ class Place(NamedTuple):
         if self.kind == HOST_NUMA:
             return Host(self.id)
         return {HOST: Host(), HOST_NUMA_CURRENT: Host.numa_current()}.get(self.kind)
+
+
+class PlacedResource(MemoryResource):
+    """A resource whose memory is on one device, or for -1 is pinned on the host."""
+
+    _device_id = -1
+
+    @property
+    def device_id(self) -> int:
+        """The device that the memory is on, or -1."""
+        return self._device_id
+
+    @property
+    def is_device_accessible(self) -> bool:
+        """Whether kernels can reach the memory."""
+        return True
+
+    @property
+    def is_host_accessible(self) -> bool:
+        """Whether the CPU can reach the memory."""
+        return self._device_id < 0
 
 
 def device_at(ordinal: int) -> Device:
@@ -76,22 +100,16 @@ def scope_on(device: int) -> Scope:
     return Scope(context_on(device if device >= 0 else device_ordinal(None)))
 
 
-def device_attribute(device: int, name: str) -> int:
-    """Return the attribute ``CU_DEVICE_ATTRIBUTE_<name>``."""
-    attribute = getattr(cu.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
-    return int(cu.cuDeviceGetAttribute(attribute, device))
-
-
 def require(device: int, name: str, feature: str, cure: str = "") -> None:
     """Raise RuntimeError unless the device has an attribute that `feature` needs."""
-    if not device_attribute(device, name):
+    if not getattr(DeviceProperties(device), name.lower()):
         problem = f"device {device} does not support {feature}"
         raise RuntimeError(f"{problem} (CU_DEVICE_ATTRIBUTE_{name} is 0). {cure}".rstrip())
 
 
 def nearest_numa_node() -> int:
     """Return the NUMA node closest to the current device; 0 on a machine without NUMA."""
-    return max(device_attribute(device_ordinal(None), "HOST_NUMA_ID"), 0)
+    return max(DeviceProperties(device_ordinal(None)).host_numa_id, 0)
 
 
 @functools.cache

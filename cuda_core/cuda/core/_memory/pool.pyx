@@ -23,7 +23,7 @@ from weakref import WeakKeyDictionary
 from cuda.core._handle import Scope
 from cuda.core._memory.spare import free_spares
 from cuda.core._utils.bindings import cu
-from cuda.core._utils.checks import as_address
+from cuda.core._utils.checks import as_pointer
 from cuda.core._utils.cuda_utils import CUDAError, driver_error
 from cuda.core.typing import DevicePointerType, IsStreamType
 
@@ -93,8 +93,7 @@ cdef class MemoryPool(MemoryResource):
     def deallocate(self, ptr: DevicePointerType, size: int, *, stream: IsStreamType) -> None:
         """Free memory of this pool that no Buffer owns, after the work now in `stream`."""
         cdef Handle queue = stream_handle(stream)
-        address = 0 if ptr is None else as_address(ptr, "ptr")
-        if address:
+        if address := as_pointer(ptr):
             cu.cuMemFreeAsync(address, queue.raw)
 
     def trim(self, min_bytes_to_keep: int = 0) -> None:

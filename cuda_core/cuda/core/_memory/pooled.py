@@ -13,13 +13,19 @@ from cuda.core._memory import ipc
 from cuda.core._memory.attributes import PoolAttributes
 from cuda.core._memory.buffer import NOT_SHAREABLE, Buffer, as_size, wrap_memory
 from cuda.core._memory.ipc import IPCAllocationHandle, IPCBufferDescriptor
-from cuda.core._memory.places import DEVICE, READ_WRITE, Place, access_list, device_at
+from cuda.core._memory.places import (
+    DEVICE,
+    READ_WRITE,
+    Place,
+    PlacedResource,
+    access_list,
+    device_at,
+)
 from cuda.core._memory.pool import MemoryPool, max_sizes
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import expect, is_integer
+from cuda.core._utils.pickling import check_version
 from cuda.core.typing import IsStreamType
-
-PINNED, MANAGED = 1, 2  # CUmemAllocationType. Device memory counts as pinned.
 
 _registry: WeakValueDictionary[UUID, ShareablePool] = WeakValueDictionary()
 _exporters: WeakValueDictionary[UUID, ShareablePool] = WeakValueDictionary()
@@ -52,7 +58,7 @@ def set_access(pool: Handle, grants: dict[int, int]) -> None:
         cu.cuMemPoolSetAccess(pool.raw, *access_list(places))
 
 
-class PooledResource(MemoryPool):
+class PooledResource(PlacedResource, MemoryPool):
     """What device, pinned and managed pools have in common."""
 
     _allocation_handle: IPCAllocationHandle | None = None
@@ -77,11 +83,6 @@ class PooledResource(MemoryPool):
         if self._attributes is None:
             self._attributes = PoolAttributes(pool)
         return self._attributes
-
-    @property
-    def is_device_accessible(self) -> bool:
-        """True."""
-        return True
 
     @property
     def is_ipc_enabled(self) -> bool:
@@ -128,9 +129,9 @@ class ShareablePool(PooledResource):
                 kind = cu.CUmemAllocationHandleType(ipc.POSIX_FD)
                 raw = cu.cuMemPoolImportFromShareableHandle(own.handle, kind, 0)
             pool = Handle(int(raw), cu.cuMemPoolDestroy)
-            pool.device = home
             set_access(pool, {user: READ_WRITE})
             resource = cls.__new__(cls)
+            resource._device_id = pool.device = home
             MemoryPool.__init__(resource, pool, is_owned=True, is_mapped=True)
             resource._start_sharing(own)
             return resource if handle.uuid is None else resource.register(handle.uuid)
@@ -229,7 +230,7 @@ def _send_pool(pool: ShareablePool) -> tuple[Any, ...]:
 
 def restore_pool(version: int, uuid: UUID | None, kind: Any = None, *arguments: Any) -> Any:
     """Unpickle a pool. Only multiprocessing sends the `arguments` that map it."""
-    ipc.check_format(version)
+    check_version(version, ipc.FORMAT, "memory resource")
     if kind is None:
         return ShareablePool.from_registry(uuid)  # type: ignore[arg-type]
     return _open_in(_exporters, uuid) or kind.from_allocation_handle(*arguments)

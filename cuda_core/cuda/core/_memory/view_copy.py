@@ -7,7 +7,7 @@ import functools
 import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cuda.core._exchange.pointers import address_in
+from cuda.core._exchange.pointers import DL_CUDA, address_in
 from cuda.core._memory.buffer import Buffer, MemoryResource, captures
 from cuda.core._memory.device import default_resource
 from cuda.core._memory.places import device_at, scope_on
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from cuda.core._kernel import Kernel
     from cuda.core._memoryview import StridedMemoryView
 
-_DL_CUDA = 2
 _BLOCK, _MAX_GRID = 256, 1 << 16
 _WORDS = {1: "char", 2: "short", 4: "int", 8: "long long", 16: "int4"}
 _SOURCE = """
@@ -144,11 +143,8 @@ def _check(dst: StridedMemoryView, src: StridedMemoryView) -> None:
     types = [view.dtype for view in (dst, src) if view.dtype is not None]
     if dst.readonly:
         raise ValueError("the destination is read-only")
-    if (dst.shape, dst._layout.itemsize, types[:1]) != (
-        src.shape,
-        src._layout.itemsize,
-        types[-1:],
-    ):
+    is_same_type = dst._layout.itemsize == src._layout.itemsize and types[:1] == types[-1:]
+    if dst.shape != src.shape or not is_same_type:
         raise ValueError(
             f"cannot copy {src.dtype} of shape {src.shape} into {dst.dtype} of shape {dst.shape}"
         )
@@ -163,7 +159,7 @@ def _is_pageable(view: StridedMemoryView, stream: Stream) -> bool:
     if not view.is_device_accessible:
         return True
     context = stream_context(stream_handle(stream))
-    is_on_device = view.__dlpack_device__()[0] == _DL_CUDA
+    is_on_device = view.__dlpack_device__()[0] == DL_CUDA
     if (is_on_device and view.device_id == context.device) or address_in(context, view.ptr):
         return False
     if is_on_device:
@@ -239,7 +235,7 @@ def copy_view(
         target.array()[...] = source.array()
         return
 
-    devices = [view.device_id for view in (dst, src) if view.__dlpack_device__()[0] == _DL_CUDA]
+    devices = [view.device_id for view in (dst, src) if view.__dlpack_device__()[0] == DL_CUDA]
     queue = default_stream() if stream is None else wrap_stream(stream_handle(stream))
     # A default stream is that of the views' device. Any other brings its own context.
     with scope_on(devices[0] if devices else -1):
@@ -250,5 +246,7 @@ def copy_view(
             _move(target, source, queue)
         else:
             _copy_strided(dst, src, queue, allocator)
-        if len(devices) < 2 and not is_captured if blocking is None else blocking:
+        if blocking is None:
+            blocking = len(devices) < 2 and not is_captured
+        if blocking:
             queue.sync()

@@ -18,7 +18,8 @@ from cuda.core._memory.places import LAST_DEFAULT_STREAM, device_at
 from cuda.core._memory.virtual_options import Recipe, VirtualMemoryResourceOptions
 from cuda.core._stream import LEGACY_DEFAULT_STREAM, Stream, stream_handle, wrap_stream
 from cuda.core._utils.bindings import cu
-from cuda.core._utils.checks import as_address, as_options
+from cuda.core._utils.checks import as_options, as_pointer
+from cuda.core._utils.pickling import check_version
 from cuda.core.typing import DevicePointerType, IsStreamType
 
 if TYPE_CHECKING:
@@ -187,7 +188,7 @@ class VirtualMemoryResource(MemoryResource):
 
         Buffers from `allocate` never come here.
         """
-        address, count = 0 if ptr is None else as_address(ptr, "ptr"), as_size(size)
+        address, count = as_pointer(ptr), as_size(size)
         with self._scope():
             if stream is not None:
                 queue = wrap_stream(stream_handle(stream))
@@ -261,5 +262,5 @@ def restore_resource(
     version: int, kind: Any, device: SupportsInt, config: VirtualMemoryResourceOptions, peers: Any
 ) -> VirtualMemoryResource:
     """Unpickle a VirtualMemoryResource."""
-    ipc.check_format(version)
+    check_version(version, ipc.FORMAT, "VirtualMemoryResource")
     return kind(device, dataclasses.replace(config, peers=map(int, peers)))

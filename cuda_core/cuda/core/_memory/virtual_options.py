@@ -9,8 +9,7 @@ from typing import Any
 
 from cuda.core._memory import ipc, places
 from cuda.core._memory.peers import ordinal_of
-from cuda.core._memory.places import DEVICE, HOST, HOST_NUMA, Place
-from cuda.core._memory.pooled import PINNED
+from cuda.core._memory.places import DEVICE, HOST, HOST_NUMA, PINNED, Place
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_address, as_int
 from cuda.core._utils.pickling import Options

@@ -6,9 +6,11 @@ import functools
 import re
 
 from cuda.core._context import device_ordinal
-from cuda.core._utils.bindings import cu
+from cuda.core._device_properties import DeviceProperties
 from cuda.core._utils.cuda_utils import CUDAError, UnsupportedError
 
+# Portable code for the oldest architecture of CUDA 13 runs on all of them.
+OLDEST = "compute_75"
 _ARCH = re.compile(r"(sm|compute|lto)_(\d{2,3}[af]?)")
 
 
@@ -29,14 +31,8 @@ def respell(arch: str, prefix: str) -> str:
 @functools.cache
 def of_device(device: int) -> str:
     """Return a device's architecture, such as "sm_90"."""
-    major, minor = (
-        cu.cuDeviceGetAttribute(getattr(cu.CUdevice_attribute, name), device)
-        for name in (
-            "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR",
-            "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR",
-        )
-    )
-    return f"sm_{major}{minor}"
+    known = DeviceProperties(device)
+    return f"sm_{known.compute_capability_major}{known.compute_capability_minor}"
 
 
 def or_current(arch: str | None, fallback: str | None = None) -> str:

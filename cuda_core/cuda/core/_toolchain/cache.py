@@ -13,9 +13,10 @@ from abc import ABC, abstractmethod
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, SupportsIndex
 
 from cuda.core._utils.checks import as_int
+from cuda.core._utils.pickling import reduce_to_fields
 
 Key = bytes | str
 
@@ -258,6 +259,11 @@ class FileStreamProgramCache(ProgramCacheResource):
     def clear(self) -> None:
         """Remove every entry, and nothing else in the folder."""
         self._evict(0)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        if type(self) is not FileStreamProgramCache:  # Its __init__ may take other arguments.
+            return super().__reduce_ex__(protocol)
+        return reduce_to_fields(self, {"path": str(self.path), "max_size_bytes": self._limit})
 
 
 def _header(file: Path, payload: bytes) -> bytes:

@@ -26,8 +26,6 @@ from cuda.core.typing import CompilerBackendType as Backend
 from cuda.core.typing import ObjectCodeFormatType as Format
 from cuda.core.typing import PCHStatusType
 
-# Portable code for the oldest architecture of CUDA 13 runs on all of them.
-_OLDEST_ARCH = "compute_75"
 _BUNDLES_HEADERS = libraries.Version(13, 3)
 _OUTPUTS = {Format.PTX: "PTX", Format.CUBIN: "CUBIN", Format.LTOIR: "LTOIR"}
 _PCH_STATUS = {
@@ -61,9 +59,10 @@ class NvrtcJob(Job):
         super().__init__(settings, target)
         self._source, self._name, self._expressions = source, name, expressions
         self._library = libraries.load("NVRTC")
-        arch = architectures.or_current(arch, None if target == Format.CUBIN else _OLDEST_ARCH)
         if target == Format.CUBIN:
-            arch = architectures.respell(arch, "sm")
+            arch = architectures.respell(architectures.or_current(arch), "sm")
+        else:
+            arch = architectures.or_current(arch, architectures.OLDEST)
         self._flags = [f"-arch={arch}", *flags_for(settings, Backend.NVRTC), *self._toolkit_flags()]
 
     def _includes_any(self) -> bool:

@@ -42,7 +42,9 @@ class NvvmJob(Job):
         self._library = libraries.load("NVVM")
         extra = settings.get("extra_sources", [])
         self._modules = [(name, source), *((title, clean_ir(ir, title)) for title, ir in extra)]
-        arch = architectures.respell(architectures.or_current(arch, "compute_75"), "compute")
+        arch = architectures.respell(
+            architectures.or_current(arch, architectures.OLDEST), "compute"
+        )
         self._flags = [f"-arch={arch}", *flags_for(settings, Backend.NVVM)]
         if target == Format.LTOIR:
             self._flags.append("-gen-lto")

@@ -55,6 +55,11 @@ def as_address(value: Any, what: str) -> int:
     return as_int(value, what, 0, 2**64 - 1)
 
 
+def as_pointer(ptr: Any) -> int:
+    """Return the address in a ``DevicePointerType``."""
+    return 0 if ptr is None else as_address(ptr, "ptr")
+
+
 def as_member(kind: type[E], value: object, what: str) -> E:
     """Return the member of a string enum that `value` names, in any letter case."""
     choices = ", ".join(repr(member.value) for member in kind)

@@ -48,6 +48,7 @@ class ComputeCapability(NamedTuple):
 # After one of these, every later call in the context fails the same way.
 CONTEXT_LOST = frozenset({214, 220, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721})
 
+INVALID_VALUE = 1
 _OUT_OF_MEMORY = 2
 _NOT_INITIALIZED = 3
 _ADVICE = {

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.cuda_utils import CUDAError
-
-Version = tuple[int, int]
+from cuda.core._utils.libraries import Version
 
 
 class MissingFeatureError(CUDAError, RuntimeError):
@@ -14,19 +13,19 @@ class MissingFeatureError(CUDAError, RuntimeError):
 
 def _versions() -> dict[str, Version]:
     numbers = {"the driver": cu.cuDriverGetVersion(), "cuda-bindings": cu.CUDA_VERSION}
-    return {part: (number // 1000, number % 1000 // 10) for part, number in numbers.items()}
+    return {part: Version.from_number(number) for part, number in numbers.items()}
 
 
-def has_cuda(version: Version) -> bool:
+def has_cuda(version: tuple[int, int]) -> bool:
     """Say whether both the driver and cuda-bindings are for that release or a later one."""
     return min(_versions().values()) >= version
 
 
-def require_cuda(version: Version, feature: str) -> None:
+def require_cuda(version: tuple[int, int], feature: str) -> None:
     """Raise unless `has_cuda(version)`, naming the part to upgrade."""
     for part, found in _versions().items():
         if found < version:
             raise MissingFeatureError(
-                f"{feature} needs CUDA {version[0]}.{version[1]} or later, but {part} is for "
-                f"CUDA {found[0]}.{found[1]}: upgrade it"
+                f"{feature} needs CUDA {Version(*version)} or later, but {part} is for "
+                f"CUDA {found}: upgrade it"
             )

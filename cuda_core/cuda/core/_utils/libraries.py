@@ -18,6 +18,11 @@ class Version(NamedTuple):
     major: int
     minor: int
 
+    @classmethod
+    def from_number(cls, number: int) -> Version:
+        """Read one as the driver gives it, such as 13010."""
+        return cls(number // 1000, number % 1000 // 10)
+
     def __str__(self) -> str:
         return f"{self.major}.{self.minor}"
 
@@ -79,7 +84,7 @@ def driver_version() -> Version:
         raise CUDAError("the NVIDIA driver (libcuda.so.1) could not be loaded") from error
     if status:
         raise CUDAError(f"{status.name}: the driver gave no version", status=status)
-    return Version(number // 1000, number % 1000 // 10)
+    return Version.from_number(number)
 
 
 def driver_path() -> str:

@@ -1,4 +1,4 @@
-"""The pickle format of options and configs: a version, a public name, and fields by name."""
+"""The versions of pickles, and the format of plain values: a public name, and fields by name."""
 
 from __future__ import annotations
 
@@ -8,6 +8,12 @@ from typing import Any
 
 FORMAT_VERSION = 1
 _PUBLIC_MODULES = ("cuda.core", "cuda.core.utils", "cuda.core.graph")
+
+
+def check_version(version: object, readable: int, what: object) -> None:
+    """Refuse a pickle that a later release made."""
+    if version != readable:
+        raise ValueError(f"this {what} was pickled in format {version!r}: upgrade cuda-core")
 
 
 def _public(name: str) -> Any:
@@ -24,8 +30,7 @@ def reduce_to_fields(value: object, fields: dict[str, Any]) -> tuple[Any, tuple[
 
 def _unpickle(version: int, kind: str | type, fields: dict[str, Any]) -> Any:
     """Stored pickles name this function, so it must keep its name and module."""
-    if version != FORMAT_VERSION:
-        raise ValueError(f"this {kind} was pickled in format {version}: upgrade cuda-core")
+    check_version(version, FORMAT_VERSION, kind)
     return (_public(kind) if isinstance(kind, str) else kind)(**fields)
 
 

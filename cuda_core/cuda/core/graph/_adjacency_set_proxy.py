@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterable, Iterator, MutableSet
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from cuda.core._utils.bindings import cu
+from cuda.core._utils.live_set import LiveSet
 from cuda.core.graph._native import incoming_edges
 from cuda.core.graph._tree import listed
 
@@ -14,22 +15,21 @@ if TYPE_CHECKING:
     from cuda.core.graph._node import GraphNode
 
 
-class AdjacencySetProxy(MutableSet["GraphNode"]):
+class AdjacencySetProxy(LiveSet["GraphNode"]):
     """The `GraphNode.pred` or `GraphNode.succ` of a node. Changing it edits the graph's edges."""
 
     def __init__(self, node: GraphNode, is_forward: bool) -> None:
         self._node = node
         self._is_forward = is_forward
 
-    @classmethod
-    def _from_iterable(cls, nodes: Iterable[Any]) -> set[Any]:
-        return set(nodes)  # What the operators, such as |, return.
-
-    def _members(self) -> list[int]:
+    def _addresses(self) -> list[int]:
         if not self._node.is_valid:
             return []
         ask = cu.cuGraphNodeGetDependentNodes if self._is_forward else cu.cuGraphNodeGetDependencies
         return listed(ask, self._node._raw())[0]
+
+    def _members(self) -> list[GraphNode]:
+        return [self._node._wrap(self._node._level.slot(raw)) for raw in self._addresses()]
 
     def _ends(self, others: list[int]) -> tuple[list[Any], list[Any]]:
         """Return the sources and the targets of the edges to `others`."""
@@ -43,7 +43,7 @@ class AdjacencySetProxy(MutableSet["GraphNode"]):
         return found
 
     def _link(self, others: list[int]) -> None:
-        present = set(self._members())
+        present = set(self._addresses())
         if new := [raw for raw in others if raw not in present]:
             cu.cuGraphAddDependencies(self._node._level.raw, *self._ends(new), None, len(new))
 
@@ -60,7 +60,7 @@ class AdjacencySetProxy(MutableSet["GraphNode"]):
 
     def _replace(self, nodes: Iterable[GraphNode]) -> None:
         wanted = self._checked(nodes)
-        surplus = set(self._members()).difference(wanted)
+        surplus = set(self._addresses()).difference(wanted)
         self._link(wanted)
         self._unlink(list(surplus))
 
@@ -80,17 +80,7 @@ class AdjacencySetProxy(MutableSet["GraphNode"]):
 
     def clear(self) -> None:
         """Remove every edge."""
-        self._unlink(self._members())
-
-    def __contains__(self, x: object) -> bool:
-        return any(node == x for node in self)
-
-    def __iter__(self) -> Iterator[GraphNode]:
-        node = self._node
-        return iter([node._wrap(node._level.slot(raw)) for raw in self._members()])
-
-    def __len__(self) -> int:
-        return len(self._members())
+        self._unlink(self._addresses())
 
     def __repr__(self) -> str:
         return "{" + ", ".join(map(repr, self)) + "}"

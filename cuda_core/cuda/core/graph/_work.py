@@ -18,6 +18,7 @@ from cuda.core._kernel_attributes import CLUSTER_POLICIES
 from cuda.core._launch.config import LaunchConfig
 from cuda.core._launch.host import HostCall
 from cuda.core._memory.buffer import Buffer, anchor, as_pattern, extent_of
+from cuda.core._memory.places import DEVICE, HOST, MANAGED, PINNED, READ_WRITE, Place, access_list
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_address, as_int, as_member, expect, is_bindings_object
 from cuda.core._utils.cuda_utils import UnsupportedError
@@ -52,13 +53,6 @@ ATTRIBUTES = {
         None,
         _cluster_policy,
     ),
-}
-
-# Each memory type's CU_MEM_ALLOCATION_TYPE_ and CU_MEM_LOCATION_TYPE_.
-_MEMORY_TYPES = {
-    GraphMemoryType.DEVICE: ("PINNED", "DEVICE"),
-    GraphMemoryType.HOST: ("PINNED", "HOST"),
-    GraphMemoryType.MANAGED: ("MANAGED", "DEVICE"),
 }
 
 
@@ -211,25 +205,16 @@ def child(graph: int) -> Work:
 def allocation(size: int, device: int, memory_type: str, peer_access: Iterable[Any] | None) -> Work:
     kind = as_member(GraphMemoryType, memory_type, "memory_type")
     peers = tuple(dict.fromkeys(map(device_ordinal, () if peer_access is None else peer_access)))
-    backing, place = _MEMORY_TYPES[kind]
     params = _params("MEM_ALLOC")
     pool = params.alloc.poolProps
-    pool.allocType = getattr(cu.CUmemAllocationType, f"CU_MEM_ALLOCATION_TYPE_{backing}")
-    pool.location.type = getattr(cu.CUmemLocationType, f"CU_MEM_LOCATION_TYPE_{place}")
-    pool.location.id = device if place == "DEVICE" else 0
+    pool.allocType = cu.CUmemAllocationType(MANAGED if kind == GraphMemoryType.MANAGED else PINNED)
+    place = Place(HOST) if kind == GraphMemoryType.HOST else Place(DEVICE, device)
+    place.struct(pool.location)
     params.alloc.bytesize = _size(size, "size")
     if peers:
-        params.alloc.accessDescs = [_read_and_write(peer) for peer in peers]
-        params.alloc.accessDescCount = len(peers)
+        grants = {Place(DEVICE, peer): READ_WRITE for peer in peers}
+        params.alloc.accessDescs, params.alloc.accessDescCount = access_list(grants)
     return Work(params, known={"device_id": device, "memory_type": kind, "peer_access": peers})
-
-
-def _read_and_write(device: int) -> Any:
-    access = cu.CUmemAccessDesc()
-    access.location.type = cu.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
-    access.location.id = device
-    access.flags = cu.CUmemAccess_flags.CU_MEM_ACCESS_FLAGS_PROT_READWRITE
-    return access
 
 
 def free(dptr: int) -> Work:
