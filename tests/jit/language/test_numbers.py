@@ -293,3 +293,10 @@ def test_sinc_bit_count_and_reductions_of_a_number():
     @like_python((0.0, 0), (0.3, -7), (-2.5, 2**62 + 1), rtol=1e-14)
     def _(x, n):
         return np.sinc(x), n.bit_count(), np.any(x), np.all(n), np.sum(x)
+
+
+@on_each_target
+def test_a_constant_that_cannot_be_folded_is_left_to_the_kernel():
+    @like_python(rtol=1e-3)
+    def _():
+        return math.log2(f32(3)), math.log2(np.float16(3)), math.log2(3), math.log2(f32(8))

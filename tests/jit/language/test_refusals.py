@@ -126,8 +126,11 @@ def chain(count):
         ("a[0] = BIG[i]", {"BIG": np.zeros(2**19 + 1)}, "the limit is 4194304"),
         ("t = [k for k in range(10**9)]", {}, "cannot unroll more than 4096"),
         ("a[0] = f(x)", {"f": lambda: chain(limits.CALL_DEPTH)}, "nested over 1000 deep"),
+        ("t = a\n" + "t = zip(t, t)\n" * 40, {}, "this zip holds more than 32768 values"),
+        ("t = 'a'\n" + "t += t\n" * 40, {}, "a string holds at most 1048576 characters"),
+        ("print(f'{1:99999999999}')", {}, "too wide"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_limit(body, names, message):
     before = sys.getrecursionlimit()

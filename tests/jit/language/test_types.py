@@ -120,3 +120,9 @@ def test_numbas_own_objects():
         print(generated(kernel, nb.void(nb.float64[::1, :], nb.UniTuple(nb.int8, 2))).signature)
     """
     assert run_python("-c", code).stdout == "none(array(float64, 2d, F), Tuple(int8, int8))\n"
+
+
+@pytest.mark.parametrize("text", ["UniTuple(UniTuple(f4, 4096), 4096)", "Tuple((f4,), f4)"])
+def test_tuple_types_that_cannot_be(text):
+    with pytest.raises(TypeError, match="tuple"):
+        as_signature(text)

@@ -15,6 +15,7 @@ from typing import Any, Self
 import numpy as np
 
 MAX_DIMENSIONS = 32
+_MAX_LEAVES = 2**16
 
 _interned: weakref.WeakValueDictionary[tuple, Any] = weakref.WeakValueDictionary()
 _interning = threading.Lock()
@@ -25,6 +26,8 @@ class Type:
 
     name: str
     _fields: dict[str, Any]
+    #: How many values it holds through all levels, and how many levels of tuples there are.
+    _leaves, _depth = 1, 0
 
     @classmethod
     def _intern(cls, name: str, key: object = None, /, **fields: Any) -> Self:
@@ -195,6 +198,7 @@ class Array(Type):
         if ndim == 0 or (ndim == 1 and layout == "F"):
             layout = "C"
         dtype = dtype.strong if isinstance(dtype, Scalar) else dtype
+        readonly, aligned, owned = bool(readonly), bool(aligned), bool(owned)
         marks = "readonly " * readonly + "unaligned " * (not aligned) + "owned " * owned
         return cls._intern(
             f"{marks}array({dtype}, {ndim}d, {layout})",
@@ -221,8 +225,15 @@ class Tuple(Type):
         types = tuple(types)
         if not all(isinstance(item, Type) for item in types):
             raise TypeError(f"a tuple type is made of types, got {types!r}")
+        if cls is not None and not (isinstance(cls, type) and hasattr(cls, "_fields")):
+            raise TypeError(f"expected the class of a named tuple, got {cls!r}")
+        leaves = sum(t._leaves for t in types)
+        if leaves > _MAX_LEAVES:
+            raise TypeError(f"a tuple type holds at most {_MAX_LEAVES} values, got {leaves}")
         name = f"{cls.__name__ if cls else 'Tuple'}({', '.join(t.name for t in types)})"
-        return tuple_class._intern(name, types=types, cls=cls)
+        self = tuple_class._intern(name, types=types, cls=cls)
+        self._leaves, self._depth = leaves or 1, 1 + max((t._depth for t in types), default=0)
+        return self
 
     def __len__(self) -> int:
         return len(self.types)
@@ -266,7 +277,9 @@ class Optional(Type):
     def __new__(cls, type: Type) -> Self:
         if not isinstance(type, Type):
             raise TypeError(f"expected a type, got {type!r}")
-        return cls._intern(f"Optional({type})", type=type)
+        self = cls._intern(f"Optional({type})", type=type)
+        self._leaves, self._depth = type._leaves, type._depth
+        return self
 
 
 class Constant(Type):

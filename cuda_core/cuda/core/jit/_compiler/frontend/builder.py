@@ -85,7 +85,9 @@ class Builder:
         """Return the result of an operation: a constant if it can be computed now."""
         if opcode.fold and isinstance(t, Scalar) and all(isinstance(a, Const) for a in args):
             with contextlib.suppress(ArithmeticError, ValueError, TypeError):
-                return Const(t, rounded(t, opcode.fold(*(a.value for a in args))))  # type: ignore[union-attr]
+                number = opcode.fold(*(a.value for a in args))  # type: ignore[union-attr]
+                if number is not None:
+                    return Const(t, rounded(t, number))
         result = Slot(t)
         self.emit(opcode, [result], *args, exact=exact)
         return result

@@ -21,7 +21,9 @@ class Bundle(Type):
     types: tuple[Type, ...]
 
     def __new__(cls, tag: Any, types: tuple[Type, ...]) -> Self:
-        return cls._intern(getattr(tag, "__name__", str(tag)), tag=tag, types=types)
+        self = cls._intern(getattr(tag, "__name__", str(tag)), tag=tag, types=types)
+        self._leaves = sum(t._leaves for t in types) or 1
+        return self
 
 
 class Conflict(Type):
@@ -127,20 +129,21 @@ def zero(t: Type) -> Const:
 
 def make_tuple(items: Iterable[Value], cls: type | None = None) -> Value:
     items = list(items)
-    size = sum(item.type.__dict__.get("_size", 1) for item in items)
-    depth = 1 + max((item.type.__dict__.get("_depth", 0) for item in items), default=0)
+    size = sum(item.type._leaves for item in items)
+    depth = 1 + max((item.type._depth for item in items), default=0)
     if size > limits.TUPLE_VALUES or depth > limits.TUPLE_DEPTH:
         raise limits.LimitError(
             f"a tuple holds at most {limits.TUPLE_VALUES} values, at most {limits.TUPLE_DEPTH} "
             "levels deep: use an array"
         )
     t = types.Tuple([item.type for item in items], cls)
-    t.__dict__.update(_size=max(size, 1), _depth=depth)
     return Value(t, tuple(atom for item in items for atom in item.atoms))
 
 
 def bundle(tag: object, *items: Value) -> Value:
     t = Bundle(tag, tuple(item.type for item in items))
+    if t._leaves > limits.BUNDLE_VALUES:
+        raise limits.LimitError(f"this {t} holds more than {limits.BUNDLE_VALUES} values")
     return Value(t, tuple(atom for item in items for atom in item.atoms))
 
 

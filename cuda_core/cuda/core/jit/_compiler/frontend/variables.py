@@ -61,9 +61,8 @@ class Variables(Builder):
     def store(self, name: str, value: Value, keep: Sequence[bool] | None = None) -> Value:
         """Copy a value to the name's slots, but for the atoms to ``keep`` (or else constants)."""
         slots = self.slots_of(name, value.type)
-        if len(slots) > 1 and any(
-            a is not s and a in slots for a, s in zip(value.atoms, slots, strict=True)
-        ):
+        moved = {id(a) for a, s in zip(value.atoms, slots, strict=True) if a is not s}
+        if not moved.isdisjoint(map(id, slots)):
             value = self.snapshot(value)
         atoms = list(value.atoms)
         for position, slot in enumerate(slots):

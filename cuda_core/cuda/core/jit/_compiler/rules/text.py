@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler import ir
+from cuda.core.jit._compiler import ir, limits
 from cuda.core.jit._compiler.frontend.builder import Builder
 from cuda.core.jit._compiler.frontend.constants import python_object
 from cuda.core.jit._compiler.frontend.values import NONE, Value, bundle, known_str, scalar, static
@@ -28,6 +28,8 @@ def is_text(value: Value) -> bool:
 def formatted(value: Value, spec: Value) -> Value:
     """Return the text for ``{value:spec}``."""
     wanted = known_str(spec, "a format")
+    if re.search(r"\d{6}", wanted):
+        raise TypingError(f"the format {wanted!r} is too wide")
     try:
         return static(format(python_object(value), wanted))
     except KeyError:
@@ -42,6 +44,8 @@ def concatenate(texts: list[Value]) -> Value:
     pieces = [piece for text in texts for piece in (text.items if text.tagged(_TEXT) else [text])]
     if any(piece.tagged(_FIELD) for piece in pieces):
         return bundle(_TEXT, *pieces)
+    if sum(len(piece.type.value) for piece in pieces) > limits.TEXT_CHARACTERS:
+        raise limits.LimitError(f"a string holds at most {limits.TEXT_CHARACTERS} characters")
     return static("".join(piece.type.value for piece in pieces))
 
 
