@@ -5,41 +5,37 @@ Any exception will do, apart from those that show a fault in C. The process must
 
 import contextlib
 import copy
+import enum
 import faulthandler
 import gc
 import inspect
+import itertools
 import pickle
 import sys
 import warnings
+from operator import delitem, eq, getitem, ior, setitem, sub
 
 import numpy as np
 import pytest
 
-import cuda.core as cc
-from cuda.core import graph, jit
-from cuda.core.utils import InMemoryProgramCache, StridedMemoryView
+from cuda.core import CUDAError
 from support import in_child
-from support.kernels import ARCH, EMPTY
+from support.fake_driver import on_fake_driver
 from support.public_api import exports, members, parameters
+from support.specimens import ARGUMENTS, ON_A_DEVICE, ON_THE_HOST, Specimens
 
 NUMBERS = [-1, 0, 2**63, 2**70]
 JUNK = [None, 1.5, float("nan"), "text", b"by\0tes", (), (None, -1), {"no": 1}, object(), int]
 # These take raw addresses or descriptors, which nothing can check.
 RAW = {"ptr", "dptr", "handle", "dst", "src", "user_data", "alloc_handle", "stream_ptr", "pointer"}
+ENDINGS = ["end_building", "close", "destroy"]  # These are tried last.
 OPERATORS = [repr, hash, bool, int, len, list, copy.copy, pickle.dumps, np.from_dlpack]
 OPERATORS += [lambda x: x == x, lambda x: x - x, lambda x: x[0], lambda x: x.__cuda_stream__()]
-
-
-def attempt(function, *args, **kwargs):
-    name = getattr(function, "__qualname__", type(function))
-    print(name, [type(arg).__name__ for arg in (*args, *kwargs.values())], flush=True)
-    try:
-        function(*args, **kwargs)
-    except SystemError:
-        raise
-    except Exception:
-        return 1
-    return 0
+BINARY_OPERATORS = [eq, sub, getitem, delitem, ior, lambda x, y: setitem(x, y, y)]
+BINARY_OPERATORS += [
+    lambda x, y: x.__dlpack__(max_version=y),
+    lambda x, y: x.__dlpack__(dl_device=y),
+]
 
 
 def half_made():
@@ -52,121 +48,148 @@ def half_made():
     return made
 
 
-def host_objects():
-    code = cc.Program(EMPTY, "c++", ARCH).compile("ptx")
-    return {
-        "program": cc.Program(EMPTY, "c++", ARCH),
-        "mod": code,
-        "kernel": code.get_kernel("k"),
-        "linker": cc.Linker(code, options=ARCH),
-        "config": cc.LaunchConfig(grid=1, block=1),
-        "other": StridedMemoryView(np.zeros(8, "u1")),
-        "cache": InMemoryProgramCache(),
-        "dispatcher": jit.jit(lambda x: None),
-    }
-
-
-def device_objects():
-    device = cc.Device()
-    device.set_current()
-    stream, definition = device.create_stream(), graph.GraphDefinition()
-    objects = host_objects()
-    node = definition.launch(objects["config"], objects["kernel"])
-    return {
-        **objects,
-        "device": device,
-        "stream": stream,
-        "ctx": device.context,
-        "event": stream.record(),
-        "buffer": device.allocate(8, stream=stream),
-        "mr": cc.DeviceMemoryResource(0, {"max_size": 2**21}),
-        "pinned": cc.LegacyPinnedMemoryResource(),
-        "attributes": objects["kernel"].attributes,
-        "occupancy": objects["kernel"].occupancy,
-        "child": definition,
-        "node": node,
-        "graph": definition.instantiate(),
-        "builder": device.create_graph_builder(),
-        "ary": jit.to_device(np.zeros(4)),
-    }
-
-
-def closed(objects):
-    shut = [thing for thing in objects.values() if hasattr(thing, "close")]
+def closed(table):
+    made = [getattr(Specimens(table), name) for name in table]
+    shut = [thing for thing in made if any(hasattr(thing, name) for name in ENDINGS[1:])]
     for thing in shut:
-        thing.close()
+        with contextlib.suppress(CUDAError):  # The driver will not destroy a node that allocates.
+            (thing.close if hasattr(thing, "close") else thing.destroy)()
     return shut
 
 
-def abuse(function, good, bad):
-    """Put each bad value in each position, with good values in the others. Count the errors."""
-    wanted = [p for p in parameters(function) or () if p.kind != p.VAR_KEYWORD]
-    errors = attempt(function)
-    if not wanted and parameters(function) is None:
-        return errors + sum(attempt(function, *[x] * n) for x in bad for n in (1, 2, 3))
-    for target in wanted:
-        is_raw = target.name in RAW or "dlpack" in getattr(function, "__name__", "")
-        for value in bad if is_raw or target.kind == target.VAR_POSITIONAL else [*bad, *NUMBERS]:
-            args, kwargs = [], {}
-            for p in wanted:
-                usual = good.get(p.name, None if p.name in RAW else 1)
-                given = value if p is target else usual if p.default is p.empty else p.default
-                if p.kind == p.KEYWORD_ONLY:
-                    kwargs[p.name] = given
-                elif p is target or p.kind != p.VAR_POSITIONAL:
-                    args.append(given)
-            errors += attempt(function, *args, **kwargs)
-    return errors
+class Trial:
+    """Counts the calls that raised, and notes which functions were tried, and which returned."""
+
+    def __init__(self, bad):
+        self.bad, self.errors = bad, 0
+        self.tried, self.returned = set(), set()
+
+    def attempt(self, name, function, /, *args, **kwargs):
+        print(name, [type(arg).__name__ for arg in (*args, *kwargs.values())], flush=True)
+        try:
+            function(*args, **kwargs)
+        except SystemError:
+            raise
+        except Exception:
+            self.errors += 1
+        else:
+            self.returned.add(name)
+
+    def abuse(self, name, function, good):
+        """Put each bad value in each position, with good values in the others."""
+        self.attempt(name, function)
+        if (given := parameters(function)) is None:
+            for value, count in itertools.product(self.bad, (1, 2, 3)):
+                self.attempt(name, function, *[value] * count)
+        wanted = [p for p in given or () if p.kind != p.VAR_KEYWORD]
+        usual = {
+            p.name: good.argument(name, p.name) if is_needed(name, p) else p.default for p in wanted
+        }
+        for target in wanted:
+            self.tried.add(name)
+            is_raw = target.name in RAW or "dlpack" in name or target.kind == target.VAR_POSITIONAL
+            for value in [usual[target.name], *self.bad, *([] if is_raw else NUMBERS)]:
+                args, kwargs = [], {}
+                for p in wanted:
+                    if p.kind == p.KEYWORD_ONLY:
+                        kwargs[p.name] = value if p is target else usual[p.name]
+                    elif p is target or p.kind != p.VAR_POSITIONAL:
+                        args.append(value if p is target else usual[p.name])
+                self.attempt(name, function, *args, **kwargs)
+
+    def abuse_object(self, thing, good):
+        kind = type(thing)
+        for operator in OPERATORS:
+            self.attempt(kind.__name__, operator, thing)
+        for operator, value in itertools.product(BINARY_OPERATORS, [*self.bad, *NUMBERS]):
+            self.attempt(kind.__name__, operator, thing, value)
+        names = members(kind)
+        for name in [*(x for x in names if x not in ENDINGS), *(x for x in ENDINGS if x in names)]:
+            label = f"{kind.__name__}.{name}"
+            if inspect.isdatadescriptor(inspect.getattr_static(kind, name)):
+                self.attempt(label, getattr, thing, name)
+                for value in [*JUNK, *NUMBERS]:
+                    self.attempt(label, setattr, thing, name, value)
+            elif callable(method := getattr(thing, name, None)):
+                self.abuse(label, method, good)
 
 
-def abuse_object(thing, good, bad):
-    errors = sum(attempt(operator, thing) for operator in OPERATORS)
-    # What ends an object's life goes last.
-    for name in sorted(members(type(thing)), key=lambda name: name in ("close", "destroy")):
-        if inspect.isdatadescriptor(inspect.getattr_static(type(thing), name)):
-            errors += attempt(getattr, thing, name)
-            errors += sum(attempt(setattr, thing, name, x) for x in [*JUNK, *NUMBERS])
-        elif callable(method := getattr(thing, name, None)):
-            errors += abuse(method, good, bad)
-    return errors
+def is_needed(function, parameter):
+    return parameter.default is parameter.empty or f"{function} {parameter.name}" in ARGUMENTS
 
 
-def run_trial(make_objects, part, folder):
+def run_trial(table, part, folder):
     faulthandler.enable()
     warnings.simplefilter("ignore")
-    bad = [*JUNK, *half_made(), *closed(make_objects())]
+    if "device" in table:
+        Specimens(table).device.sync()
     # The last line of this file names the call that crashed.
     with open(folder / "calls.txt", "w") as sys.stdout, contextlib.chdir(folder):
+        is_sound = part in ("functions", "open")
+        trial = Trial([*JUNK, *half_made(), *closed(table)] if is_sound else JUNK)
         if part == "functions":
-            good = make_objects()
-            functions = [x for name, x in exports() if callable(x) and "HOST_COPY_FN" not in name]
-            errors = sum(abuse(function, good, bad) for function in functions)
+            for name, thing in exports():
+                if callable(thing) and "HOST_COPY_FN" not in name:
+                    trial.abuse(name.removeprefix("cuda.core."), thing, Specimens(table))
         elif part == "open":
-            errors = 0
-            for name in make_objects():
-                good = make_objects()
-                errors += abuse_object(good[name], good, bad)
+            for name in table:
+                good = Specimens(table)
+                trial.abuse_object(getattr(good, name), good)
+                del good
         else:
-            things = half_made() if part == "half made" else closed(make_objects())
-            good = make_objects()
-            errors = sum(abuse_object(thing, good, JUNK) for thing in things)
-        del good
+            for thing in half_made() if part == "half made" else closed(table):
+                trial.abuse_object(thing, Specimens(table))
         gc.collect()
     sys.stdout = sys.__stdout__
-    assert errors > 50
+    assert trial.errors > 50
+    return trial
 
 
+NEVER_SATISFIED = {
+    "DeviceNDArray.reshape",
+    "Dispatcher.compile",
+    "GraphBuilder.join",
+    "MemoryResource.allocate",
+    "MemoryResource.deallocate",
+    "StridedMemoryView.from_cuda_array_interface",
+}
 PARTS = ["functions", "open", "closed", "half made"]
 
 
 @pytest.mark.parametrize("part", PARTS)
 @in_child(CUDA_VISIBLE_DEVICES="", CUDA_CORE_JIT_TARGET="cpu")
 def test_with_no_device(part, tmp_path):
-    run_trial(host_objects, part, tmp_path)
+    run_trial(ON_THE_HOST, part, tmp_path)
+
+
+@pytest.mark.parametrize("part", PARTS)
+@on_fake_driver
+def test_on_a_driver_that_aborts_at_a_stale_handle(part, tmp_path):
+    trial = run_trial(ON_A_DEVICE, part, tmp_path)
+    # A function that refused every call may never have looked past its first argument.
+    refused = trial.tried - trial.returned
+    if part == "functions":
+        assert not [
+            name for name in refused if name.split(".")[-1].islower() and "jit." not in name
+        ]
+    elif part == "open":
+        assert refused <= NEVER_SATISFIED, refused
+
+
+@on_fake_driver
+def test_each_public_class_has_a_specimen():
+    made = [getattr(Specimens(ON_A_DEVICE), name) for name in ON_A_DEVICE]
+    assert [
+        name
+        for name, kind in exports()
+        if isinstance(kind, type) and name.split(".")[2] not in ("jit", "typing")
+        if not issubclass(kind, BaseException | enum.Enum) and not name.endswith("Options")
+        if not any(isinstance(thing, kind) for thing in made)
+    ] == ["cuda.core.WorkqueueResource"]  # It needs CUDA 13.1.
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("part", PARTS)
 @in_child
 def test_on_a_device(part, tmp_path):
-    run_trial(device_objects, part, tmp_path)
+    run_trial(ON_A_DEVICE, part, tmp_path)
