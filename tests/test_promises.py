@@ -2,6 +2,8 @@
 apart from adding lines to public_api.txt.
 """
 
+import contextlib
+import copyreg
 import dataclasses
 import inspect
 import pickle
@@ -11,12 +13,22 @@ import sys
 import numpy as np
 import pytest
 
-from cuda.core import Device, Host, LaunchConfig, Linker, LinkerOptions, ProgramOptions, jit
+from cuda.core import (
+    Device,
+    GraphMemoryResource,
+    Host,
+    LaunchConfig,
+    Linker,
+    LinkerOptions,
+    ProgramOptions,
+    jit,
+)
 from cuda.core.utils import FileStreamProgramCache
 from support import TESTS
 from support.backends import force
 from support.fake_driver import on_fake_driver
 from support.public_api import exports, members, parameters
+from support.specimens import ON_A_DEVICE, Specimens
 
 STORED = TESTS / "stored"
 
@@ -107,6 +119,21 @@ def test_a_later_format_is_refused():
         restore, (version, *state) = thing.__reduce_ex__(pickle.DEFAULT_PROTOCOL)
         with pytest.raises(ValueError, match="upgrade"):
             restore(version + 1, *state)
+
+
+@on_fake_driver
+def test_no_public_object_pickles_its_private_state():
+    public = tuple(kind for _, kind in exports() if isinstance(kind, type))
+    unversioned = []
+    for name in ON_A_DEVICE:
+        thing = getattr(Specimens(ON_A_DEVICE), name)
+        with contextlib.suppress(TypeError, RuntimeError):
+            pickle.dumps(thing)
+            restore, _, state, *_ = *thing.__reduce_ex__(pickle.DEFAULT_PROTOCOL), None
+            if restore is copyreg.__newobj__ and state and type(thing) in public:
+                unversioned.append(name)
+    assert unversioned == []
+    assert pickle.loads(pickle.dumps(GraphMemoryResource(1))) is GraphMemoryResource(1)
 
 
 def test_a_stored_kernel_opens_and_runs(monkeypatch):

@@ -163,6 +163,6 @@ def test_children_die_before_their_parents_in_a_cycle():
 @on_fake_driver
 def test_a_failed_start_is_tried_again():
     fake_driver.fail("cuInit", 100)
-    with pytest.raises(CUDAError, match="CUDA_ERROR_NO_DEVICE"):
+    with pytest.raises(CUDAError, match=r"CUDA_ERROR_NO_DEVICE.*CUDA_CORE_JIT_TARGET=cpu"):
         Device()
     assert Device().device_id == 0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from cuda.core._context import Context, owned_contexts, primary_context, wrap_context
 from cuda.core._handle import Handle, Scope
@@ -255,6 +255,9 @@ class DeviceResources:
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise RuntimeError("DeviceResources cannot be made directly: use Device.resources")
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("DeviceResources cannot be copied or pickled: send the Device")
 
     def _query(self, name: str) -> Any:
         kind = getattr(cu.CUdevResourceType, f"CU_DEV_RESOURCE_TYPE_{name}")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NoReturn
 
 from cuda.core._object_code import ObjectCode
 from cuda.core._toolchain import arch as architectures
@@ -94,3 +94,6 @@ class Linker:
     def close(self) -> None:
         """Let go of the inputs and the linker's state. The logs stay."""
         self._images = self._job = None
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Linker cannot be copied or pickled: its inputs or its result can")

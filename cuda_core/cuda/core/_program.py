@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NoReturn, Protocol
 
 from cuda.core._object_code import ObjectCode
 from cuda.core._toolchain import arch as architectures
@@ -163,6 +163,9 @@ class Program:
     def close(self) -> None:
         """Let go of the source and the compiler's state."""
         self._code = self._job = None
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Program cannot be copied or pickled: its source or its ObjectCode can")
 
     def __repr__(self) -> str:
         return "<Program closed>" if self._code is None else f"<Program {self._name!r}>"

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import sys
 from contextlib import suppress
-from typing import SupportsInt, cast
+from typing import Any, SupportsInt, cast
 from weakref import WeakValueDictionary
 
 from cuda.core._context import device_ordinal
 from cuda.core._handle import Handle, Scope
 from cuda.core._memory.attributes import GraphMemoryResourceAttributes
 from cuda.core._memory.buffer import Buffer, adopt_memory, as_size, captures, disown
-from cuda.core._memory.places import PlacedResource
+from cuda.core._memory.places import PlacedResource, device_at
 from cuda.core._memory.pool import out_of_memory
 from cuda.core._stream import stream_context, stream_handle
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_pointer
 from cuda.core._utils.cuda_utils import INVALID_VALUE, CUDAError, CUDAOutOfMemoryError
+from cuda.core._utils.pickling import reduce_to_fields
 from cuda.core.typing import DevicePointerType, IsStreamType
 
 _resources: dict[int, GraphMemoryResource] = {}
@@ -126,3 +127,6 @@ class GraphMemoryResource(PlacedResource):
     def attributes(self) -> GraphMemoryResourceAttributes:
         """The counters of all the graphs' memory on the device."""
         return GraphMemoryResourceAttributes(self._device_id)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduce_to_fields(self, {"device_id": device_at(self._device_id)})

@@ -51,7 +51,12 @@ CONTEXT_LOST = frozenset({214, 220, 700, 702, 710, 714, 715, 716, 717, 718, 719,
 INVALID_VALUE = 1
 _OUT_OF_MEMORY = 2
 _NOT_INITIALIZED = 3
+WITHOUT_A_GPU = (
+    "With no GPU, you can still compile and link for a named arch, and CUDA_CORE_JIT_TARGET=cpu "
+    "runs JIT kernels on the host."
+)
 _ADVICE = {
+    100: WITHOUT_A_GPU,
     201: "No context is current on this thread: call Device().set_current() first.",
     209: "The code was built for another architecture: compile it with this device's arch.",
     **dict.fromkeys(

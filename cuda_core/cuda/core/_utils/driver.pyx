@@ -9,7 +9,7 @@ from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 import os
 import sys
 
-from cuda.core._utils.cuda_utils import CUDAError, driver_error
+from cuda.core._utils.cuda_utils import WITHOUT_A_GPU, CUDAError, driver_error
 
 
 cdef bint started = False
@@ -68,8 +68,7 @@ cpdef int start() except -1:
     except RuntimeError as error:
         empty_table()
         raise CUDAError(
-            "the NVIDIA driver (libcuda.so.1) could not be loaded. Install it to use a GPU; "
-            "compiling and linking for a named arch work without it."
+            f"the NVIDIA driver (libcuda.so.1) could not be loaded. Install it. {WITHOUT_A_GPU}"
         ) from error
     check(status)
     started = True
