@@ -1,6 +1,7 @@
 """Each driver call on the JIT's paths fails in turn, and the step that failed is tried again."""
 
 import itertools
+import os
 
 import numpy as np
 import pytest
@@ -126,6 +127,9 @@ def test_arrays_of_other_libraries():
 @pytest.mark.parametrize("signatures", [None, ["void(f8[:, :], f8[:, :])", "(f4[:, :], f4[:, :])"]])
 @on_fake_driver
 def test_first_and_later_launches(signatures):
+    # With one core there is one compiling thread, and so the same calls each time.
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
     def job():
         x, stream = cuda.to_device(VALUES), cuda.stream()
         kernel = retried(cuda.jit(signatures, shared_memory_carveout=50), fill)
