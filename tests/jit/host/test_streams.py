@@ -206,6 +206,7 @@ def test_a_kernel_runs_where_its_arrays_are():
     with cuda.gpus[1]:
         second, stream = cuda.device_array(32), cuda.stream()
     copy[1, 32](second, second)  # The fake driver refuses code for another architecture.
+    copy[1, 32](np.zeros(32), second)  # A host array is copied to where the others are.
     assert cuda.get_current_device().id == 0
     with pytest.raises(ValueError, match="devices 0 and 1"):
         copy[1, 32](first, second)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,9 +10,10 @@ import numpy as np
 from cuda.core.jit import _copying, _faults, _layout, config
 from cuda.core.jit._arrays import DeviceNDArray, DeviceRecord, as_array
 from cuda.core.jit._launcher import Launch
-from cuda.core.jit._ordering import is_captured
+from cuda.core.jit._ordering import SetUp, is_captured
 from cuda.core.jit._transfer import finish
 
+_DLPACK_CUDA = 2
 _ARRAY_PROTOCOLS = ("__dlpack__", "__cuda_array_interface__", "__array_interface__")
 
 
@@ -36,9 +38,19 @@ class Out(InOut):
     _copies = (False, True)
 
 
+def _device_of(value: Any) -> int | None:
+    """Return the GPU that the first device array among some arguments is on."""
+    if isinstance(value, tuple):
+        return next((found for found in map(_device_of, value) if found is not None), None)
+    if isinstance(value, type) or not hasattr(value, "__dlpack_device__"):
+        return None
+    kind, device = value.__dlpack_device__()
+    return device if kind == _DLPACK_CUDA else None
+
+
 class _Stage:
-    def __init__(self, stream: Any) -> None:
-        self.stream = stream
+    def __init__(self, stream: Any, args: tuple[Any, ...]) -> None:
+        self.stream, self.args = stream, args
         # By the host array's identity: (it, its device copy, that memory's writes so far).
         self.copies: dict[object, tuple[np.ndarray, Any, int | None]] = {}
 
@@ -74,10 +86,11 @@ class _Stage:
             raise TypeError("a graph cannot capture a launch with host arrays: use to_device first")
         strides = _layout.dense_strides(host.shape, host.itemsize, _layout.order_of(host))
         array: Any
-        if is_record:
-            array = DeviceRecord(host.dtype, self.stream)
-        else:
-            array = DeviceNDArray(host.shape, strides, host.dtype, self.stream)
+        with nullcontext() if (device := _device_of(self.args)) is None else SetUp(device):
+            if is_record:
+                array = DeviceRecord(host.dtype, self.stream)
+            else:
+                array = DeviceNDArray(host.shape, strides, host.dtype, self.stream)
         if inward:
             _copying.assign(array, host, self.stream, wait=False)
         if outward and not host.flags.writeable:
@@ -96,7 +109,7 @@ class _Stage:
 
 def launch_with_copies(launch: Launch, args: tuple[Any, ...]) -> None:
     """Copy host arrays in, launch, and copy back those that the kernel may write."""
-    stage = _Stage(launch.stream)
+    stage = _Stage(launch.stream, args)
     if not launch._run(stage.prepare(args)):
         kinds = ", ".join(type(arg).__name__ for arg in args)
         raise TypeError(f"a kernel cannot take one of these arguments: {kinds}")
