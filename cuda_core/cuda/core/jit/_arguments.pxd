@@ -19,7 +19,8 @@ cdef enum:
     ERROR = 3
     ERROR_TAG = 4
     HEAP = 5
-    FIRST_ARGUMENT = 6
+    STACK = 6
+    FIRST_ARGUMENT = 7
 
 cdef struct ArrayArgument:
     PyObject* own  # The Strided, if it is one of ours.

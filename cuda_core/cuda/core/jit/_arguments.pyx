@@ -69,7 +69,12 @@ cdef dict NUMPY_SCALARS = {
 
 # The words that hold no argument, for parameters that need them.
 FIXED_WORDS: dict[str, int] = {
-    "absent": ZERO, "present": ONE, "error": ERROR, "error_tag": ERROR_TAG, "heap": HEAP
+    "absent": ZERO,
+    "present": ONE,
+    "error": ERROR,
+    "error_tag": ERROR_TAG,
+    "heap": HEAP,
+    "stack": STACK,
 }
 
 

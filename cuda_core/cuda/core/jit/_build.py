@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
+import re
+import struct
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -18,6 +21,8 @@ from cuda.core.utils import FileStreamProgramCache
 OLDEST_ARCH = "sm_75"
 _FAST_MATH = {"ftz": True, "prec_div": False, "prec_sqrt": False}
 _STATISTICS = {"ptxas_options": "--verbose"}
+_FRAME = re.compile(r"properties for '?([^\s':]+).*\n.*?(\d+) bytes stack frame")
+_FRAMES = struct.Struct("<QQ")
 _MISCOMPILED = (
     "{} has an integer clamp that CUDA 13.0's assembler compiles wrongly. Give what it links as "
     "CUDA C++ or PTX, or build it with CUDA 13.5"
@@ -128,6 +133,25 @@ class Build:
             if _clamps.is_miscompiled(code):
                 warnings.warn(_MISCOMPILED.format(self._compiled.entry), RuntimeWarning, 2)
         return code
+
+    def stack_frames(self) -> tuple[int, int]:
+        """Return the bytes of the kernel's stack frame, and of all other functions' together."""
+        if self._cache is None:
+            return self._logged_frames()
+        key = b"stack frames v1 " + bytes(self.linked().code)  # type: ignore[arg-type]
+        if known := self._cache.get(key):
+            return _FRAMES.unpack(known)
+        sizes = self._logged_frames()
+        with contextlib.suppress(OSError):  # Storing the code has warned of it.
+            self._cache[key] = _FRAMES.pack(*sizes)
+        return sizes
+
+    def _logged_frames(self) -> tuple[int, int]:
+        """Build again, since only the assembler's log has the frames of device functions."""
+        verbose = Build(self._compiled, self._inputs, self._options, self._arch, verbose=True)
+        verbose.linked()
+        frames = {name: int(size) for name, size in _FRAME.findall(verbose.log.getvalue())}
+        return frames.pop(self._compiled.entry, 0), sum(frames.values())
 
     def _link(
         self, kind: str, target: str, edit: Callable[[ObjectCode], ObjectCode] = lambda code: code

@@ -217,6 +217,7 @@ class Dispatcher(Launcher):
             captured=compiled.captured,
             error_tag=found._error_tag,
             heap=functools.partial(_heap, device) if compiled.needs_nrt else None,
+            stack=found._stack_room(device),
             best_block=functools.cache(found._best_block),
             is_cooperative=compiled.cooperative,
             waits=bool(self._options.debug),

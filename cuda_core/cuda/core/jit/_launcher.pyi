@@ -18,6 +18,7 @@ class Plan:
         captured: Device arrays that the kernel names as globals.
         error_tag: From `_faults.register`; 0 if the kernel cannot raise.
         heap: Returns the heap's handle; None if the kernel does not allocate.
+        stack: Returns the room for recursion; None if the kernel has no recursion.
         best_block: Returns the block size for `forall`, given the dynamic shared memory.
         waits: Whether a launch waits, to raise the kernel's error at once.
         held: What the keys and the code refer to.
@@ -34,6 +35,7 @@ class Plan:
         captured: Sequence[Any],
         error_tag: int,
         heap: Callable[[], int] | None,
+        stack: Callable[[], int] | None,
         best_block: Callable[[int], int],
         is_cooperative: bool,
         waits: bool,

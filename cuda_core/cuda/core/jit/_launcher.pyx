@@ -26,6 +26,7 @@ from cuda.core.jit._arguments cimport (
     ERROR_TAG,
     HEAP,
     MAX_WORDS,
+    STACK,
     Call,
     Conversion,
     convert,
@@ -87,12 +88,13 @@ cdef class Plan:
         captured: Device arrays that the kernel names as globals.
         error_tag: From `_faults.register`; 0 if the kernel cannot raise.
         heap: Returns the heap's handle; None if the kernel does not allocate.
+        stack: Returns the room for recursion; None if the kernel has no recursion.
         best_block: Returns the block size for `forall`, given the dynamic shared memory.
         waits: Whether a launch waits, to raise the kernel's error at once.
         held: What the keys and the code refer to.
     """
 
-    cdef object code, heap, best_block, held
+    cdef object code, heap, stack, best_block, held
     cdef list captured, conversion_messages, written
     cdef uint64_t error_tag
     cdef bint is_cooperative, waits
@@ -113,12 +115,14 @@ cdef class Plan:
         captured: Sequence[Any],
         error_tag: int,
         heap: Callable[[], int] | None,
+        stack: Callable[[], int] | None,
         best_block: Callable[[int], int],
         is_cooperative: bool,
         waits: bool,
         held: object,
     ) -> None:
         self.code, self.heap, self.best_block, self.held = code, heap, best_block, held
+        self.stack = stack
         self.error_tag, self.is_cooperative, self.waits = error_tag, is_cooperative, waits
         self.parameters, self.written = list(parameters), list(written)
         self.parameter_bytes = parameter_bytes
@@ -345,6 +349,8 @@ cdef int prepare(Plan plan, Call* call, Handle stream, int device) except -1:
         call.words[ERROR], call.words[ERROR_TAG] = record.address, plan.error_tag
     if plan.heap is not None:
         call.words[HEAP] = <int64_t><uint64_t>plan.heap()
+    if plan.stack is not None:
+        call.words[STACK] = plan.stack()
 
     for index in range(call.array_count if call.has_own else 0):
         if call.arrays[index].own != NULL:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import math
 import os
 import threading
@@ -11,12 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from cuda.core import Device, Kernel
-from cuda.core.jit import _faults, config
+from cuda.core.jit import _faults, _stack, config
 from cuda.core.jit._build import OLDEST_ARCH, Build, kernel_and_inputs
 from cuda.core.jit._compiler import Definition
 from cuda.core.jit._options import JitOptions
 from cuda.core.jit._ordering import SetUp
 from cuda.core.jit._report import Report, figures_in
+from cuda.core.jit._storage import CPU_TARGET
 from cuda.core.jit.types import Signature, Type
 
 _CPU_BLOCK = 256
@@ -87,6 +89,15 @@ class Specialization:
                 folders = [file.parent for file in files]
                 self._built["cpu"] = _cpu.build(self._compiled, sources, folders)
             return self._built["cpu"].launch
+
+    def _stack_room(self, device: int) -> Callable[[], int] | None:
+        """Return what gives each launch its room for recursion, if the kernel has any."""
+        if all(parameter.field != "stack" for parameter in self._compiled.parameters):
+            return None
+        if device == CPU_TARGET:
+            return lambda: _stack.CPU_ROOM
+        own, others = self._build(f"sm_{Device(device).arch}").stack_frames()
+        return functools.partial(_stack.make_room, own, others)
 
     @property
     def kernel(self) -> Kernel:

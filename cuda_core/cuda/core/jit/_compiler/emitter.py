@@ -19,6 +19,10 @@ from cuda.core.jit._compiler.spelling import identifier, number_literal, string_
 _LONGEST_EXPRESSION = 120
 _SIMPLE = re.compile(r"[\w.]+(\([^()]*\))?|\{0\}(\.\w+|\[\{1\}\])")
 _LONGEST_LINE = 240
+_TOO_DEEP = (
+    "the recursion is too deep for a thread's stack: use a loop, or on a GPU raise the context's "
+    "limit with cuCtxSetLimit(CU_LIMIT_STACK_SIZE, bytes)"
+)
 
 
 @dataclass(slots=True)
@@ -54,6 +58,15 @@ class Module:
         self.sources: dict[str, None] = {}
         self.tables: dict[ir.Storage, str] = {}
         self.shared_bytes = self.table_bytes = 0
+
+    def call(self, callee: ir.Function, args: list[str], dests: list[str], failure: str) -> str:
+        """Return the statement that calls a function, and runs ``failure`` if that raises."""
+        direct = returns_directly(callee)
+        hidden = ["errors"] * callee.raises + ["stack"] * callee.recurses
+        text = f"{self.names[callee]}({', '.join(args + dests * (not direct) + hidden)})"
+        if callee.raises:
+            return f"if (!{text}) {failure}"
+        return f"{dests[0]} = {text};" if direct else f"{text};"
 
     def table(self, storage: ir.Storage) -> str:
         """Define a captured array by its bytes, which keeps every bit of every type."""
@@ -107,6 +120,7 @@ class FunctionEmitter:
         else:
             parameters += [f"{c_type(t)}& result{i}" for i, t in enumerate(function.results)]
         parameters += ["cc_errors errors"] * function.raises
+        parameters += ["cc_stack* stack"] * function.recurses
         inline = {True: "__forceinline__ ", False: "__noinline__ "}.get(function.options.inline, "")  # type: ignore[arg-type]
         inline = "" if function.recursive else inline
         name = self.module.names[function]
@@ -116,6 +130,8 @@ class FunctionEmitter:
         function = self.function
         if self.has_status and function.exit:
             self.declarations.append("bool ok = true;")
+        if function.recursive:
+            self.check_stack()
         self.block(function.body)
         if function.exit:
             self.write("done:")
@@ -138,6 +154,14 @@ class FunctionEmitter:
             text.append(code)
             previous, expected = line or None, expected and expected + 1
         return "\n".join([*text, "}"])
+
+    def check_stack(self) -> None:
+        source = self.function.source
+        site = RaiseSite(RecursionError, (_TOO_DEEP,), *source.frame(source.node.lineno))
+        self.module.sites.append(site)
+        report = f"{self.module.raiser}(stack->errors, {len(self.module.sites)});"
+        leave = self.failure() if self.function.raises else "cc_exit(stack)"
+        self.write(f"if (cc_stack_pointer() < stack->floor) {{ {report} {leave} }}")
 
     # Names and operands
 
@@ -274,14 +298,8 @@ class FunctionEmitter:
         return "{ ok = false; goto done; }" if self.has_status else "goto done;"
 
     def _Call(self, call: ir.Call) -> None:
-        callee, args = call.callee, self.operands(call.args)
-        dests, name = [self.slot(dest) for dest in call.dests], self.module.names[callee]
-        if returns_directly(callee):
-            self.write(f"{dests[0]} = {name}({', '.join(args)});")
-        elif callee.raises:
-            self.write(f"if (!{name}({', '.join([*args, *dests, 'errors'])})) {self.failure()}")
-        else:
-            self.write(f"{name}({', '.join(args + dests)});")
+        args, dests = self.operands(call.args), [self.slot(dest) for dest in call.dests]
+        self.write(self.module.call(call.callee, args, dests, self.failure()))
 
     def _Return(self, stmt: ir.Return) -> None:
         values = self.operands(stmt.args)

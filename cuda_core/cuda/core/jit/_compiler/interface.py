@@ -89,12 +89,13 @@ class Parameter:
     "present"    for an Optional, a boolean: not None. If it is None, pass zeros for the rest
     "error"      the device address of a zeroed ERROR_RECORD
     "error_tag"  any uint64: a raise copies it to the record, to tell which kernel raised
+    "stack"      the bytes by which recursion may grow the stack, as uint64
     "heap"       the NRT heap's handle (see ``_nrt``)
     ===========  =====================================================================
     """
 
     field: str
-    argument: int  # position among the Python arguments; -1 for the last three fields
+    argument: int  # position among the Python arguments; -1 for the last four fields
     path: tuple[int, ...]  # indices into nested tuples, from the argument down
     axis: int
     type: Type  # a Scalar or a CPointer

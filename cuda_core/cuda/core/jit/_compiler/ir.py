@@ -174,6 +174,7 @@ class Function:
     exit: Block = field(default_factory=list)  # runs on every return and on every raise
     link: tuple[Any, ...] = ()
     recursive: bool = False  # it is called while it is running
+    recurses: bool = False  # it is recursive, or calls one that is
     raises: bool = False
 
 

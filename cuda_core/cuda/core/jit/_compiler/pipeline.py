@@ -9,7 +9,7 @@ from dataclasses import replace
 from cuda.core.jit import types
 from cuda.core.jit._compiler import abi, ir, limits
 from cuda.core.jit._compiler import opcodes as oc
-from cuda.core.jit._compiler.emitter import FunctionEmitter, Module, returns_directly
+from cuda.core.jit._compiler.emitter import FunctionEmitter, Module
 from cuda.core.jit._compiler.frontend.unit import Unit
 from cuda.core.jit._compiler.frontend.values import layout
 from cuda.core.jit._compiler.interface import Compiled, Definition, Parameter, Widening
@@ -79,22 +79,27 @@ class _Compilation:
         self.statements = [(f, stmt) for f in self.functions for stmt in ir.walk(f.body)]
         self.ops = [(f, stmt) for f, stmt in self.statements if isinstance(stmt, ir.Op)]
         self.synchronising = {f for f, op in self.ops if op.opcode is oc.GRID_SYNC}
-        self._mark_raising()
+        self._mark_callers()
         self.module = Module(self.functions, self.counts)
 
-    def _mark_raising(self) -> None:
-        work = [f for f, stmt in self.statements if isinstance(stmt, ir.Raise)]
-        if work:
-            work += self.synchronising  # a grid's barrier gives up if other threads have raised
+    def _mark_callers(self) -> None:
+        """Find which functions may raise or recurse, themselves or in what they call."""
+        recursive = [function for function in self.functions if function.recursive]
+        raising = [f for f, stmt in self.statements if isinstance(stmt, ir.Raise)]
+        if self.counts:
+            raising += recursive  # when the stack runs out, the callers must free their arrays
+        if raising or recursive:
+            raising += self.synchronising  # a grid's barrier gives up if other threads have raised
         callers: dict[ir.Function, list[ir.Function]] = {f: [] for f in self.functions}
         for function, stmt in self.statements:
             if isinstance(stmt, ir.Call):
                 callers[stmt.callee].append(function)
-        while work:
-            function = work.pop()
-            if not function.raises:
-                function.raises = True
-                work += callers[function]
+        for mark, work in (("raises", raising), ("recurses", recursive)):
+            while work:
+                function = work.pop()
+                if not getattr(function, mark):
+                    setattr(function, mark, True)
+                    work += callers[function]
 
     def device_functions(self, functions: list[ir.Function]) -> list[str]:
         emitters = [FunctionEmitter(self.module, function) for function in functions]
@@ -183,10 +188,14 @@ def compile_kernel(
         rows = [(*meaning[param], param.type) for param in entry.params]
         emitter = FunctionEmitter(job.module, entry, is_kernel=True)
         declared, prologue = list(emitter.parameters), ""
-        if entry.raises:
+        if entry.raises or entry.recurses:
             rows += [("error", (-1,), 0, types.voidptr), ("error_tag", (-1,), 0, types.uint64)]
             declared += ["cc_error* error", "u64 error_tag"]
             prologue += "cc_errors errors = {error, error_tag};"
+        if entry.recurses:
+            rows.append(("stack", (-1,), 0, types.uint64))
+            declared.append("u64 stack_room")
+            prologue += " cc_watch_stack(stack_room);"
         if needs_nrt:
             rows.append(("heap", (-1,), 0, types.uint64))
             declared.append("u64 heap")
@@ -267,17 +276,14 @@ def _with_owner(t: Type) -> Type:
 
 def _call_from_c(job: _Compilation, args: list[str], result: Type, kind: str) -> str:
     """Return the body of the function that C++ calls. It has no record to put an error in."""
-    entry, callee = job.entry, job.module.names[job.entry]
+    entry = job.entry
     outputs = [f"out{i}" for i in range(len(entry.results))]
     lines = [f"{oc.c_type(t)} {out} = {{}};" for t, out in zip(entry.results, outputs, strict=True)]
-    if returns_directly(entry):
-        lines.append(f"out0 = {callee}({', '.join(args)});")
-    elif entry.raises:
-        message = string_literal(f"{entry.source.name} raised an exception\n")
-        failure = "return 1;" if kind == "numba" else f"{{ printf({message}); __trap(); }}"
-        lines.append(f"if (!{callee}({', '.join([*args, *outputs, 'cc_errors{}'])})) {failure}")
-    else:
-        lines.append(f"{callee}({', '.join(args + outputs)});")
+    lines += ["cc_errors errors = {};"] * entry.raises
+    lines += ["cc_stack unwatched = {}, *stack = &unwatched;"] * entry.recurses
+    message = string_literal(f"{entry.source.name} raised an exception\n")
+    failure = "return 1;" if kind == "numba" else f"{{ printf({message}); __trap(); }}"
+    lines.append(job.module.call(entry, args, outputs, failure))
     if outputs:
         lines.append(
             f"{'*result =' if kind == 'numba' else 'return'} {abi.pack(result, iter(outputs))};"

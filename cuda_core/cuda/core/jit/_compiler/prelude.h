@@ -294,6 +294,22 @@ __device__ inline f16 cc_atomic_add_half(f16* place, f16 x) {
 struct cc_error { u32 claimed, site; u64 tag; u32 block[3], thread[3]; u64 values[4]; };
 struct cc_errors { cc_error* record; u64 tag; };
 
+//: cc_stack cc_watch_stack cc_stack_pointer cc_exit
+// A recursive function raises once the stack has grown down past the floor. If nothing needs it to
+// return, it ends its thread on the spot, which leaves the compiler free to make a loop of it.
+#ifndef CC_CPU
+struct cc_stack { cc_errors errors; u32 floor; };
+__device__ inline u32 cc_stack_pointer() { u32 at; asm volatile("stacksave.u32 %0;" : "=r"(at)); return at; }
+#define cc_watch_stack(room) cc_stack watched = {errors, cc_stack_pointer() - (u32)room}, *stack = &watched
+#define cc_exit(stack) { asm volatile("exit;"); __builtin_unreachable(); }
+#else
+struct cc_stack { cc_errors errors; u64 floor; cc_cpu_jump exit; };
+#define cc_stack_pointer() (u64)__builtin_frame_address(0)
+#define cc_watch_stack(room) \
+  cc_stack watched = {errors, cc_stack_pointer() - room}, *stack = &watched; if (_setjmp(stack->exit)) return
+#define cc_exit(stack) _longjmp(stack->exit, 1);
+#endif
+
 //: cc_nrt_raise
 extern "C" __device__ void cc_nrt_raise(cc_errors errors, u32 site, u64 a = 0, u64 b = 0, u64 c = 0, u64 d = 0);
 

@@ -44,6 +44,9 @@ int printf(const char*, ...);
 #define blockDim (cc_cpu->block_size)
 #define gridDim (cc_cpu->grid_size)
 #define warpSize 32
+typedef long cc_cpu_jump[64];  // room for a jmp_buf
+extern "C" __attribute__((returns_twice)) int _setjmp(long*);
+extern "C" __attribute__((noreturn)) void _longjmp(long*, int);
 #define cc_laneid() ((int)cc_cpu->lane)
 #define cc_shared(T, name, count, alignment, offset) T* name = (T*)(cc_cpu->shared + offset)
 #define cc_dynamic_shared(T, name, alignment) T* name = (T*)cc_cpu->dynamic
