@@ -13,6 +13,7 @@ struct Capture {
 struct Position {
   std::shared_ptr<Capture> capture;
   std::vector<CUgraphNode> tips;
+  std::vector<CUgraphEdgeData> edges;
 };
 static auto& positions = *new std::map<const void*, Position>;  // By stream or event.
 
@@ -88,10 +89,13 @@ FAKE(cuStreamIsCapturing, (CUstream stream, int* state)) {
   return *state = position ? 1 + position->capture->is_spoiled : 0, usable(stream);
 }
 FAKE(cuStreamGetCaptureInfo,
-     (CUstream stream, int* state, cuuint64_t* id, CUgraph* graph, CUgraphNode** tips, void*, size_t* count)) {
+     (CUstream stream, int* state, cuuint64_t* id, CUgraph* graph, CUgraphNode** tips, CUgraphEdgeData** edges,
+      size_t* count)) {
   if (Position* position = position_of(stream)) {
     *id = position->capture->id, *graph = position->capture->graph;
     *tips = position->tips.data(), *count = position->tips.size();
+    position->edges.resize(*count);
+    if (edges) *edges = position->edges.data();
   }
   return fake_cuStreamIsCapturing(stream, state);
 }
