@@ -79,6 +79,10 @@ def test_every_operator_on_every_pair_of_types(left):
         "cuda.threadIdx.x": "int32",
         "cuda.grid(1)": "int64",
         "cuda.popc(u1)": "uint8",
+        "cuda.clz(i4 > 0)": "int8",
+        "cuda.brev(i8)": "uint32",
+        "math.exp(np.float16(f4))": "float16",
+        "math.erf(np.float16(f4))": "float32",
     }.items(),
 )
 def test_result_type(expression, expected):

@@ -182,9 +182,21 @@ def test_bit_functions(dtype):
     width = 8 * np.dtype(dtype).itemsize
     for pattern in (0, 1, 0b101100, 2**width - 2):
         bits = f"{pattern:0{width}b}"
-        x, reverse = np.array([pattern, int(bits[::-1], 2)], np.uint64).astype(dtype)
+        x = np.uint64(pattern).astype(dtype)
+        word = 64 if x.dtype == np.uint64 else 32
+        reverse = int(f"{int(x) % 2**word:0{word}b}"[::-1], 2)
         expected = bits.count("1"), width - pattern.bit_length(), bits[::-1].find("1") + 1, reverse
         assert run(x) == expected
+
+
+def test_an_index_is_reversed_as_32_bits():
+    @cuda.jit
+    def kernel(out):
+        i = cuda.grid(1)
+        out[:, i] = cuda.brev(i) >> 29, cuda.brev(cuda.threadIdx.x) >> 29
+
+    launch(kernel, 1, 8, out := np.zeros((2, 8), np.int64))
+    assert out.tolist() == [[0, 4, 2, 6, 1, 5, 3, 7]] * 2
 
 
 def test_fma_selp_and_cache_hints():

@@ -291,11 +291,14 @@ def _match_all(b: Builder, mask: Value, value: Value) -> Value:
 
 def _bit_function(name: str, b: Builder, x: Value) -> Value:
     x = number(b, x, name, "biu")
+    x = b.convert(x, types.int8) if x.kind == "b" else x
+    if name == "brev" and x.type is not uint64:
+        x = b.convert(x, uint32)  # as in numba, where brev(i) >> (32 - bits) reverses an index
     word = _bits(b, x, name)
     t, spare = x.type.strong, word.type.bitwidth - x.type.bitwidth
     call = f"__{name}{'ll' * (word.type is uint64)}({{0}})"
     if name == "brev":
-        return b.convert(scalar(b.op(Opcode(name, f"{call} >> {spare}"), word.type, word)), t)
+        return scalar(b.op(Opcode(name, call), t, word))
     template = f"{call} - {spare}" if name == "clz" and spare else call
     count = b.op(Opcode(name, template, bounds=(0, t.bitwidth)), int32, word)
     return b.convert(scalar(count), uint32 if name == "ffs" else t)

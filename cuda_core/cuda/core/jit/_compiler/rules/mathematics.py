@@ -42,6 +42,8 @@ _COMPLEX = (
     "exp log log10 log2 sqrt sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh".split()
 )
 _FAST = {"sin", "cos", "tan", "exp", "exp10", "log", "log2", "log10"}
+#: Those that give a float16 for a float16. As in numba, the others give a float32.
+_KEEP_HALF = {*"sin cos tanh exp exp2 log log2 log10 sqrt fabs floor ceil trunc fma".split()}
 #: Those whose result is exact, and so the same on the host.
 _FOLDED: dict[str, Callable] = {
     "sqrt": math.sqrt,
@@ -69,7 +71,8 @@ def _opcode(name: str, arity: int, fast: bool) -> ir.Opcode:
 
 def _float_type(b: Builder, name: str, values: tuple[Value, ...]) -> Scalar:
     given = [number(b, value, name, "biuf").type for value in values]
-    return promotion.inexact(functools.reduce(promotion.common, given))
+    t = promotion.inexact(functools.reduce(promotion.common, given))
+    return float32 if t is float16 and name not in _KEEP_HALF else t
 
 
 def real_function(name: str, b: Builder, *values: Value) -> Value:
@@ -168,15 +171,13 @@ def _pow(b: Builder, x: Value, y: Value, /) -> Value:
 @function(math.ldexp)
 def _ldexp(b: Builder, x: Value, exponent: Value, /) -> Value:
     x = _to_float(b, "ldexp", x)
-    atom = b.cast(x.atom, float32) if x.type is float16 else x.atom
     power = b.op(oc.MAX, types.int64, b.as_index(exponent, "the exponent"), index(-9999))
     power = b.cast(b.op(oc.MIN, types.int64, power, index(9999)), int32)
-    return b.convert(scalar(b.op(_LDEXP, atom.type, atom, power)), x.type)
+    return Value(x.type, (b.op(_LDEXP, x.atom.type, x.atom, power),))
 
 
 def _split(opcode: ir.Opcode, b: Builder, x: Value, /) -> Value:
-    x = _to_float(b, opcode.name, x)
-    atom = b.cast(x.atom, float32) if x.type is float16 else x.atom
+    atom = _to_float(b, opcode.name, x).atom
     parts = [ir.Slot(atom.type), ir.Slot(int32 if opcode is _FREXP else atom.type)]
     b.emit(opcode, parts, atom)
     return make_tuple(map(scalar, parts))
