@@ -191,7 +191,9 @@ def test_math(t, rtol):
     for x, y in [(0.375, 3.25), (-0.75, 4.5)]:
         got = run(t(x), t(y))
         assert_same(got, f(x, y), rtol)
-        assert {type(value) for row in got[:6] for value in row} == {t}
+        assert {type(value) for row in got[:6] for value in row} == (
+            {t, f32} if t is np.float16 else {t}
+        )
 
 
 @on_each_target

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import numbers
 import operator
 from typing import Any
 
@@ -14,7 +13,7 @@ from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler import opcodes as oc
 from cuda.core.jit._compiler.frontend import promotion
 from cuda.core.jit._compiler.frontend.builder import COMPLEX, Builder
-from cuda.core.jit._compiler.frontend.constants import constant, python_object
+from cuda.core.jit._compiler.frontend.constants import constant
 from cuda.core.jit._compiler.frontend.values import (
     NONE,
     Value,
@@ -23,19 +22,18 @@ from cuda.core.jit._compiler.frontend.values import (
     bundle,
     index,
     known_dtype,
-    known_str,
     make_tuple,
     scalar,
     static,
 )
 from cuda.core.jit._compiler.rules import (
-    attributes,
     elementwise,
     indexing,
     memory,
     operators,
     sequences,
 )
+from cuda.core.jit._compiler.rules.questions import on_host
 from cuda.core.jit._compiler.rules.registry import (
     FAMILIES,
     Rule,
@@ -104,7 +102,7 @@ def _int(b: Builder, x: Value | None = None, /) -> Value:
 @function(float)
 def _float(b: Builder, x: Value | None = None, /) -> Value:
     if x and isinstance(x.type, types.Constant):
-        return _on_host(float, b, x)
+        return on_host(float, b, x)
     x = number(b, x or boolean(False), "float", "biuf")
     return x if x.kind == "f" else b.convert(x, promotion.weakened(float64, b.weak))
 
@@ -179,7 +177,7 @@ for _owner in (range, slice):
 @function(len)
 def _len(b: Builder, x: Value, /) -> Value:
     if isinstance(x.type, types.Constant):
-        return _on_host(len, b, x)
+        return on_host(len, b, x)
     return b.integer(sequences.sequence(b, x).length)
 
 
@@ -318,64 +316,3 @@ function(operator.getitem)(indexing.getitem)
 def _setitem(b: Builder, base: Value, key: Value, value: Value, /) -> Value:
     indexing.setitem(b, base, key, value)
     return NONE
-
-
-# Questions about types, which are answered while compiling
-
-
-def _on_host(func: Any, b: Builder, /, *args: Value) -> Value:
-    try:
-        objects = [python_object(arg) for arg in args]
-        return constant(b, func(*(o.dtype if isinstance(o, Scalar) else o for o in objects)))
-    except (KeyError, TypeError, ValueError):
-        given = ", ".join(str(arg.type) for arg in args)
-        raise TypingError(f"{func.__name__} cannot take ({given}) in a kernel") from None
-
-
-for _func in (np.dtype, np.finfo, np.iinfo, np.issubdtype, np.promote_types, ord):
-    function(_func)(functools.partial(_on_host, _func))
-
-_CLASSES = {"b": (bool, int), "i": (int,), "u": (int,), "f": (float,), "c": (complex,)}
-
-
-@function(isinstance)
-def _isinstance(b: Builder, x: Value, classes: Value, /) -> Value:
-    if isinstance(classes.type, types.Tuple):
-        return boolean(any(_isinstance(b, x, item).known for item in classes.items))
-    cls = getattr(classes.type, "value", None)
-    if isinstance(cls, types.Type):
-        return boolean(cls is getattr(x.type, "strong", x.type))
-    if not isinstance(cls, type):
-        raise TypingError(f"isinstance needs a class or a type, got {classes.type}")
-    own: tuple[type, ...] = (type(getattr(x.type, "value", None)),)
-    if isinstance(x.type, Scalar):
-        own = (*_CLASSES[x.kind], x.type.dtype.type, numbers.Number)
-    elif isinstance(x.type, types.Array | types.Tuple):
-        own = (np.ndarray if isinstance(x.type, types.Array) else x.type.cls or tuple,)
-    elif x.atoms:
-        own = (object,)
-    return boolean(isinstance(x.type, cls) or any(issubclass(mine, cls) for mine in own))
-
-
-function(np.isscalar)(lambda b, element: boolean(element.kind != "-"))
-
-
-@function(getattr)
-def _getattr(b: Builder, x: Value, name: Value, /) -> Value:
-    return attributes.get_attribute(b, x, known_str(name, "an attribute's name"))
-
-
-@function(hasattr)
-def _hasattr(b: Builder, x: Value, name: Value, /) -> Value:
-    wanted = known_str(name, "an attribute's name")
-    try:
-        with b.inside([]):
-            attributes.get_attribute(b, x, wanted)
-    except attributes.NoAttribute:
-        return boolean(False)
-    return boolean(True)
-
-
-@function(type)
-def _type(b: Builder, x: Value, /) -> Value:
-    return static(number(b, x, "type").type.strong)

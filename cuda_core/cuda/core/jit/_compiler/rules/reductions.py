@@ -23,7 +23,14 @@ from cuda.core.jit._compiler.frontend.values import (
     known_int,
     scalar,
 )
-from cuda.core.jit._compiler.rules import builtins, mathematics, memory, operators, sequences
+from cuda.core.jit._compiler.rules import (
+    builtins,
+    mathematics,
+    memory,
+    operators,
+    sequences,
+    ufuncs,
+)
 from cuda.core.jit._compiler.rules.registry import function, method, rule_of
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Array, Scalar
@@ -134,8 +141,8 @@ _ARITHMETIC: dict[str, Reducer] = {
 _REDUCERS: dict[str, Reducer] = {
     **_ARITHMETIC,
     **{"nan" + name: partial(reducer, skip_nan=True) for name, reducer in _ARITHMETIC.items()},
-    "min amin": partial(_extreme, partial(mathematics.propagating, oc.MIN), "min"),
-    "max amax": partial(_extreme, partial(mathematics.propagating, oc.MAX), "max"),
+    "min amin": partial(_extreme, partial(ufuncs.propagating, oc.MIN), "min"),
+    "max amax": partial(_extreme, partial(ufuncs.propagating, oc.MAX), "max"),
     "nanmin": partial(_extreme, lambda b, x, y: builtins.extreme(b, oc.MIN, x, y), "nanmin"),
     "nanmax": partial(_extreme, lambda b, x, y: builtins.extreme(b, oc.MAX, x, y), "nanmax"),
     "argmin": partial(_position, "<"),

@@ -21,6 +21,7 @@ _R = TypeVar("_R", bound=Rule)
 _MODULES = (
     "builtins",
     "mathematics",
+    "ufuncs",
     "device",
     "atomics",
     "views",
