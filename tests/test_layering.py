@@ -22,7 +22,7 @@ LAYERS = [
     "_kernel _kernel_attributes _occupancy",
     "_object_code _linker _program",
     "_launch",
-    "graph _green",
+    "graph _device_resources _green",
     "_device",
     "utils system __init__ __main__",
     "jit",
@@ -30,9 +30,10 @@ LAYERS = [
 RANK = {name: rank for rank, layer in enumerate(LAYERS) for name in layer.split()}
 # Factories and conveniences that import a later layer when they are called.
 REACH_DOWN = {
-    ("_context", "_green"),  # Context.resources
+    ("_context", "_device_resources"),  # Context.resources
+    ("_context", "_green"),  # Context.create_stream
+    ("_device_resources", "_device"),  # WorkqueueResource.device
     ("_event", "_device"),  # Event.device
-    ("_green", "_device"),  # WorkqueueResource.device
     ("_memory.places", "_device"),  # Locations that are reported as Devices.
     ("_memory.view_copy", "_launch"),  # A strided copy is a kernel.
     ("_memory.view_copy", "_program"),

@@ -12,7 +12,7 @@ from cuda.core import (
     WorkqueueResourceOptions,
     launch,
 )
-from cuda.core._green import _groups
+from cuda.core._device_resources import _groups
 from cuda.core._utils.cuda_utils import handle_return
 from cuda.core._utils.features import has_cuda
 from support import kernel_from

@@ -12,15 +12,15 @@ _INDEPENDENT = True
 _EXPORTS = {
     "_context": ("Context",),
     "_device": ("Device",),
-    "_event": ("Event", "EventOptions"),
-    "_green": (
-        "ContextOptions",
+    "_device_resources": (
         "DeviceResources",
         "SMResource",
         "SMResourceOptions",
         "WorkqueueResource",
         "WorkqueueResourceOptions",
     ),
+    "_event": ("Event", "EventOptions"),
+    "_green": ("ContextOptions",),
     "_kernel": ("Kernel",),
     "_launch.config": ("LaunchConfig",),
     "_launch.host": ("HOST_COPY_FN", "host_launch", "pack_host_copy_args"),

@@ -1,15 +1,15 @@
 # Written by tools/make_stubs.py. Do not edit.
 from cuda.core._context import Context
 from cuda.core._device import Device
-from cuda.core._event import Event, EventOptions
-from cuda.core._green import (
-    ContextOptions,
+from cuda.core._device_resources import (
     DeviceResources,
     SMResource,
     SMResourceOptions,
     WorkqueueResource,
     WorkqueueResourceOptions,
 )
+from cuda.core._event import Event, EventOptions
+from cuda.core._green import ContextOptions
 from cuda.core._kernel import Kernel
 from cuda.core._launch.config import LaunchConfig
 from cuda.core._launch.host import HOST_COPY_FN, host_launch, pack_host_copy_args

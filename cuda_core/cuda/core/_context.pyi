@@ -4,7 +4,7 @@
 import weakref
 from typing import Any, Final
 
-from cuda.core._green import DeviceResources
+from cuda.core._device_resources import DeviceResources
 from cuda.core._handle import Handle
 from cuda.core._stream import Stream, StreamOptions
 

@@ -13,7 +13,7 @@ from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import is_integer
 
 if TYPE_CHECKING:
-    from cuda.core._green import DeviceResources
+    from cuda.core._device_resources import DeviceResources
     from cuda.core._stream import Stream, StreamOptions
 
 # By ordinal. Each is retained once and never released: other libraries share it.
@@ -52,7 +52,7 @@ cdef class Context:
     @property
     def resources(self) -> DeviceResources:
         """The part of the device that the context runs on."""
-        from cuda.core._green import resources_of
+        from cuda.core._device_resources import resources_of
 
         cdef Handle handle = opened(self._h, "Context")
         return resources_of(handle.device, handle)

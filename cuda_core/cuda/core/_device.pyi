@@ -5,8 +5,9 @@ from typing import Any, Self
 
 from cuda.core._context import Context
 from cuda.core._device_properties import DeviceProperties
+from cuda.core._device_resources import DeviceResources
 from cuda.core._event import Event, EventOptions
-from cuda.core._green import ContextOptions, DeviceResources
+from cuda.core._green import ContextOptions
 from cuda.core._memory.buffer import Buffer, MemoryResource
 from cuda.core._stream import Stream, StreamOptions
 from cuda.core._utils.cuda_utils import ComputeCapability

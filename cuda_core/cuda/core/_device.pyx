@@ -33,7 +33,8 @@ from cuda.core._utils.pickling import check_version
 from cuda.core.typing import IsStreamType
 
 if TYPE_CHECKING:
-    from cuda.core._green import ContextOptions, DeviceResources
+    from cuda.core._device_resources import DeviceResources
+    from cuda.core._green import ContextOptions
     from cuda.core.graph import GraphBuilder
 
 cdef object per_thread = threading.local()
@@ -117,7 +118,7 @@ cdef class _Device:
     @property
     def resources(self) -> DeviceResources:
         """The multiprocessors and work queues that green contexts can share out."""
-        from cuda.core._green import resources_of
+        from cuda.core._device_resources import resources_of
 
         return resources_of(self._id, None)
 

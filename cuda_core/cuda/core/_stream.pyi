@@ -6,8 +6,8 @@ from typing import Any, Final
 
 from cuda.core._context import Context
 from cuda.core._device import Device
+from cuda.core._device_resources import DeviceResources
 from cuda.core._event import Event, EventOptions
-from cuda.core._green import DeviceResources
 from cuda.core._handle import Handle
 from cuda.core._utils.pickling import Options
 from cuda.core.graph import GraphBuilder

@@ -27,8 +27,8 @@ from cuda.core._utils.pickling import Options
 if TYPE_CHECKING:
     from cuda.core._context import Context
     from cuda.core._device import Device
+    from cuda.core._device_resources import DeviceResources
     from cuda.core._event import EventOptions
-    from cuda.core._green import DeviceResources
     from cuda.core.graph import GraphBuilder
     from cuda.core.typing import IsStreamType
 

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Protocol, SupportsInt, TypeAlias, runtime_checkable
 
 if TYPE_CHECKING:
-    from cuda.core._green import SMResource, WorkqueueResource
+    from cuda.core._device_resources import SMResource, WorkqueueResource
 
 __all__ = [
     "CompilerBackendType",

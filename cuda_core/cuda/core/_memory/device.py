@@ -7,15 +7,13 @@ from typing import Any, Self, SupportsInt
 
 from cuda.core._context import device_ordinal
 from cuda.core._device_properties import DeviceProperties
-from cuda.core._handle import Handle, Scope
-from cuda.core._memory.attributes import PoolAttributes
 from cuda.core._memory.buffer import MemoryResource
+from cuda.core._memory.driver_pools import device_pool, new_pool
 from cuda.core._memory.ipc import POSIX_FD, IPCAllocationHandle
 from cuda.core._memory.legacy import PlainDeviceMemoryResource
 from cuda.core._memory.peers import Devices, PeerAccessibleBySetProxy, ordinal_of
 from cuda.core._memory.places import DEVICE, PINNED, Place, require
-from cuda.core._memory.pooled import ShareablePool, new_pool
-from cuda.core._utils.bindings import cu
+from cuda.core._memory.pooled import ShareablePool
 from cuda.core._utils.checks import as_options
 from cuda.core._utils.pickling import Options
 
@@ -31,16 +29,6 @@ class DeviceMemoryResourceOptions(Options):
 
     ipc_enabled: bool = False
     max_size: int = 0
-
-
-def _shared_pool(device: int) -> Handle:
-    with Scope():
-        pool = Handle(int(cu.cuDeviceGetMemPool(device)))
-    # By default a pool empties itself at each synchronise, which makes allocation slow.
-    attributes = PoolAttributes(pool)
-    if attributes.release_threshold == 0:
-        attributes.release_threshold = 2**64 - 1
-    return pool
 
 
 class DeviceMemoryResource(ShareablePool):
@@ -62,7 +50,7 @@ class DeviceMemoryResource(ShareablePool):
         if chosen.ipc_enabled and not handle_types & POSIX_FD:
             raise RuntimeError(f"IPC is not available: device {device} cannot export its pools")
         if options is None:
-            pool = _shared_pool(device)
+            pool = device_pool(device)
         else:
             pool = new_pool(Place(DEVICE, device), PINNED, chosen.ipc_enabled, chosen.max_size)
         pool.device = device

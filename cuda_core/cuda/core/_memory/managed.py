@@ -11,6 +11,7 @@ from cuda.core._context import device_count, device_ordinal
 from cuda.core._memory import places
 from cuda.core._memory.batch import discard_batch, discard_prefetch_batch, managed_extent
 from cuda.core._memory.buffer import Buffer, MemoryResource, adopt_memory
+from cuda.core._memory.driver_pools import current_pool, new_pool
 from cuda.core._memory.host import Host
 from cuda.core._memory.places import (
     DEVICE,
@@ -22,7 +23,7 @@ from cuda.core._memory.places import (
     place_of,
     scope_on,
 )
-from cuda.core._memory.pooled import PooledResource, current_pool, new_pool
+from cuda.core._memory.pooled import PooledResource
 from cuda.core._stream import stream_handle
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_int, as_member, as_options

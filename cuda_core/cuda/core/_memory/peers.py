@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from cuda.core._context import device_count, device_ordinal
 from cuda.core._handle import Scope
+from cuda.core._memory.driver_pools import set_access
 from cuda.core._memory.places import DEVICE, NO_ACCESS, READ_WRITE, Place, device_at
 from cuda.core._memory.pool import MemoryPool
-from cuda.core._memory.pooled import set_access
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.live_set import LiveSet
 

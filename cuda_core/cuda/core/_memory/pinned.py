@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from cuda.core._context import device_ordinal
+from cuda.core._memory.driver_pools import current_pool, new_pool, set_access
 from cuda.core._memory.ipc import IPCAllocationHandle
 from cuda.core._memory.places import (
     HOST,
@@ -16,7 +17,7 @@ from cuda.core._memory.places import (
     nearest_numa_node,
     require,
 )
-from cuda.core._memory.pooled import ShareablePool, current_pool, new_pool, set_access
+from cuda.core._memory.pooled import ShareablePool
 from cuda.core._utils.checks import as_int, as_options
 from cuda.core._utils.pickling import Options
 

@@ -1,4 +1,4 @@
-"""Making a pool, and sharing it with other processes."""
+"""What the pooled resources have in common, such as sharing with other processes."""
 
 from __future__ import annotations
 
@@ -11,17 +11,15 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 from cuda.core._handle import Handle, Scope
 from cuda.core._memory import ipc
 from cuda.core._memory.attributes import PoolAttributes
-from cuda.core._memory.buffer import NOT_SHAREABLE, Buffer, as_size, wrap_memory
+from cuda.core._memory.buffer import NOT_SHAREABLE, Buffer, wrap_memory
+from cuda.core._memory.driver_pools import set_access
 from cuda.core._memory.ipc import IPCAllocationHandle, IPCBufferDescriptor
 from cuda.core._memory.places import (
-    DEVICE,
     READ_WRITE,
-    Place,
     PlacedResource,
-    access_list,
     device_at,
 )
-from cuda.core._memory.pool import MemoryPool, max_sizes
+from cuda.core._memory.pool import MemoryPool
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import expect, is_integer
 from cuda.core._utils.pickling import check_version
@@ -30,32 +28,6 @@ from cuda.core.typing import IsStreamType
 _registry: WeakValueDictionary[UUID, ShareablePool] = WeakValueDictionary()
 _exporters: WeakValueDictionary[UUID, ShareablePool] = WeakValueDictionary()
 _importing = threading.RLock()
-
-
-def current_pool(place: Place, kind: int) -> Handle:
-    """Return the pool that the whole process uses for this kind of memory."""
-    with Scope():
-        return Handle(int(cu.cuMemGetMemPool(place.struct(), cu.CUmemAllocationType(kind))))
-
-
-def new_pool(place: Place, kind: int, shared: bool = False, max_size: int = 0) -> Handle:
-    """Make a pool."""
-    properties = cu.CUmemPoolProps()
-    place.struct(properties.location)
-    properties.allocType = cu.CUmemAllocationType(kind)
-    properties.handleTypes = cu.CUmemAllocationHandleType(ipc.POSIX_FD if shared else 0)
-    properties.maxSize = limit = as_size(max_size)
-    with Scope():
-        pool = Handle(int(cu.cuMemPoolCreate(properties)), cu.cuMemPoolDestroy)
-    max_sizes[pool] = limit
-    return pool
-
-
-def set_access(pool: Handle, grants: dict[int, int]) -> None:
-    """Say what each of these devices may do with the pool's memory."""
-    places = {Place(DEVICE, device): flags for device, flags in grants.items()}
-    with Scope():
-        cu.cuMemPoolSetAccess(pool.raw, *access_list(places))
 
 
 class PooledResource(PlacedResource, MemoryPool):
