@@ -15,7 +15,7 @@ from cuda.core._utils.cuda_utils import handle_return
 from cuda.core.jit import _streams, config
 from cuda.core.jit._ordering import SetUp, active_context
 
-# The limits that the CPU target keeps to.
+# What the CPU target keeps to and can do. Its other attributes are 0.
 _CPU_ATTRIBUTES = {
     "MAX_THREADS_PER_BLOCK": 1024,
     "MAX_BLOCK_DIM_X": 1024,
@@ -34,7 +34,12 @@ _CPU_ATTRIBUTES = {
     "WARP_SIZE": 32,
     "COMPUTE_CAPABILITY_MAJOR": 7,
     "COMPUTE_CAPABILITY_MINOR": 5,
+    "MAX_REGISTERS_PER_MULTIPROCESSOR": 65536,
+    "MAX_BLOCKS_PER_MULTIPROCESSOR": 16,
     "COOPERATIVE_LAUNCH": 1,
+    "CAN_MAP_HOST_MEMORY": 1,
+    "MANAGED_MEMORY": 1,
+    "UNIFIED_ADDRESSING": 1,
 }
 _OLD_NAMES = {"MAX_THREADS_PER_MULTI_PROCESSOR": "MAX_THREADS_PER_MULTIPROCESSOR"}
 
@@ -100,13 +105,12 @@ class Device:
 
     def __getattr__(self, name: str) -> int:
         name = _OLD_NAMES.get(name, name)
-        if name.isupper() and self._core is not None:
-            attribute = getattr(_driver().CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}", None)
-            if attribute is not None:
-                return handle_return(_driver().cuDeviceGetAttribute(attribute, self.id))
-        elif name in _CPU_ATTRIBUTES:
-            return _CPU_ATTRIBUTES[name]
-        raise AttributeError(f"this device has no attribute {name!r}")
+        attribute = getattr(_driver().CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}", None)
+        if attribute is None:
+            raise AttributeError(f"this device has no attribute {name!r}")
+        if self._core is None:
+            return _CPU_ATTRIBUTES.get(name, 0)
+        return handle_return(_driver().cuDeviceGetAttribute(attribute, self.id))
 
     def get_primary_context(self) -> Context:
         """Return the device's context."""
