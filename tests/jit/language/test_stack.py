@@ -111,6 +111,18 @@ def test_the_frames_that_are_held_back(allocates):
     assert allocates or frames(lambda n: gcd(n, 360))[1] == 0
 
 
+@in_child(CUDA_CORE_LINKER="driver", CUDA_CORE_JIT_TARGET="cpu")
+def test_frames_are_known_under_the_drivers_linker():
+    @cuda.jit(nrt=True, cache=False)
+    def kernel(out):
+        out[0] = large_caller(out[0]) + np.ones(out[0]).sum()
+
+    found = kernel.compile("(i8[::1],)")
+    own, others = found._build("sm_90").stack_frames()
+    assert own >= 4000 > others > 0
+    assert found.report().local_bytes >= 4000
+
+
 @pytest.mark.gpu
 @in_child()
 def test_a_raised_limit_gives_more_room():

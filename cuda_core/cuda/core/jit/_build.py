@@ -41,24 +41,15 @@ def kernel_and_inputs(
 
 
 class Build:
-    """Builds one function, and what it links, for one architecture.
-
-    With `verbose`, nothing is cached and `log` gets what the assembler says of the result.
-    """
+    """Builds one function, and what it links, for one architecture."""
 
     def __init__(
-        self,
-        compiled: Compiled,
-        inputs: Sequence[Input],
-        options: JitOptions,
-        arch: str,
-        verbose: bool = False,
+        self, compiled: Compiled, inputs: Sequence[Input], options: JitOptions, arch: str
     ) -> None:
         self._compiled, self._inputs, self._options, self._arch = compiled, inputs, options, arch
-        self._verbose = verbose
-        self.log = io.StringIO()
+        self._verbose, self._log = False, io.StringIO()
         self._cache = None
-        if options.cache and config.CACHE_SIZE and not verbose:
+        if options.cache and config.CACHE_SIZE:
             self._cache = FileStreamProgramCache(max_size_bytes=config.CACHE_SIZE)
         self._shared: dict[str, Any] = {
             "arch": arch,
@@ -83,7 +74,7 @@ class Build:
             options["device_code_optimize"] = True
         if self._verbose and target == "cubin":
             options |= _STATISTICS
-        return Program(source, "c++", options).compile(target, logs=self.log, cache=self._cache)
+        return Program(source, "c++", options).compile(target, logs=self._log, cache=self._cache)
 
     def own(self, target: str, relocatable: bool = False) -> ObjectCode:
         """Return the function alone, as "cubin", "ptx" or "ltoir"."""
@@ -134,6 +125,18 @@ class Build:
                 warnings.warn(_MISCOMPILED.format(self._compiled.entry), RuntimeWarning, 2)
         return code
 
+    def assembler_log(self) -> str:
+        """Build again, and return what the assembler says of registers, spills and frames."""
+        build = Build(self._compiled, self._inputs, self._options, self._arch)
+        build._verbose, build._cache = True, None
+        if self.is_linked and Linker.which_backend() != "nvJitLink":
+            # The driver's log cannot be relied on for these, so NVRTC assembles the same code.
+            build.own("cubin")
+            build.others("cubin")
+        else:
+            build.linked()
+        return build._log.getvalue()
+
     def stack_frames(self) -> tuple[int, int]:
         """Return the bytes of the kernel's stack frame, and of all other functions' together."""
         if self._cache is None:
@@ -147,10 +150,7 @@ class Build:
         return sizes
 
     def _logged_frames(self) -> tuple[int, int]:
-        """Build again, since only the assembler's log has the frames of device functions."""
-        verbose = Build(self._compiled, self._inputs, self._options, self._arch, verbose=True)
-        verbose.linked()
-        frames = {name: int(size) for name, size in _FRAME.findall(verbose.log.getvalue())}
+        frames = {name: int(size) for name, size in _FRAME.findall(self.assembler_log())}
         return frames.pop(self._compiled.entry, 0), sum(frames.values())
 
     def _link(
@@ -166,5 +166,5 @@ class Build:
             options |= _FAST_MATH
         linker = Linker(*codes, options=options)
         code = linker.link(target, cache=self._cache)
-        self.log.write(linker.get_info_log())
+        self._log.write(linker.get_info_log())
         return code

@@ -61,8 +61,8 @@ class Specialization:
                 self._general = general
             return self._general or self
 
-    def _build(self, arch: str, verbose: bool = False) -> Build:
-        return Build(self._compiled, self._inputs, self._options, arch, verbose)
+    def _build(self, arch: str) -> Build:
+        return Build(self._compiled, self._inputs, self._options, arch)
 
     def _kernel_on(self, device: int) -> Kernel:
         """Return the Kernel that launches on this device use."""
@@ -122,9 +122,7 @@ class Specialization:
         return each * Device().properties.multiprocessor_count
 
     def _figures(self) -> dict[str, int]:
-        build = self._build(current_arch(), verbose=True)
-        build.linked()
-        return figures_in(build.log.getvalue())
+        return figures_in(self._build(current_arch()).assembler_log())
 
     @property
     def regs_per_thread(self) -> int:
