@@ -290,3 +290,32 @@ def test_a_counted_loop_makes_the_rounds_of_its_range(target):
         out, expected = np.zeros(2, np.int64), range(*case)
         launch(rounds, 1, 1, out, *case)
         assert out.tolist() == [len(expected), expected[-1] if expected else 0]
+
+
+@pytest.mark.parametrize(
+    ("call", "faults"),
+    {
+        "count(mine)": True,
+        "count(a); twice(mine[1:])": True,
+        "count(same(mine))": True,
+        "count(a); twice(cuda.shared.array(2, np.int32))": False,
+        "count(mine if a[0] > 9 else a)": False,
+        "count(mine if a[0] > 9 else np.zeros(a[1], np.int32))": False,
+        "count(or_new(mine, a[0]))": False,
+    }.items(),
+)
+def test_an_atomic_that_must_be_on_a_local_array_is_refused(call, faults):
+    source = f"""
+        def count(x): cuda.atomic.add(x, 0, 1)
+        def twice(x): count(x); count(x)
+        def same(x): return x
+        def or_new(x, n): return np.zeros(n, np.int32) if n else x
+        def kernel(a):
+            mine = cuda.local.array(2, np.int32)
+            {call}
+    """
+    if faults:
+        with pytest.raises(cuda.TypingError, match=r"(?s)to a local array.*def count"):
+            generated(source, "(i4[::1],)")
+    else:
+        assert "atomicAdd" in generated(source, "(i4[::1],)").source

@@ -68,6 +68,7 @@ def refusal(body, **names):
         "cuda.atomic.add(m, 0, 1)": "needs an integer for each axis",
         "cuda.atomic.xor(a, 0, 1)": "takes an array of int32, int64, uint32, uint64; got float32",
         "cuda.atomic.add(cuda.local.array(1, np.int32), 0, 1)": "cannot do this to a local array",
+        "cuda.stwt(cuda.shared.array(1, np.int32), 0, 1)": "cannot do this to a shared",
         "cuda.const.array_like(x)": "expected an array, got float64",
         "cuda.stcg(TABLE, 0, 1)": "captured from the host is a constant",
         "cuda.carray(a, 3)": "expected a pointer, got array(float32, 1d, C)",

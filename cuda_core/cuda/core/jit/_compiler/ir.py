@@ -91,6 +91,7 @@ class Opcode:
     bounds: tuple[int, int] | None = None  # the least and greatest result
     sources: tuple[str, ...] = ()  # pieces of C++ that must come before the kernel, once each
     external: Any = None  # the ExternalFunction that it calls
+    faults_in: tuple[str, ...] = ()  # the spaces that its first operand must not point into
 
 
 Block = list["Stmt"]

@@ -79,6 +79,7 @@ class _Compilation:
         self.statements = [(f, stmt) for f in self.functions for stmt in ir.walk(f.body)]
         self.ops = [(f, stmt) for f, stmt in self.statements if isinstance(stmt, ir.Op)]
         self.synchronising = {f for f, op in self.ops if op.opcode is oc.GRID_SYNC}
+        self.written = pointers.written_parameters(self.functions)
         self._mark_callers()
         self.module = Module(self.functions, self.counts)
 
@@ -215,9 +216,8 @@ def compile_kernel(
         head = f'extern "C" __global__ void {f"__launch_bounds__({bounds}) " * bool(bounds)}{name}'
         definitions = job.device_functions(job.functions[:-1])
         definitions.append(emitter.definition(f"{head}({', '.join(declared)})", prologue.strip()))
-        changed = pointers.written_parameters(job.functions)
         written = frozenset(
-            path for p, (field, path, _) in meaning.items() if p in changed and field == "data"
+            path for p, (field, path, _) in meaning.items() if p in job.written and field == "data"
         )
         compiled = job.finish(definitions, name, signature, needs_nrt, parameters, written)
     if not small:

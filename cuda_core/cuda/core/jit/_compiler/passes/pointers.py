@@ -10,7 +10,7 @@ from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler import opcodes as oc
 from cuda.core.jit._compiler.rules.memory import WRITES_FIRST
 from cuda.core.jit.errors import TypingError
-from cuda.core.jit.types import CPointer, boolean
+from cuda.core.jit.types import CPointer, boolean, voidptr
 
 
 @dataclass
@@ -19,6 +19,8 @@ class _Summary:
 
     written: set[object] = field(default_factory=set)
     returned: dict[int, set[object]] = field(default_factory=dict)
+    #: Operations that fault in some spaces, each with the only origins that its pointer can have.
+    demands: set[tuple[ir.Function, ir.Op, frozenset[object]]] = field(default_factory=set)
 
 
 def _pointers(atoms: list) -> list:
@@ -29,6 +31,7 @@ def _summarise(function: ir.Function, summaries: dict[ir.Function, _Summary]) ->
     feeds: dict[ir.Atom, list[ir.Atom]] = defaultdict(list)  # a slot, and what it is made from
     written: list[ir.Atom] = []
     returned: dict[int, list[ir.Atom]] = defaultdict(list)
+    demands: list[tuple[ir.Function, ir.Op, list[ir.Atom]]] = []
     for stmt in ir.walk(function.body):
         given = _pointers(stmt.args)
         if not given:
@@ -42,7 +45,13 @@ def _summarise(function: ir.Function, summaries: dict[ir.Function, _Summary]) ->
             written += [arg for param, arg in passed.items() if param in summary.written]
             for position, origins in summary.returned.items():
                 feeds[stmt.dests[position]] += [a for p, a in passed.items() if p in origins]
+                others = origins.difference(stmt.callee.params)
+                feeds[stmt.dests[position]] += [ir.Const(voidptr, other) for other in others]
+            for owner, op, only in summary.demands:
+                demands.append((owner, op, [a for p, a in passed.items() if p in only]))
         elif isinstance(stmt, ir.Op):
+            if stmt.opcode.faults_in:
+                demands.append((function, stmt, given[:1]))
             made = _pointers(stmt.dests)
             for dest in made:
                 feeds[dest] += given
@@ -52,22 +61,42 @@ def _summarise(function: ir.Function, summaries: dict[ir.Function, _Summary]) ->
                 written += given[:1] if stmt.opcode in WRITES_FIRST else given
 
     def origins_of(atoms: list[ir.Atom]) -> set[object]:
+        """Return parameters and constants, and None for memory that came from anywhere else."""
         seen, work = set(), list(atoms)
         while work:
             atom = work.pop()
             if atom not in seen:
                 seen.add(atom)
                 work += feeds.get(atom, ())
-        constants = {atom.value for atom in seen if isinstance(atom, ir.Const)}
-        return constants | seen.intersection(function.params)
+        return {
+            atom.value if isinstance(atom, ir.Const) else atom if atom in function.params else None
+            for atom in seen
+            if not feeds.get(atom)
+        }
 
-    return _Summary(
-        origins_of(written), {i: origins_of(atoms) for i, atoms in returned.items() if atoms}
-    )
+    open_demands = set()
+    for owner, op, atoms in demands:
+        origins = origins_of(atoms)
+        params = frozenset(origins.intersection(function.params))
+        spaces = [getattr(origin, "space", "") for origin in origins - params]
+        if all(space in op.opcode.faults_in for space in spaces):
+            if params:
+                open_demands.add((owner, op, params))
+            elif spaces:
+                space = min(spaces).replace("dynamic", "shared")
+                error = TypingError(f"a GPU cannot do this to a {space} array")
+                error.frames.append(owner.source.frame(op.line))
+                raise error
+
+    results = {i: origins_of(atoms) for i, atoms in returned.items() if atoms}
+    return _Summary(origins_of(written), results, open_demands)
 
 
 def written_parameters(functions: list[ir.Function]) -> set[object]:
-    """Return the parameters of the last function through which it may write."""
+    """Return the parameters of the last function through which it may write.
+
+    Refuses an operation whose pointer is certain to be into a space where it faults.
+    """
     summaries: dict[ir.Function, _Summary] = {}
     while True:
         before = dict(summaries)

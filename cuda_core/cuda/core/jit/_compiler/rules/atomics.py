@@ -51,7 +51,8 @@ def _update(b: Builder, name: str, pointer: ir.Atom, *operands: ir.Atom) -> ir.A
                 args = [b.op(oc.CAST, types.CPointer(word), pointer)]
                 args += [b.op(reinterpret, word, operand) for operand in operands]
             call = f"{c_name}({', '.join(f'{{{i}}}' for i in range(len(args)))})"
-            old = b.op(ir.Opcode(f"atomic.{name}", call, ir.Effect.WRITE), word, *args)
+            opcode = ir.Opcode(f"atomic.{name}", call, ir.Effect.WRITE, faults_in=("local",))
+            old = b.op(opcode, word, *args)
             return old if word is t else b.op(reinterpret, t, old)
     known = sorted(
         str(types.from_dtype(c)) for codes in _FUNCTIONS[name] for c in codes.lstrip("~").split()

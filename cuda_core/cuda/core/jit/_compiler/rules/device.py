@@ -159,14 +159,14 @@ def _hinted(name: str, b: Builder, array: Value, key: Value, *value: Value) -> V
         raise TypingError(f"{name} cannot take elements of type {t}")
     bits = types.from_dtype(f"u{t.itemsize}")
     pointer = b.op(oc.CAST, CPointer(bits), pointer)
+    opcode = partial(Opcode, name, faults_in=("local", "shared", "dynamic", "constant"))
     if value:
         memory.require_writable(view)
         word = b.op(oc.BITCAST, bits, b.number(value[0], t))
-        b.emit(Opcode(name, f"__{name}({{0}}, {{1}})", Effect.WRITE), [], pointer, word)
+        b.emit(opcode(f"__{name}({{0}}, {{1}})", Effect.WRITE), [], pointer, word)
         return NONE
-    return scalar(
-        b.op(oc.BITCAST, t, b.op(Opcode(name, f"__{name}({{0}})", Effect.READ), bits, pointer))
-    )
+    word = b.op(opcode(f"__{name}({{0}})", Effect.READ), bits, pointer)
+    return scalar(b.op(oc.BITCAST, t, word))
 
 
 for _hint in "ldca ldcg ldcs ldlu ldcv stcg stcs stwb stwt".split():

@@ -114,8 +114,6 @@ def element_pointer(b: Builder, base: Value, key: Value) -> tuple[View, Atom]:
         )
     if not view.type.aligned:
         raise TypingError(f"this needs aligned elements, got {base.type}")
-    if getattr(b.origin(view.data), "space", "") == "local":
-        raise TypingError("a GPU cannot do this to a local array, which no other thread can see")
     b.unit.needs_real_heap |= view.type.owned
     return view, memory.offset(b, *memory.locate(b, view, indices))
 
