@@ -306,3 +306,43 @@ def test_match():
             case other, False:
                 return first, other
         return first, 99
+
+
+def test_a_literal_start_follows_a_uint64_through_a_loop():
+    @like_python(np.array([[3, 2**63 + 5], [7, 2**64 - 1]], np.uint64))
+    def _(a):
+        best = found = deep = 0
+        for i in range(2):
+            if a[0, i] > best:
+                best = a[0, i]
+            a[0, i] = best
+        for x in a[1]:
+            if x > 7:
+                found = x
+                break
+        for row in a:
+            for x in row:
+                if x > deep:
+                    deep = x
+        return best, found, deep
+
+    @like_python(np.uint64(2**63))
+    def _(big):
+        x = 0
+        while True:  # The uint64 never meets the literal, so this counts down as an int64.
+            x -= 1
+            if x < -2:
+                x = big
+                break
+        return x
+
+    def signed_too(a):
+        best = 0
+        for i in range(2):
+            best = -1 if i else best
+            if a[i] > best:
+                best = a[i]
+        return best
+
+    with pytest.raises(cuda.TypingError, match="uint64"):
+        on_device(signed_too)(np.zeros(2, np.uint64))

@@ -58,14 +58,16 @@ def ufunc(*given: Scalar) -> Scalar:
     return functools.reduce(common, given)
 
 
+def can_be_unsigned(value: Value) -> bool:
+    return value.kind == "i" and value.known is not None and value.known >= 0
+
+
 def literal_types(values: Sequence[Value]) -> list[Any]:
     """Return the values' types, where an integer literal that is not negative follows a uint64."""
     found = [value.type for value in values]
-    if uint64 in found:
-        for position, value in enumerate(values):
-            if value.kind == "i" and value.known is not None and value.known >= 0:
-                found[position] = uint64
-    return found
+    if uint64 not in found:
+        return found
+    return [uint64 if can_be_unsigned(value) else value.type for value in values]
 
 
 def join_values(values: Sequence[Value]) -> Type:

@@ -289,11 +289,16 @@ class Lowering(Expressions):
             self.env.update(dict.fromkeys(self.flow.assigned[node]))
             self.env.update({n: Value(t, self.slots_of(n, t)) for n, t in head.items()})
 
+        literals = {n for n, v in entry.values.items() if v and promotion.can_be_unsigned(v)}
         for _ in range(16 + 4 * len(names)):
             enter()
             loop = _Loop(node, make())
+            self.clashed -= literals
             self._round(loop, lambda: begin(loop))  # noqa: B023
-            if not self._widen(head, entry, loop.repeats):
+            if not (
+                self._follow_unsigned(head, literals, loop)
+                or self._widen(head, entry, loop.repeats)
+            ):
                 break
             for found, mark in zip(earlier, marks, strict=True):
                 del found[mark:]
@@ -310,6 +315,18 @@ class Lowering(Expressions):
         enter()
         return loop
 
+    def _follow_unsigned(self, head: dict[str, Type], literals: set[str], loop: _Loop) -> bool:
+        """Make a uint64 of each name that starts as a literal and clashes with one. Say if any."""
+        signed = {name for name in literals if getattr(head[name], "kind", "") == "i"}
+        runs_out = isinstance(loop.node, ast.For) and not loop.node.orelse
+        for name in signed.intersection(self.flow.after[loop.node]):
+            values = [value for edge in loop.exits if (value := edge.values[name])]
+            values += [Value(head[name], self.slots_of(name, head[name]))] * runs_out
+            if values:
+                self.joined_type(name, values)
+        head.update(dict.fromkeys(signed & self.clashed, types.uint64))
+        return not signed.isdisjoint(self.clashed)
+
     def _widen(self, head: dict[str, Type], entry: Edge, repeats: list[Edge]) -> bool:
         """Make the types at the loop's head hold what comes round. Say whether any changed."""
         before = dict(head)
@@ -320,7 +337,7 @@ class Lowering(Expressions):
             elif name in head:
                 values.insert(0, Value(head[name], self.slots_of(name, head[name])))
             if values:
-                head[name] = promotion.join_values(values)
+                head[name] = self.joined_type(name, values)
         return head != before
 
     def _unroll(self, node: ast.For, items: sequences.Items) -> None:

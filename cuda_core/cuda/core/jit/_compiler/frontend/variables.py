@@ -13,7 +13,7 @@ from cuda.core.jit._compiler.frontend.builder import Builder, PathEnds
 from cuda.core.jit._compiler.frontend.values import Conflict, Value, layout
 from cuda.core.jit._compiler.limits import LimitError
 from cuda.core.jit.errors import TypingError
-from cuda.core.jit.types import Type
+from cuda.core.jit.types import Type, uint64
 
 if TYPE_CHECKING:
     from cuda.core.jit._compiler.frontend.unit import Unit
@@ -38,6 +38,7 @@ class Variables(Builder):
         self.slots: dict[tuple[str, Type], tuple[ir.Slot, ...]] = {}
         #: An error only ends its path: it may be gone when a loop or a recursion is typed again.
         self.errors: list[TypingError] = []
+        self.clashed: set[str] = set()  # names that had a uint64 on one path of a Conflict
         self._unassigned: dict[TypingError, str] = {}
         self._folded: set[str] = set()  # what is assigned under constant conditions
 
@@ -137,6 +138,12 @@ class Variables(Builder):
                     self.assign(slot, atom)
         return Value(t, slots)
 
+    def joined_type(self, name: str, values: Sequence[Value]) -> Type:
+        t = promotion.join_values(values)
+        if isinstance(t, Conflict) and any(value.type is uint64 for value in values):
+            self.clashed.add(name)
+        return t
+
     def join(self, edges: Sequence[Edge], names: Iterable[str]) -> None:
         """Go on from where these paths meet."""
         if not edges:
@@ -148,7 +155,7 @@ class Variables(Builder):
                 self.env[name] = first
                 continue
             defined = [value for value in values if value]
-            t = promotion.join_values(defined)
+            t = self.joined_type(name, defined)
             keep = [False] * len(layout(t))
             if all(value and value.type is t for value in values):
                 columns = zip(*(value.atoms for value in defined), strict=True)
