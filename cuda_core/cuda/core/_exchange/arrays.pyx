@@ -153,7 +153,8 @@ cdef int read_tensor(const DLTensor* tensor, ArrayInfo* info) except -1:
     for axis in range(tensor.ndim):
         info.shape[axis] = tensor.shape[axis]
         if info.has_strides:
-            info.strides[axis] = tensor.strides[axis] * info.itemsize
+            if multiply_overflows(tensor.strides[axis], info.itemsize, &info.strides[axis]):
+                raise BufferError(f"a stride of {tensor.strides[axis]} elements is impossible")
     return finish_layout(info)
 
 
@@ -187,6 +188,7 @@ cdef int find_stream(ArrayInfo* info, DLPackExchangeAPI* table, CurrentStream* m
         stream = <void*><uintptr_t>cupy_stream(device).ptr
     elif table.current_work_stream(DL_CUDA, device, &stream):
         raise_pending()
+        raise BufferError("the array's library could not name its current stream")
     info.producer = <uintptr_t>stream or LEGACY_STREAM
     if memo != NULL:
         memo[0] = CurrentStream(protocol, table, device, info.producer)
