@@ -169,17 +169,9 @@ def test_a_malformed_interface_is_refused(change):
 
 
 def test_a_stride_that_overflows_is_refused():
-    class Huge(Legacy):
-        def __dlpack__(self, **request):
-            capsule = BASE.__dlpack__()
-            pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-            tensor = pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
-            ctypes.c_void_p.from_address(tensor + 32).value = ctypes.addressof(strides)
-            return capsule
-
     strides = (ctypes.c_int64 * 3)(2**62, 4, 1)
-    with pytest.raises(BufferError, match="stride of 4611686018427387904 elements"):
-        StridedMemoryView(Huge(BASE), -1)
+    with pytest.raises(BufferError, match=f"stride of {2**62} elements"):
+        StridedMemoryView(Legacy(BASE, (32, ctypes.c_void_p, ctypes.addressof(strides))), -1)
 
 
 def test_things_that_are_not_arrays():
