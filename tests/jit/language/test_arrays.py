@@ -193,19 +193,23 @@ def test_records(align):
     assert points[0]["inner"]["a"] == 5
 
 
-def test_a_captured_table_uses_no_heap():
+def test_a_captured_table_uses_no_heap(target):
     table = np.arange(8, dtype=np.int32) ** 2
     odd = np.array([(1, 2.5), (3, 4.5)], [("a", "i1"), ("b", "f8")])
 
-    @cuda.jit(nrt=False)
+    @cuda.jit(nrt=True)
     def kernel(out):
         i = cuda.grid(1)
         constant = cuda.const.array_like(odd)
         out[i] = table[i % 8] + constant[i % 2].b
 
-    out = np.zeros(4096)
-    launch(kernel, 16, 256, out)
-    np.testing.assert_array_equal(out, np.resize(table, 4096) + np.resize(odd["b"], 4096))
+    size, launches = (2**20, 100) if target == "cuda" else (4096, 2)
+    out = cuda.device_array(size)
+    for _ in range(launches):
+        kernel[size // 256, 256](out)
+    expected = np.resize(table, size) + np.resize(odd["b"], size)
+    np.testing.assert_array_equal(out.copy_to_host(), expected)
+    assert not any("cc_nrt" in source for source in kernel.inspect_cpp().values())
 
 
 def test_a_store_converts():
