@@ -20,6 +20,7 @@ test: $(VENV)/with-test
 
 test-gpu: $(VENV)/with-test
 	$(BIN)/python -m pytest $(PYTEST_FLAGS) -m gpu --require-gpu
+	$(BIN)/python -m pytest tests/trials/test_sanitizer.py -k alone --require-gpu
 
 test-install: $(VENV)/with-test
 	tools/check_install.sh $(abspath $(BIN))/python

@@ -26,11 +26,19 @@ def assert_clean(*arguments):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
-@pytest.mark.parametrize("name", ["histogram", "graph_solver", *(f"jit_{x}" for x in JIT_EXAMPLES)])
+@pytest.mark.parametrize("name", ["histogram", *(f"jit_{x}" for x in JIT_EXAMPLES)])
 def test_an_example_is_clean(name):
     if "torch" in name and importlib.util.find_spec("torch") is None:
         pytest.skip("needs torch")
     assert_clean(ROOT / "examples" / f"{name}.py")
+
+
+@pytest.mark.skipif(
+    "PYTEST_XDIST_WORKER" in os.environ,
+    reason="the sanitizer breaks conditional nodes while other processes use the GPU",
+)
+def test_the_graph_example_is_clean_alone():
+    assert_clean(ROOT / "examples/graph_solver.py")
 
 
 def test_the_allocator_is_clean():
