@@ -296,9 +296,9 @@ def test_weak_literals_keep_float32():
 
 @on_each_target
 def test_sinc_bit_count_and_reductions_of_a_number():
-    @like_python((0.0, 0), (0.3, -7), (-2.5, 2**62 + 1), rtol=1e-14)
+    @like_python((0.0, 0), (0.3, -7), (-2.5, 2**62 + 1), rtol=1e-14, nrt=False)
     def _(x, n):
-        return np.sinc(x), n.bit_count(), np.any(x), np.all(n), np.sum(x)
+        return np.sinc(x), n.bit_count(), np.any(x), np.all(n), np.sum(x), np.max(((x, 1), (n, 2)))
 
 
 @on_each_target

@@ -23,13 +23,15 @@ from cuda.core.jit._compiler.frontend.values import (
     scalar,
     static,
 )
-from cuda.core.jit._compiler.ir import Atom, Const
+from cuda.core.jit._compiler.ir import Atom, Const, Storage
 from cuda.core.jit._compiler.rules import indexing, memory, operators, views
 from cuda.core.jit._compiler.rules.builtins import number
 from cuda.core.jit._compiler.rules.mathematics import real_function
 from cuda.core.jit._compiler.rules.registry import function, method
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Array, Record, Scalar, float64, int64
+
+_MOST_LAID_OUT = 128  # elements
 
 
 def _element(dtype: Value, default: Scalar | Record) -> Scalar | Record:
@@ -127,6 +129,19 @@ def _array(b: Builder, object: Value, dtype: Value = NONE) -> Value:
     view = memory.allocate(b, _element(dtype, t), shape)
     indexing.fill(b, view, object)
     return view.value
+
+
+def laid_out(b: Builder, value: Value) -> View:
+    """Return a number or a tuple as an array to read at once. That seldom needs NRT."""
+    t, shape = _describe(b, value)
+    extents = [extent.value for extent in shape if isinstance(extent, Const)]
+    if len(extents) < len(shape) or math.prod(extents) > _MOST_LAID_OUT:
+        return View.of(_array(b, value))
+    t = t.strong
+    storage = Storage("local", t, math.prod(extents), t.alignment)
+    view = View(Array(t, len(shape), "C"), Const(types.CPointer(t), storage), tuple(shape))
+    indexing.fill(b, view, value)
+    return view
 
 
 @function(np.asarray)

@@ -25,13 +25,14 @@ from cuda.core.jit._compiler.frontend.values import (
 )
 from cuda.core.jit._compiler.rules import (
     builtins,
+    creation,
     mathematics,
     memory,
     operators,
     sequences,
     ufuncs,
 )
-from cuda.core.jit._compiler.rules.registry import function, method, rule_of
+from cuda.core.jit._compiler.rules.registry import function, method
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Array, Scalar
 
@@ -39,7 +40,7 @@ Reducer = Callable[..., Value]
 
 
 def _numbers(b: Builder, a: Value) -> View:
-    view = View.of(rule_of(np.array)(b, a) if isinstance(a.type, types.Tuple | Scalar) else a)
+    view = creation.laid_out(b, a) if isinstance(a.type, types.Tuple | Scalar) else View.of(a)
     if not isinstance(view.type.dtype, Scalar):
         raise TypingError(f"expected an array of numbers, got {a.type}")
     return view
