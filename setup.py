@@ -1,6 +1,7 @@
 """Builds the Cython extensions. All other metadata is in pyproject.toml."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -16,6 +17,19 @@ DIRECTIVES = {
     "annotation_typing": False,  # Annotations are for the stubs; C types are declared with cdef.
     "auto_pickle": False,  # A raw handle must never reach a pickle.
 }
+# An assignment to an attribute, as Cython 3.3.0 writes it: drop the old value, then store the new.
+DROP_THEN_STORE = re.compile(r"__Pyx_DECREF\((?:\(PyObject \*\))?(.*->\w+)\);\n +\1 = (.*);")
+
+
+def store_before_dropping(source: Path) -> None:
+    """Swap the two, as later versions do.
+
+    Dropping a resource can release the GIL or run Python. Whoever then read the attribute would
+    get an object that is being destroyed.
+    """
+    text, count = DROP_THEN_STORE.subn(r"__Pyx_DECREF_SET(\1, \2);", source.read_text("utf-8"))
+    if count:
+        source.write_text(text, "utf-8")
 
 
 def cuda_include() -> str:
@@ -45,6 +59,7 @@ class Build(build_ext):
         sources = {extension.name: extension.sources for extension in generated}
         for extension in self.extensions:
             extension.sources = sources[extension.name]
+            store_before_dropping(Path(extension.sources[0]))
             extension.include_dirs.append(cuda_include())
         self.parallel = JOBS
         super().run()

@@ -8,7 +8,15 @@ import weakref
 import numpy as np
 import pytest
 
-from cuda.core import CUDAError, Device, DeviceMemoryResource, Stream, VirtualMemoryResource
+from cuda.core import (
+    Buffer,
+    CUDAError,
+    Device,
+    DeviceMemoryResource,
+    MemoryResource,
+    Stream,
+    VirtualMemoryResource,
+)
 from cuda.core._memory.places import DEVICE, Place
 from cuda.core._utils.bindings import cu
 from cuda.core.utils import CopyOptions, StridedMemoryView
@@ -173,3 +181,18 @@ def test_what_was_closed_can_still_be_found_in_a_set():
         thing.close()
         found.remove(thing)
     assert not found
+
+
+@on_fake_driver
+def test_an_object_is_closed_before_its_resource_is_released():
+    """Otherwise another thread could take the resource while the driver is destroying it."""
+    seen = []
+
+    class Watching(MemoryResource):
+        def deallocate(self, ptr, size, *, stream=None):
+            seen.append(buffer.is_closed)
+
+    Device(0).set_current()
+    buffer = Buffer.from_handle(4096, 8, Watching())
+    buffer.close()
+    assert seen == [True]
