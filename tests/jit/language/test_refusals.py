@@ -178,6 +178,20 @@ STATEMENTS = ["y = $", "y = $", "y = $", "a[0] = $", "m[$] = $", "y += $", "y, q
 STATEMENTS += ["if $: y = $", "for y in $: x = $", "while $: y = $", "assert $, $", "($).real = $"]
 
 
+def accepted_of(sources, namespace=NAMESPACE):
+    """Return the kernels that compile, longest first. Any error but a refusal is raised."""
+    accepted = []
+    for source in sources:
+        try:
+            accepted.append(generated(cuda.from_source(source, namespace=namespace), SIGNATURE))
+        except cuda.TypingError:
+            pass
+        except Exception as error:
+            error.add_note(source)
+            raise
+    return sorted(accepted, key=lambda c: -len(c.source))
+
+
 @pytest.mark.filterwarnings("ignore::SyntaxWarning", "ignore::DeprecationWarning")
 def test_random_programs_compile_or_are_refused():
     functions = [obj for obj, _ in registry.FUNCTIONS.values()]
@@ -195,19 +209,13 @@ def test_random_programs_compile_or_are_refused():
 
         return "".join(map(replace, form))
 
-    accepted = []
-    for _ in range(4000):
+    def program():
         body = fill(rng.choice(STATEMENTS), rng.choice((1, 1, 1, 2)))
-        source = f"{HEAD} y = {rng.choice(ATOMS[:-3])}\n {body}\n"
-        try:
-            accepted.append(generated(cuda.from_source(source, namespace=namespace), SIGNATURE))
-        except cuda.TypingError:
-            pass
-        except Exception as error:
-            error.add_note(source)
-            raise
+        return f"{HEAD} y = {rng.choice(ATOMS[:-3])}\n {body}\n"
+
+    accepted = accepted_of((program() for _ in range(4000)), namespace)
     assert len(accepted) > 400
-    for compiled in sorted(accepted, key=lambda c: -len(c.source))[:200:20]:
+    for compiled in accepted[:200:20]:
         assert cubin(compiled)
 
 
@@ -261,16 +269,8 @@ def changing_types(rng):
 
 
 def test_random_joins_compile_or_are_refused():
-    rng, accepted = random.Random(0), []
-    for _ in range(600):
-        source = changing_types(rng)
-        try:
-            accepted.append(generated(source, SIGNATURE))
-        except cuda.TypingError:
-            pass
-        except Exception as error:
-            error.add_note(source)
-            raise
+    rng = random.Random(0)
+    accepted = accepted_of(changing_types(rng) for _ in range(600))
     assert len(accepted) > 100
-    for compiled in sorted(accepted, key=lambda c: -len(c.source))[:5]:
+    for compiled in accepted[:5]:
         assert cubin(compiled)
