@@ -2,9 +2,8 @@
 
 import ast
 import importlib.util
-import os
+import linecache
 import pickle
-import time
 import types
 
 import pytest
@@ -89,7 +88,7 @@ def test_a_file_that_is_edited_after_import(tmp_path):
     module = load(path, b"def early(a):\n    a[0] = 1 + a[1]\ndef late(a):\n    a[0] = 1 + a[1]\n")
     source.remember(module.early)
     path.write_text(path.read_text().replace("+", "-"))
-    os.utime(path, (time.time() + 5,) * 2)
+    linecache.clearcache()
     assert "add(" in generated(module.early, "(i8[::1],)").dump()
     with pytest.raises(cuda.TypingError, match="has changed since it was imported"):
         stores(module.late)
@@ -114,7 +113,6 @@ def test_a_function_that_was_rewritten_is_not_taken_for_its_source():
 def test_a_notebook_cell_whose_statements_are_compiled_apart(tmp_path):
     path, scope = tmp_path / "cell.py", {}
     path.write_text("import math\ndef f(a):\n    if a[0]:\n        a[0] = math.floor(2.5)\n")
-    os.utime(path, (time.time() + 5,) * 2)
     for statement in ast.parse(path.read_text()).body:
         exec(compile(ast.Module([statement], []), str(path), "exec"), scope)
     assert stores(scope["f"]) == ["store(a, 0, 2)"]

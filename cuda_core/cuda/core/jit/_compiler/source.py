@@ -1,30 +1,44 @@
-"""Finds the syntax tree of a Python function."""
+"""Finds the syntax tree of a Python function.
+
+The code object is the truth: a text is used only if it compiles to that code object.
+"""
 
 from __future__ import annotations
 
 import ast
-import dis
-import functools
 import hashlib
+import itertools
 import linecache
+import operator
 import os
 import sys
 import textwrap
-import time
-import warnings
+import tokenize
 import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from types import CodeType
+from types import CodeType, SimpleNamespace
 from typing import Any
 
-from cuda.core.jit._compiler import limits
+from cuda.core.jit import _parsing
+from cuda.core.jit._compiler import bytecode, limits
 from cuda.core.jit.errors import TypingError
 
 FunctionNode = ast.FunctionDef | ast.Lambda
 
 _EXPORT_VERSION = 1
-_IMPORTED_AT = time.time()
+_PYTEST = "@pytest_ar"  # what rewritten assertions call the module that rewrote them
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+#: The fields that hold a name which Python mangles inside a class.
+_MANGLED = {
+    ast.Name: ("id",),
+    ast.Attribute: ("attr",),
+    ast.arg: ("arg",),
+    ast.alias: ("name", "asname"),
+    ast.FunctionDef: ("name",),
+    ast.MatchAs: ("name",),
+    ast.MatchStar: ("name",),
+}
 
 
 @dataclass(eq=False)
@@ -58,7 +72,7 @@ class _ByIdentity:
         entries[key] = weakref.ref(code, lambda _: entries.pop(key, None)), value
 
 
-_texts = _ByIdentity()
+_texts = _ByIdentity()  # lines, and the offset of their numbers
 _sources = _ByIdentity()
 
 
@@ -82,8 +96,8 @@ def from_source(
     text = textwrap.dedent(text)
     file = f"<source {hashlib.sha256(text.encode(errors='replace')).hexdigest()[:12]}>"
     try:
-        tree = ast.parse(text, file)
         code = compile(text, file, "exec", dont_inherit=True)
+        tree = _parsing.parse(text)
     except (RecursionError, MemoryError):
         raise limits.LimitError("the source is nested too deeply for Python to read") from None
     defined = [node.name for node in tree.body if isinstance(node, ast.FunctionDef)]
@@ -91,8 +105,8 @@ def from_source(
         wanted = "no function" if name is None else f"no function named {name!r}"
         raise ValueError(f"the source defines {wanted}; it has {defined}")
     lines = _split(text)
-    for inner in _code_objects(code):
-        _texts.put(inner, lines)
+    for inner in bytecode.code_objects(code):
+        _texts.put(inner, (lines, 0))
     scope = {"__name__": "<source>", **(namespace or {})}
     exec(code, scope)
     return scope[name or defined[-1]]
@@ -101,8 +115,10 @@ def from_source(
 def remember(func: Callable[..., Any]) -> None:
     """Keep the text of the function's file as it is now, in case it is edited later."""
     code = getattr(func, "__code__", None)
-    if code and _texts.get(code) is None and (lines := _read(func)):
-        _texts.put(code, lines)
+    if code and _texts.get(code) is None:
+        linecache.checkcache(code.co_filename)
+        if lines := linecache.getlines(code.co_filename, getattr(func, "__globals__", None)):
+            _texts.put(code, (lines, 0))
 
 
 def export_source(func: Callable[..., Any]) -> tuple:
@@ -116,8 +132,7 @@ def import_source(func: Callable[..., Any], data: tuple) -> None:
     if data[0] != _EXPORT_VERSION:
         raise ValueError(f"this function's source was stored in the unknown format {data[0]!r}")
     _, offset, lines = data
-    if found := _find(func.__code__, lines, offset):
-        _sources.put(func.__code__, found)
+    _texts.put(func.__code__, (lines, offset))
 
 
 def function_source(func: Callable[..., Any]) -> FunctionSource:
@@ -125,16 +140,48 @@ def function_source(func: Callable[..., Any]) -> FunctionSource:
     code = func.__code__
     source = _sources.get(code)
     if source is None:
-        lines = _texts.get(code) or _read(func)
-        source = _find_quickly(code, lines) or _find(code, lines, 0)
-        if source is None:
-            why = "has changed since it was imported" if lines else "is not available"
-            raise TypingError(
-                f"the source of {code.co_name} ({code.co_filename}) {why}. Import the function "
-                "from a file, or pass its text to cuda.from_source()"
-            )
+        try:
+            source = _search(func)
+        except RecursionError:
+            source = _search_on_a_new_stack(func)
         _sources.put(code, source)
     return source
+
+
+def _search_on_a_new_stack(func: Any) -> FunctionSource:
+    """Python's compiler shares the recursion limit with our callers, who may be near it."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(_search, func).result()
+    except RecursionError:
+        raise limits.LimitError(
+            f"the statements and expressions of {func.__code__.co_name} are nested too deeply: "
+            "split them, with variables or device functions"
+        ) from None
+
+
+def _search(func: Any) -> FunctionSource:
+    code = func.__code__
+    tried: list[list[str]] = []
+    for lines, offset in _possible_texts(func):
+        if lines and lines not in tried:
+            tried.append(lines)
+            excerpt = _own_lines(code, lines, offset)
+            if found := (excerpt and _find(func, *excerpt)) or _find(func, lines, offset):
+                return found
+    subject = f"the source of {code.co_name} ({code.co_filename})"
+    if not tried or (code.co_filename == "<string>" and not _texts.get(code)):
+        raise TypingError(
+            f"{subject} is not available. Import the function from a file, or pass its text to "
+            "cuda.from_source()"
+        )
+    raise TypingError(
+        f"{subject} has changed since it was imported, or something has rewritten its code: the "
+        "text does not compile to the function. Delete any stale .pyc file and import the module "
+        "again, or pass the text to cuda.from_source()"
+    )
 
 
 def _split(text: str) -> list[str]:
@@ -142,75 +189,35 @@ def _split(text: str) -> list[str]:
     return [line + "\n" for line in text.split("\n")]
 
 
-def _read(func: Any) -> list[str]:
+def _possible_texts(func: Any) -> Iterator[tuple[list[str], int]]:
+    """Yield each text that the function may have come from, the likeliest first."""
     code = func.__code__
     file = code.co_filename
-    if file == "<string>":
-        # It is either `python -c` or some exec(): only a comparison can tell.
-        command = sys.orig_argv[-len(sys.argv)] if sys.argv[:1] == ["-c"] else ""
-        lines = _split(command)
-        return lines if _compiles_to(lines, code) else []
-    linecache.checkcache(file)
-    lines = linecache.getlines(file, func.__globals__)
-    if not lines and hasattr(linecache, "_getlines_from_code"):  # the prompt of Python 3.13
-        lines = linecache._getlines_from_code(code)
-    try:
-        edited = os.stat(file).st_mtime > _IMPORTED_AT
-    except (OSError, ValueError):
-        edited = False
-    # pytest rewrites assertions, and so the code of a module that it has loaded never matches.
-    if edited and "@pytest_ar" not in func.__globals__ and not _compiles_to(lines, code):
-        return ["\n"]
-    return lines
+    if kept := _texts.get(code):
+        yield kept
+    yield linecache.getlines(file, func.__globals__), 0
+    if hasattr(linecache, "_getlines_from_code"):  # the prompt of Python 3.13
+        yield linecache._getlines_from_code(code), 0
+    if file == "<string>" and sys.argv[:1] == ["-c"]:
+        for argument in sys.orig_argv[1:]:
+            yield _split(argument), 0
+    # linecache goes by a file's time and size, which an edit can leave as they were.
+    if os.path.isfile(file):
+        try:
+            with tokenize.open(file) as stream:
+                lines = stream.readlines()
+        except (OSError, SyntaxError, ValueError):
+            return
+        yield lines, 0
 
 
-def _code_objects(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _code_objects(constant)
-
-
-def _essence(code: CodeType) -> list[tuple[str, str]]:
-    """Return the instructions, less what depends on the code that was compiled along with them.
-
-    Python calls ``a.b()`` in another way if the same text imports ``a``, and a notebook compiles
-    each statement of a cell apart.
-    """
-    return [
-        (
-            step.opname.replace("METHOD", "ATTR"),
-            repr(step.argval) * (step.opcode not in dis.hasjrel),
-        )
-        for step in dis.get_instructions(code)
-        if step.opname not in ("PUSH_NULL", "EXTENDED_ARG")
-        and not isinstance(step.argval, CodeType)
-    ]
-
-
-@functools.lru_cache(maxsize=4)
-def _compile_file(text: str) -> list[CodeType]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return list(_code_objects(compile(text, "<file>", "exec", dont_inherit=True)))
-    except (SyntaxError, ValueError):
-        return []
-
-
-def _compiles_to(lines: list[str], code: CodeType) -> bool:
-    return any(
-        (c.co_name, c.co_firstlineno) == (code.co_name, code.co_firstlineno)
-        and _essence(c) == _essence(code)
-        for c in _compile_file("".join(lines))
-    )
-
-
-def _find_quickly(code: CodeType, lines: list[str]) -> FunctionSource | None:
-    """Parse only the function's own lines: a long file takes longer than the whole front end."""
-    first = code.co_firstlineno
-    if code.co_name == "<lambda>" or first > len(lines):
+def _own_lines(code: CodeType, lines: list[str], offset: int) -> tuple[list[str], int] | None:
+    """Cut out the function's lines: to parse a long file takes longer than the whole front end."""
+    first = code.co_firstlineno - offset
+    if code.co_name == "<lambda>" or not 0 < first <= len(lines):
         return None
-    last = max((end for _, end, _, _ in code.co_positions() if end), default=first)
+    ends = filter(None, map(operator.itemgetter(1), code.co_positions()))
+    last = max(first, max(ends, default=0) - offset)
     indent = len(lines[first - 1]) - len(lines[first - 1].lstrip())
     # Python leaves no trace of dead code, so the body may go on past the last instruction.
     while last < len(lines):
@@ -219,56 +226,129 @@ def _find_quickly(code: CodeType, lines: list[str]) -> FunctionSource | None:
             break
         last += 1
     head = ["if 1:\n"] if indent else []
-    return _find(code, head + lines[first - 1 : last], first - 1 - len(head))
+    return head + lines[first - 1 : last], offset + first - 1 - len(head)
 
 
-def _same_parameters(spec: ast.arguments, code: CodeType) -> bool:
-    written = [p.arg for p in (*spec.posonlyargs, *spec.args, *spec.kwonlyargs)]
-    compiled = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-    # In a class, Python puts the class's name before a name that starts with two underscores.
-    return len(written) == len(compiled) and all(map(str.endswith, compiled, written))
-
-
-def _find(code: CodeType, lines: list[str], offset: int) -> FunctionSource | None:
+def _find(func: Any, lines: list[str], offset: int) -> FunctionSource | None:
+    """Return the function among these lines that compiles to the code of ``func``."""
+    code, text = func.__code__, "".join(lines)
     try:
-        tree = ast.parse("".join(lines))
+        tree = _parsing.parse(text)
+        rewritten = _as_pytest_compiled(func, text, offset)
     except (SyntaxError, ValueError):
         return None
     first = code.co_firstlineno - offset
-    lambdas = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == code.co_name:
-            if min(n.lineno for n in (node, *node.decorator_list)) != first:
+    written = _candidates(tree, code, first)
+    compiled = _candidates(rewritten, code, code.co_firstlineno) if rewritten else written
+    for (node, class_name), (twin, _) in zip(written, compiled, strict=True):
+        name = getattr(node, "name", "<lambda>")
+        if sum(map(len, lines[node.lineno - 1 : node.end_lineno])) > limits.SOURCE_CHARACTERS:
+            raise limits.LimitError(f"{name} is over {limits.SOURCE_CHARACTERS} characters long")
+        for imported in _possible_imports(code, rewritten or tree):
+            level = bytecode.optimization_level(twin, code, class_name, imported)
+            if level is None:
                 continue
-            if not _same_parameters(node.args, code):
-                return None  # some tool has rewritten the function and kept its position
             if isinstance(node, ast.AsyncFunctionDef):
-                raise TypingError(f"{node.name} is an async function, which cannot be compiled")
-            if sum(map(len, lines[first - 1 : node.end_lineno])) > limits.SOURCE_CHARACTERS:
-                raise limits.LimitError(
-                    f"{node.name} is over {limits.SOURCE_CHARACTERS} characters long"
-                )
-            return FunctionSource(node, node.name, code.co_filename, lines, offset)
-        if isinstance(node, ast.Lambda) and code.co_name == "<lambda>" and node.lineno == first:
-            lambdas.append(node)
-    # Of several lambdas on a line, it is the innermost whose body holds all of the instructions.
-    places = [
-        (line - offset, column)
-        for line, _, column, end in code.co_positions()
-        if line and column is not None and end
-    ]
-    for node in reversed(lambdas):
-        body = node.body
-        start, stop = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
-        if places:
-            matches = all(start <= place < stop for place in places)
-        else:  # it returns a constant, to which Python gives no position
-            alone = compile(ast.Expression(node), code.co_filename, "eval", dont_inherit=True)
-            matches = any(
-                (c.co_code, repr(c.co_consts)) == (code.co_code, repr(code.co_consts))
-                for c in alone.co_consts
-                if isinstance(c, CodeType)
-            )
-        if matches or len(lambdas) == 1:
-            return FunctionSource(node, "<lambda>", code.co_filename, lines, offset)
+                raise TypingError(f"{name} is an async function, which cannot be compiled")
+            if class_name and "__" in text:
+                _mangle(node, class_name)
+            if level or "__debug__" in text:
+                _apply_optimization(node, debug=not level, asserts=not level or bool(rewritten))
+            return FunctionSource(node, name, code.co_filename, lines, offset)
     return None
+
+
+def _candidates(tree: ast.Module, code: CodeType, first: int) -> list[tuple[Any, str | None]]:
+    """Return the functions that ``code`` may be, the nearest first, each with its class's name."""
+    is_lambda = code.co_name == "<lambda>"
+    found = []
+    pending: list[tuple[Any, str | None]] = [(tree, _class_of(code))]
+    while pending:
+        node, class_name = pending.pop()
+        if isinstance(node, ast.Lambda) and node.lineno == first:
+            found.append((0, node, class_name))
+        elif isinstance(node, _DEFINITIONS) and not is_lambda:
+            distance = abs((node.decorator_list or [node])[0].lineno - first)
+            if not distance:  # Nothing inside it starts on that line, so look no further.
+                found.append((0, node, class_name))
+                continue
+            if node.name == code.co_name:
+                found.append((distance, node, class_name))
+        for child in ast.iter_child_nodes(node):
+            if is_lambda or not isinstance(child, ast.expr):
+                is_member = isinstance(node, ast.ClassDef) and isinstance(child, ast.stmt)
+                pending.append((child, node.name if is_member else class_name))
+    return [entry[1:] for entry in sorted(found, key=lambda entry: entry[0])]
+
+
+def _class_of(code: CodeType) -> str | None:
+    """Return the name of the innermost class around a function, as its qualified name gives it."""
+    scopes = code.co_qualname.split(".")
+    classes = [
+        name
+        for name, following in itertools.pairwise(scopes)
+        if name.isidentifier() and following != "<locals>"
+    ]
+    return classes[-1] if classes else None
+
+
+def _possible_imports(code: CodeType, tree: ast.Module) -> Iterator[set[str]]:
+    """Yield what the code shows of its module's imports; then, as it can mislead, the text's."""
+    yield (apparent := bytecode.apparent_imports(code))
+    written = set()
+    pending: list[ast.AST] = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.alias):
+            written.add(node.asname or node.name.partition(".")[0])
+        elif not isinstance(node, (*_DEFINITIONS, ast.ClassDef, ast.expr)):
+            pending += ast.iter_child_nodes(node)
+    if written != apparent:
+        yield written - {"*"}
+
+
+def _as_pytest_compiled(func: Any, text: str, offset: int) -> ast.Module | None:
+    """If pytest rewrote the function's assertions, have it do the same to a tree of the text."""
+    names = {name for inner in bytecode.code_objects(func.__code__) for name in inner.co_names}
+    rewriter = func.__globals__.get(_PYTEST) or sys.modules.get("_pytest.assertion.rewrite")
+    if _PYTEST not in names or rewriter is None:
+        return None
+    # With the hook for assertions that pass, the code holds their text and line numbers.
+    config = SimpleNamespace(getini=lambda _: "_call_assertion_pass" in names)
+    text = "\n" * offset + text
+    tree = _parsing.parse(text)
+    rewriter.rewrite_asserts(tree, text.encode(), None, config)
+    return tree
+
+
+def _mangle(function: ast.AST, class_name: str) -> None:
+    """Spell each private name as Python does inside a class: ``__x`` in ``A`` is ``_A__x``."""
+    stem = class_name.lstrip("_")
+
+    def mangled(name: Any) -> Any:
+        is_private = name and name.startswith("__") and not name.endswith("__") and "." not in name
+        return f"_{stem}{name}" if stem and is_private else name
+
+    for node in ast.walk(function):
+        if isinstance(node, ast.Global | ast.Nonlocal):
+            node.names = list(map(mangled, node.names))
+        for field in _MANGLED.get(type(node), ()):
+            setattr(node, field, mangled(getattr(node, field)))
+
+
+def _apply_optimization(function: ast.AST, debug: bool, asserts: bool) -> None:
+    """Write into the tree what ``-O`` did to the code, which this process's flag need not tell."""
+
+    def settled(node: Any) -> Any:
+        is_flag = isinstance(node, ast.Name) and node.id == "__debug__"
+        return ast.copy_location(ast.Constant(debug), node) if is_flag else node
+
+    for node in ast.walk(function):
+        for field, value in ast.iter_fields(node):
+            setattr(
+                node, field, list(map(settled, value)) if type(value) is list else settled(value)
+            )
+        if isinstance(node, ast.Assert) and not asserts:
+            # The test stays, unreached, since a name that it assigns is local all the same.
+            always = ast.copy_location(ast.Constant(True), node)
+            node.test = ast.copy_location(ast.BoolOp(ast.Or(), [always, node.test]), node)
