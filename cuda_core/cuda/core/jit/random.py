@@ -41,6 +41,8 @@ _WORD = 2**64 - 1
 # The polynomial that stands for 2**64 draws, low word first.
 _JUMP = 0xBEAC0467EBA5FACB, 0xD86B048B86AA9922
 _TWO_PI = 2 * math.pi
+_BELOW_ONE = 1 - 2.0**-24  # the greatest float32 that is
+_HALF_A_STEP = 2.0**-54  # stands for a draw of 0, which has no logarithm
 
 # The draws must not depend on the options of the kernel that makes them.
 _device_function = jit(device=True, inline=True, literals="strong")
@@ -91,8 +93,8 @@ def uint64_to_unit_float64(x: int) -> Any:
 
 @_device_function
 def uint64_to_unit_float32(x: int) -> Any:
-    """Return ``uint64_to_unit_float64(x)`` rounded to a float32."""
-    return float32(uint64_to_unit_float64(x))
+    """Return ``uint64_to_unit_float64(x)`` rounded to the nearest float32 below 1."""
+    return min(float32(uint64_to_unit_float64(x)), float32(_BELOW_ONE))
 
 
 @_device_function
@@ -103,23 +105,34 @@ def xoroshiro128p_uniform_float64(states: Any, index: int) -> Any:
 
 @_device_function
 def xoroshiro128p_uniform_float32(states: Any, index: int) -> Any:
-    """Return a float32 from 0 to 1. As in numba it is rounded, so one draw in 2**25 is 1."""
+    """Return a float32 from 0 up to, but not including, 1."""
     return uint64_to_unit_float32(xoroshiro128p_next(states, index))
+
+
+@_device_function
+def _two_draws(states: Any, index: int) -> Any:
+    """Return the float32 draws of which numba makes a normal one. The first is never 0."""
+    first = float32(xoroshiro128p_uniform_float64(states, index))
+    second = float32(xoroshiro128p_uniform_float64(states, index))
+    return max(first, float32(_HALF_A_STEP)), second
 
 
 @_device_function
 def xoroshiro128p_normal_float32(states: Any, index: int) -> Any:
     """Return a float32 from the standard normal distribution. It takes two draws."""
-    radius = math.sqrt(float32(-2) * math.log(xoroshiro128p_uniform_float32(states, index)))
-    return radius * math.cos(float32(_TWO_PI) * xoroshiro128p_uniform_float32(states, index))
+    first, second = _two_draws(states, index)
+    square = float32(-2) * math.log(first)
+    # Under fastmath, the logarithm of a draw just below 1 may come out above 0.
+    radius = math.sqrt(float32(0) if square < 0 else square)
+    return radius * math.cos(float32(_TWO_PI) * second)
 
 
 @_device_function
 def xoroshiro128p_normal_float64(states: Any, index: int) -> Any:
     """Return a float64 from the standard normal distribution. It takes two draws."""
-    # numba makes this from float32 draws too.
-    radius = math.sqrt(-2.0 * math.log(xoroshiro128p_uniform_float32(states, index)))
-    return radius * math.cos(_TWO_PI * xoroshiro128p_uniform_float32(states, index))
+    first, second = _two_draws(states, index)
+    square = -2.0 * math.log(first)
+    return math.sqrt(0.0 if square < 0 else square) * math.cos(_TWO_PI * second)
 
 
 # A jump is linear in a state's 128 bits, so the images of the single bits describe it, and

@@ -70,12 +70,32 @@ template <class U, class T> __device__ inline U cc_rounds(T start, T stop, T ste
   return start < stop ? ((U)stop - (U)start - 1) / (U)step + 1 : 0;
 }
 
-//: cc_powi
-template <class T, class N> __device__ inline T cc_powi(T x, N n) {
+//: cc_powi cc_products
+template <class T> __device__ inline T cc_products(T x, u64 bits) {
   T result = T{1};
-  for (u64 bits = n < 0 ? 0 - (u64)n : n; bits; x = x * x, bits >>= 1)
+  for (; bits; x = x * x, bits >>= 1)
     if (bits & 1) result = result * x;
-  return n < 0 ? T{1} / result : result;
+  return result;
+}
+template <class T, class N> __device__ inline T cc_powi(T x, N n) {
+  u64 count = n < 0 ? 0 - (u64)n : n;
+  T result = cc_products(x, count);
+  if (n >= 0) return result;
+  // A subnormal's reciprocal overflows.
+  return result == 2 * result && result != 0 ? cc_products(1 / x, count) : 1 / result;
+}
+// For complex numbers. Python works in float64, so where float32 could leave its range, do so too.
+template <template <class> class Z, class T, class N> __device__ inline Z<T> cc_powi(Z<T> z, N n) {
+  u64 count = n < 0 ? 0 - (u64)n : n;
+  if constexpr (sizeof(T) == 4) {
+    T size = fabs(z.re) + fabs(z.im);
+    if (!(size > 1e-4f && size < 1e4f && count <= 8)) {
+      Z<f64> exact = cc_powi(Z<f64>{z.re, z.im}, n);
+      return {(T)exact.re, (T)exact.im};
+    }
+  }
+  Z<T> result = cc_products(z, count);
+  return n < 0 ? Z<T>{1} / result : result;
 }
 
 //: cc_root
@@ -119,7 +139,7 @@ template <class T> __device__ inline T cc_ffloordiv(T a, T b) {
 __device__ inline f64 cc_round(f64 x, i64 digits) {
   if (digits > 308 || x - x != 0) return x;
   if (digits < -308) return 0 * x;
-  f64 scale = cc_powi(10.0, cc_abs(digits)), y = digits < 0 ? x / scale : x * scale;
+  f64 scale = cc_products(10.0, cc_abs(digits)), y = digits < 0 ? x / scale : x * scale;
   if (fabs(y) >= 9007199254740992.0) return x;
   f64 error = digits < 0 ? fma(-y, scale, x) : fma(x, scale, -y), whole = rint(y);
   if (fabs(y - whole) == 0.5 && error != 0) whole = copysign(y + copysign(0.5, error), x);
@@ -146,6 +166,24 @@ inline f32 cc_from_half(f16 h) { return cc_cpu_from_half(h.bits); }
 inline f16 cc_to_half(f64 x) { return {cc_cpu_to_half(x)}; }
 #endif
 
+//: cc_half_fma
+// Through float32 it would round twice. In float64 the sum is exact wherever that matters.
+__device__ inline f16 cc_half_fma(f16 a, f16 b, f16 c) {
+#ifndef CC_CPU
+  asm("fma.rn.f16 %0, %1, %2, %0;" : "+h"(c.bits) : "h"(a.bits), "h"(b.bits));
+  return c;
+#else
+  return cc_to_half((f64)cc_from_half(a) * cc_from_half(b) + cc_from_half(c));
+#endif
+}
+
+//: cc_half_nextafter
+__device__ inline f16 cc_half_nextafter(f16 from, f16 to) {
+  f32 x = cc_from_half(from), y = cc_from_half(to);
+  if (x != x || y != y || x == y) return x != x ? from : to;
+  return {u16(x == 0 ? (to.bits & 0x8000) | 1 : (x < y) == (x > 0) ? from.bits + 1 : from.bits - 1)};
+}
+
 //: c64 c128 cc_complex
 template <class T> struct cc_complex {
   T re, im;
@@ -156,70 +194,172 @@ template <class T> struct cc_complex {
   __device__ Z operator*(Z b) const { return {re * b.re - im * b.im, re * b.im + im * b.re}; }
   __device__ bool operator==(Z b) const { return re == b.re && im == b.im; }
   __device__ bool operator!=(Z b) const { return !(*this == b); }
-  // Dividing through by the larger part keeps the intermediate values in range.
+  // As Python does, divide through by the larger part. Python works in float64, so where float32
+  // would leave its range on the way, use that too.
   __device__ Z operator/(Z b) const {
-    if (b.re == 0 && b.im == 0) return {re / fabs(b.re), im / fabs(b.re)};
     bool wide = fabs(b.re) >= fabs(b.im);
-    T ratio = wide ? b.im / b.re : b.re / b.im, size = wide ? b.re + b.im * ratio : b.re * ratio + b.im;
-    if (wide) return {(re + im * ratio) / size, (im - re * ratio) / size};
-    return {(re * ratio + im) / size, (im * ratio - re) / size};
+    T larger = wide ? b.re : b.im, lesser = wide ? b.im : b.re;
+    T ratio = lesser / larger, size = larger + lesser * ratio;
+    T x = wide ? re + im * ratio : re * ratio + im, y = wide ? im - re * ratio : im * ratio - re;
+    if constexpr (sizeof(T) == 4) {
+      T top = fabs(x) + fabs(y), least = fmin(fabs(size), fmin(top ? top : 1, lesser ? fabs(ratio) : 1));
+      if (!(least > 1e-30f && top + fabs(size) < 1e38f)) {
+        cc_complex<f64> exact = cc_complex<f64>{re, im} / cc_complex<f64>{b.re, b.im};
+        return {(T)exact.re, (T)exact.im};
+      }
+    } else if (larger == 0 && lesser == 0) {
+      x = re, y = im, size = 0;
+    }
+    return {x / size, y / size};
   }
 };
 typedef cc_complex<f32> c64; typedef cc_complex<f64> c128;
 
-//: cc_cexp cc_clog cc_clog2 cc_clog10 cc_csqrt cc_cpow
-template <class T> __device__ cc_complex<T> cc_cexp(cc_complex<T> z) {
-  T size = exp(z.re);
-  return {size * cos(z.im), z.im == 0 ? z.im : size * sin(z.im)};
+//: cc_finite cc_infinite cc_by_width cc_times_i cc_over_i
+// The complex functions give what Python's cmath gives, and where that raises, what C99 does.
+template <class T> __device__ bool cc_finite(T x) { return fabs(x) <= T(sizeof(T) == 4 ? 0x1.fffffep127 : 0x1.fffffffffffffp1023); }
+template <class T> __device__ bool cc_infinite(T x) { return x == x && !cc_finite(x); }
+#define cc_by_width(narrow, wide) T(sizeof(T) == 4 ? narrow : wide)
+template <class Z> __device__ Z cc_times_i(Z z) { return {-z.im, z.re}; }
+template <class Z> __device__ Z cc_over_i(Z z) { return {z.im, -z.re}; }
+
+//: cc_crect
+// The argument holds the length and the angle.
+template <class T> __device__ cc_complex<T> cc_crect(cc_complex<T> z) {
+  T size = z.re, angle = z.im;
+  if (!cc_finite(angle)) return size == 0 ? cc_complex<T>{} : cc_complex<T>{cc_finite(size) ? angle - angle : fabs(size), angle - angle};
+  return {size * cos(angle), angle != 0 ? size * sin(angle) : size == size ? copysign(T(1), size) * angle : 0};
 }
+
+//: cc_cexp
+// A small sine or cosine can bring back into range an exponential that is beyond it. So a large
+// exponent is divided by four, and its factors are applied in turn.
+template <class T> __device__ cc_complex<T> cc_cexp(cc_complex<T> z) {
+  bool large = z.re > cc_by_width(88, 709);
+  T size = exp(large ? z.re / 4 : z.re), x = size * cos(z.im), y = size * sin(z.im);
+  if (large) x = x * size * size * size, y = y * size * size * size;
+  if (cc_infinite(z.re) && !cc_finite(z.im)) return {size, z.re < 0 ? 0 : y};
+  return {x, z.im == 0 ? z.im : y};
+}
+
+//: cc_clog cc_clog2 cc_clog10
 template <class T> __device__ cc_complex<T> cc_clog(cc_complex<T> z, T unit = 1) {
-  T size = hypot(z.re, z.im);
-  bool near_one = size > T(0.7) && size < T(1.4);
-  T real = near_one ? log1p((z.re - 1) * (z.re + 1) + z.im * z.im) / 2 : log(size);
+  T most = fmax(fabs(z.re), fabs(z.im)), least = fmin(fabs(z.re), fabs(z.im));
+  // The modulus could overflow, or be a subnormal with few digits.
+  bool large = most > cc_by_width(1e38, 1e307), small = most < cc_by_width(1e-37, 1e-307);
+  T scale = large ? T(0x1p-60) : small ? T(0x1p60) : 1, size = hypot(z.re * scale, z.im * scale);
+  T shift = T(60 * 0.6931471805599453) * (large - small);
+  T real = size > T(0.7) && size < T(1.7) ? log1p((most - 1) * (most + 1) + least * least) / 2 : log(size) + shift;
   return {real / unit, atan2(z.im, z.re) / unit};
 }
 template <class Z> __device__ Z cc_clog2(Z z) { return cc_clog(z, decltype(z.re)(0.6931471805599453)); }
 template <class Z> __device__ Z cc_clog10(Z z) { return cc_clog(z, decltype(z.re)(2.302585092994046)); }
+
+//: cc_csqrt
 template <class T> __device__ cc_complex<T> cc_csqrt(cc_complex<T> z) {
-  if ((z.re == 0 && z.im == 0) || (z.im == 2 * z.im && z.im != 0)) return {fabs(z.im), z.im};
-  T large = sqrt(fabs(z.re) / 2 + hypot(z.re / 2, z.im / 2)), small = fabs(z.im) / (2 * large);
-  return {z.re >= 0 ? large : small, copysign(z.re >= 0 ? small : large, z.im)};
-}
-template <class Z> __device__ Z cc_cpow(Z z, Z w) {
-  if (w == Z{}) return {1};
-  return z == Z{} && w.re > 0 ? Z{} : cc_cexp(w * cc_clog(z));
+  T x = fabs(z.re), y = fabs(z.im);
+  if (x + y == 0 || cc_infinite(y)) return {y, z.im};
+  bool small = x + y < cc_by_width(1e-30, 1e-300);
+  T scale = small ? T(0x1p61) : T(0.125), back = small ? T(0x1p-31) : 2;
+  T larger = sqrt(x * scale + hypot(x * scale, y * scale)) * back, lesser = y / (2 * larger);
+  return {z.re >= 0 ? larger : lesser, copysign(z.re >= 0 ? lesser : larger, y == y ? z.im : 1)};
 }
 
-//: cc_csinh cc_ccosh cc_ctanh cc_csin cc_ccos cc_ctan cc_casin cc_cacos cc_catan cc_casinh cc_cacosh cc_catanh
-template <class Z> __device__ Z cc_times_i(Z z) { return {-z.im, z.re}; }
-template <class Z> __device__ Z cc_over_i(Z z) { return {z.im, -z.re}; }
-template <class Z> __device__ Z cc_csinh(Z z) { return {sinh(z.re) * cos(z.im), cosh(z.re) * sin(z.im)}; }
-template <class Z> __device__ Z cc_ccosh(Z z) { return {cosh(z.re) * cos(z.im), sinh(z.re) * sin(z.im)}; }
-template <class Z> __device__ Z cc_ctanh(Z z) {
-  auto x = tanh(z.re), y = tan(z.im), shrink = 1 / cosh(z.re), size = 1 + x * y * x * y;
-  return {x * (1 + y * y) / size, y / size * shrink * shrink};
+//: cc_cpow
+// Python's own steps, on which its results at zeros and infinities depend.
+template <class T> __device__ cc_complex<T> cc_cpow_steps(cc_complex<T> z, cc_complex<T> w) {
+  if (w.im == 0 && w.re == rint(w.re) && fabs(w.re) <= 100) return cc_powi(z, (i32)w.re);
+  if (z.re == 0 && z.im == 0) return w.re > 0 || (w.re != w.re && w.im == 0) ? cc_complex<T>{} : z / z;
+  T size = hypot(z.re, z.im), angle = atan2(z.im, z.re), length = pow(size, w.re), phase = angle * w.re;
+  bool overflows = cc_infinite(size) && cc_finite(z.re) && cc_finite(z.im);
+  if (w.im != 0 || overflows) {
+    T logarithm = log(overflows ? hypot(z.re / 2, z.im / 2) : size) + overflows * T(0.6931471805599453);
+    if (w.im != 0) length /= exp(angle * w.im), phase += w.im * logarithm;
+    // Python raises OverflowError here, though the result may be in range.
+    if (cc_infinite(length) || (overflows && w.im != 0)) length = exp(w.re * logarithm - angle * w.im);
+  }
+  return {length * cos(phase), phase == 0 && cc_infinite(length) ? phase : length * sin(phase)};
 }
+template <class T> __device__ cc_complex<T> cc_cpow(cc_complex<T> z, cc_complex<T> w) {
+  if constexpr (sizeof(T) == 4) {
+    T size = fabs(z.re) + fabs(z.im);
+    if (!(size > 1e-4f && size < 1e4f && fabs(w.re) + fabs(w.im) <= 8)) {
+      c128 exact = cc_cpow_steps(c128{z.re, z.im}, c128{w.re, w.im});
+      return {(T)exact.re, (T)exact.im};
+    }
+  }
+  return cc_cpow_steps(z, w);
+}
+
+//: cc_csinh cc_ccosh cc_csin cc_ccos
+// Gives sinh if odd, and otherwise cosh. A large real part is treated as in cc_cexp.
+template <bool odd, class T> __device__ cc_complex<T> cc_hyperbolic(cc_complex<T> z) {
+  bool large = fabs(z.re) > cc_by_width(88, 709);
+  T part = large ? z.re / 4 : z.re, s = sinh(part), c = cosh(part), grow = 2 * c;
+  T x = (odd ? s : c) * cos(z.im), y = (odd ? c : s) * sin(z.im);
+  if (large) x = x * grow * grow * grow, y = y * grow * grow * grow;
+  if (z.im == 0) return {x, z.re != z.re ? 0 : odd ? z.im : copysign(T(1), z.re) * z.im};
+  if (cc_finite(z.im)) return {x, y};
+  if (z.re == 0) return {odd ? 0 : x, odd ? y : 0};
+  return {cc_infinite(z.re) ? c : x, y};
+}
+template <class Z> __device__ Z cc_csinh(Z z) {
+  Z w = cc_hyperbolic<true>(z);
+  return {w.re, z.im == 0 ? z.im : w.im};
+}
+template <class Z> __device__ Z cc_ccosh(Z z) { return cc_hyperbolic<false>(z); }
 template <class Z> __device__ Z cc_csin(Z z) { return cc_over_i(cc_csinh(cc_times_i(z))); }
 template <class Z> __device__ Z cc_ccos(Z z) { return cc_ccosh(cc_times_i(z)); }
+
+//: cc_ctanh cc_ctan
+template <class T> __device__ cc_complex<T> cc_ctanh(cc_complex<T> z) {
+  T x = tanh(z.re), y = tan(z.im), shrink = 1 / cosh(z.re), size = 1 + x * y * x * y;
+  if (z.im == 0) return {x, z.im};
+  if (cc_infinite(z.re) && !cc_finite(z.im)) return {x, 0};
+  return {x * (1 + y * y) / size, y / size * shrink * shrink};
+}
 template <class Z> __device__ Z cc_ctan(Z z) { return cc_over_i(cc_ctanh(cc_times_i(z))); }
-// Kahan's formulas, which keep the branch cuts and lose no digits near them.
-template <class Z> __device__ Z cc_casin(Z z) {
-  Z a = cc_csqrt(Z{1 - z.re, -z.im}), b = cc_csqrt(Z{1 + z.re, z.im});
-  return {atan2(z.re, a.re * b.re - a.im * b.im), asinh(a.re * b.im - a.im * b.re)};
+
+//: cc_casinh cc_casin cc_cacos cc_cacosh
+// Kahan's formulas, which keep the branch cuts and lose no digits near them. Far from the origin
+// they overflow, and there each function is a logarithm: asinh(|z| / 2) + log 2 is log 2|z|.
+template <class T> __device__ bool cc_is_far(cc_complex<T> z) { return fmax(fabs(z.re), fabs(z.im)) > T(1e30); }
+template <class T> __device__ T cc_asinh_or_log(cc_complex<T> z, T near) {
+  T size = asinh(cc_is_far(z) ? hypot(z.re / 2, z.im / 2) : near);
+  return cc_is_far(z) ? size + T(0.6931471805599453) : size;
 }
-template <class Z> __device__ Z cc_cacos(Z z) {
-  Z a = cc_csqrt(Z{1 - z.re, -z.im}), b = cc_csqrt(Z{1 + z.re, z.im});
-  return {2 * atan2(a.re, b.re), asinh(b.re * a.im - b.im * a.re)};
+template <class T> __device__ cc_complex<T> cc_casinh(cc_complex<T> z) {
+  cc_complex<T> a = cc_csqrt<T>({1 + z.im, -z.re}), b = cc_csqrt<T>({1 - z.im, z.re});
+  T size = cc_asinh_or_log(z, a.re * b.im - b.re * a.im);
+  T angle = atan2(z.im, cc_is_far(z) ? fabs(z.re) : a.re * b.re - a.im * b.im);
+  return {z.re == z.re ? copysign(size, z.re) : size, z.im == 0 ? z.im : angle};
 }
-template <class Z> __device__ Z cc_cacosh(Z z) {
-  Z a = cc_csqrt(Z{z.re - 1, z.im}), b = cc_csqrt(Z{z.re + 1, z.im});
-  return {asinh(a.re * b.re + a.im * b.im), 2 * atan2(a.im, b.re)};
+template <class Z> __device__ Z cc_casin(Z z) { return cc_over_i(cc_casinh(cc_times_i(z))); }
+template <class T> __device__ cc_complex<T> cc_cacosh(cc_complex<T> z) {
+  cc_complex<T> a = cc_csqrt<T>({z.re - 1, z.im}), b = cc_csqrt<T>({z.re + 1, z.im});
+  bool far = cc_is_far(z);
+  return {cc_asinh_or_log(z, a.re * b.re + a.im * b.im), (far ? 1 : 2) * atan2(far ? z.im : a.im, far ? z.re : b.re)};
 }
-template <class Z> __device__ Z cc_catanh(Z z) {
-  auto x = fabs(z.re), y = z.im, real = log1p(4 * x / ((1 - x) * (1 - x) + y * y)) / 4;
-  return {copysign(real, z.re), atan2(2 * y, (1 - x) * (1 + x) - y * y) / 2};
+template <class T> __device__ cc_complex<T> cc_cacos(cc_complex<T> z) {
+  cc_complex<T> w = cc_cacosh(z);
+  if (z.im != z.im) return {z.re == 0 ? T(1.5707963267948966) : w.im, w.re};
+  return {fabs(w.im), copysign(w.re, -z.im)};
 }
-template <class Z> __device__ Z cc_casinh(Z z) { return cc_over_i(cc_casin(cc_times_i(z))); }
+
+//: cc_catanh cc_catan
+template <class T> __device__ cc_complex<T> cc_catanh(cc_complex<T> z) {
+  T x = fabs(z.re), y = fabs(z.im), real, angle;
+  if (fmax(x, y) > T(1e18)) {  // The squares below could overflow, and the real part is that of 1 / z.
+    T half = hypot(x / 2, y / 2);
+    real = cc_finite(half) ? x / 4 / half / half : half == half ? 0 : half;
+    angle = y == y && (half == half) ? T(1.5707963267948966) : half - half;
+  } else {
+    bool pole = x == 1 && y < T(1e-18);  // Here y * y could underflow.
+    real = log1p(pole ? T(1.4142135623730951) / sqrt(y) - 1 : 4 * x / ((1 - x) * (1 - x) + y * y)) / (pole ? 1 : 4);
+    angle = atan2(2 * y, (1 - x) * (1 + x) - y * y) / 2;
+  }
+  return {x == 0 ? z.re : x == x ? copysign(real, z.re) : real, copysign(angle, z.im)};
+}
 template <class Z> __device__ Z cc_catan(Z z) { return cc_over_i(cc_catanh(cc_times_i(z))); }
 
 //: cc_record

@@ -57,6 +57,7 @@ _FOLDED: dict[str, Callable] = {
 _LDEXP = ir.Opcode("ldexp", "ldexp{f}({0}, {1})")
 _FREXP = ir.Opcode("frexp", "{out0} = frexp{f}({0}, &{out1})")
 _MODF = ir.Opcode("modf", "{out0} = modf{f}({0}, &{out1})")
+_HALF_FMA = ir.Opcode("fma", "cc_half_fma({0}, {1}, {2})")
 _GCD = ir.Opcode("gcd", "cc_gcd({0}, {1})", fold=math.gcd)
 
 
@@ -79,6 +80,8 @@ def real_function(name: str, b: Builder, *values: Value) -> Value:
     t = _float_type(b, name, values)
     fast = bool(b.options.fastmath) and t is float32 and name in _FAST
     values = tuple(number(b, value, name) for value in values)
+    if name == "fma" and t is float16:
+        return Value(t, (b.op(_HALF_FMA, t, *(b.number(value, t, True) for value in values)),))
     return operators.compute(b, _opcode(name, len(values), fast), t, *values)
 
 
@@ -162,9 +165,9 @@ def fma(b: Builder, x: Value, y: Value, z: Value, /) -> Value:
 @function(math.pow)
 def power(b: Builder, x: Value, y: Value, /) -> Value:
     t = x.type if x.kind == "f" and y.type is int32 else _float_type(b, "pow", (x, y))
-    return operators.binary(
-        b, "**", b.convert(x, t, True), y if y.kind != "f" else b.convert(y, t, True)
-    )
+    # Repeated products lose a digit for each tenfold of the exponent. numba uses them for an int32.
+    repeats = y.kind != "f" and (y.type is int32 or (y.known is not None and 0 <= y.known <= 16))
+    return operators.binary(b, "**", b.convert(x, t, True), y if repeats else b.convert(y, t, True))
 
 
 @function(math.ldexp)
@@ -205,5 +208,5 @@ def _polar(b: Builder, z: Value, /) -> Value:
 
 @function(cmath.rect)
 def _rect(b: Builder, r: Value, phi: Value, /) -> Value:
-    parts = [operators.binary(b, "*", r, real_function(name, b, phi)) for name in ("cos", "sin")]
-    return rule_of(complex)(b, *parts)
+    pair = rule_of(complex)(b, number(b, r, "rect", "biuf"), to_float(b, "rect", phi))
+    return complex_function("rect", b, pair)

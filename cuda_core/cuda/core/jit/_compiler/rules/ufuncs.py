@@ -37,6 +37,8 @@ from cuda.core.jit._compiler.rules.registry import Rule, function, method, rule_
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import float16, float32, float64
 
+_NEXT_HALF = ir.Opcode("nextafter", "cc_half_nextafter({0}, {1})")
+
 
 def _ufunc(arity: int, rule: Rule, b: Builder, /, *args: Value, out: Value | None = None) -> Value:
     """Apply a rule for numbers to numbers or to arrays."""
@@ -58,6 +60,8 @@ def _numpy_float(name: str, b: Builder, *values: Value) -> Value:
     t = promotion.ufunc(*(value.type for value in values))
     if t.kind == "c" and name in COMPLEX:
         return complex_function(name, b, *values)
+    if name == "nextafter" and t is float16:
+        return Value(t, (b.op(_NEXT_HALF, t, *(b.number(value, t, True) for value in values)),))
     if t.kind != "c":
         t = float32 if t.itemsize <= 2 else promotion.inexact(t)
     return real_function(name, b, *(b.convert(value, t, True) for value in values))
