@@ -21,6 +21,7 @@ from cuda.core.utils import FileStreamProgramCache
 OLDEST_ARCH = "sm_75"
 _FAST_MATH = {"ftz": True, "prec_div": False, "prec_sqrt": False}
 _STATISTICS = {"ptxas_options": "--verbose"}
+_INCLUDE = re.compile(r"#\s*include")
 _FRAME = re.compile(r"properties for '?([^\s':]+).*\n.*?(\d+) bytes stack frame")
 _FRAMES = struct.Struct("<QQ")
 _MISCOMPILED = (
@@ -82,7 +83,8 @@ class Build:
             self._compiled.source,
             f"{self._compiled.entry}.cu",
             target,
-            minimal=True,
+            # This saves much of a small kernel's time, but leaves out what the headers need.
+            minimal=not _INCLUDE.search(self._compiled.source) or None,
             disable_warnings=True,
             relocatable_device_code=relocatable or self.is_linked or None,
         )

@@ -35,12 +35,19 @@ def intrinsic(
 ) -> Intrinsic:
     """Define a function that kernels can call, from a C++ spelling for each signature.
 
-    In a spelling, ``{0}``, ``{1}``... stand for the arguments; write other braces twice. It is an
-    expression; or, if the result is a tuple, a statement that assigns ``{out0}``, ``{out1}``...
-    A call takes the signature that needs the mildest conversions.
+    In a spelling, ``{arg0}``, ``{arg1}``... stand for the arguments; write other braces twice. It
+    is an expression; or, if the result is a tuple, a statement that assigns ``{out0}``,
+    ``{out1}``... A call takes the signature that needs the mildest conversions.
+
+    An argument's parts have Python's names: ``{arg0.data}``, ``{arg0.shape[0]}``,
+    ``{arg0.strides[0]}``, ``{arg0.size}``, ``{arg1[2]}``, ``{arg2.real}``. ``{0}``, ``{1}``...
+    number the machine values of all the arguments: for an array its address, its extents and,
+    unless it is contiguous, its strides. A spelling that reads no part of some argument gives a
+    warning when a call to it is compiled.
 
     ``pure`` promises that it neither reads nor writes memory and that no other thread takes part,
-    so that a call may be moved or dropped. ``source`` is C++ to put before the kernel, once.
+    so that a call may be moved or dropped. ``source`` is C++ to put before the kernel, once. It can
+    include the toolkit's headers, such as CUB's, except on the CPU target.
     """
     if not all(isinstance(text, str) for text in (name, source, doc)):
         raise TypeError("an intrinsic's name, source and doc are strings")

@@ -7,6 +7,7 @@ import ctypes
 import itertools
 import math
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -26,6 +27,11 @@ MAX_COOPERATIVE_THREADS = 16384  # each needs a stack
 _HERE = Path(__file__).parent
 # Results should not depend on the host: no fused multiply-add, and memory may change its type.
 _FLAGS = "-std=c++17 -shared -fPIC -pipe -w -ffp-contract=off -fno-strict-aliasing -fno-exceptions"
+_MISSING_HEADER = re.compile(r"fatal error: .*(No such file|file not found)")
+_NO_HEADERS = (
+    "The CPU target has none of CUDA's headers: put what needs one under #ifndef CC_CPU, with "
+    "plain C++ under #else"
+)
 _FAILURES = {
     1: "deadlock: threads wait at a barrier or a warp operation that others never reach",
     2: "the CPU target has run out of memory for the threads of this launch",
@@ -70,7 +76,10 @@ def _load(sources: Sequence[str], flags: list[str], mode: int = ctypes.RTLD_LOCA
                 "Install g++ or clang++, or name one in CXX"
             ) from None
         if done.returncode:
-            raise RuntimeError(f"the host compiler failed on this kernel:\n{done.stderr[-4000:]}")
+            hint = _NO_HEADERS if _MISSING_HEADER.search(done.stderr) else ""
+            raise RuntimeError(
+                f"the host compiler failed on this kernel:\n{done.stderr[-4000:]}{hint}"
+            )
         try:
             return ctypes.CDLL(library, mode)
         except OSError as error:

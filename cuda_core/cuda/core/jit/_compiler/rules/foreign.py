@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from cuda.core.jit._compiler import opcodes as oc
 from cuda.core.jit._compiler.frontend.builder import Builder
 from cuda.core.jit._compiler.frontend.values import Value, layout
 from cuda.core.jit._compiler.interface import ExternalFunction
+from cuda.core.jit._compiler.rules.placeholders import Template, escaped
 from cuda.core.jit._compiler.rules.registry import FAMILIES, Rule, best_signature
 from cuda.core.jit._intrinsic import Intrinsic
 from cuda.core.jit.errors import TypingError
@@ -38,20 +40,31 @@ def _intrinsic(intrinsic: Intrinsic, b: Builder, /, *args: Value) -> Value:
         raise TypingError(f"the intrinsic {name}: {error}") from None
     signature = best_signature(name, list(overloads), args)
     result, spelling = signature.return_type or types.none, overloads[signature]
-    atoms = _atoms(b, args, signature.args)
+    values = [b.convert(arg, t, True) for arg, t in zip(args, signature.args, strict=True)]
     dests = [ir.Slot(part) for _, part in layout(result)]
-    outputs = {f"out{i}": "" for i in range(len(dests))} if len(dests) > 1 else {}
+    subject = f"the spelling of {name}, {spelling!r},"
     try:
-        spelling.format(*[""] * len(atoms), **outputs)
-    except (LookupError, ValueError, AttributeError, TypeError) as error:
-        raise TypingError(
-            f"the spelling of {name}, {spelling!r}, is no template for {signature}: {error!r}"
-        ) from None
+        template = Template(b, spelling, values, len(dests))
+    except TypingError as error:
+        raise TypingError(f"{subject} is no template for {signature}: {error.reason}") from None
+    if template.unread:  # A call may be lowered several times, and should warn once.
+        b.unit.read(intrinsic, signature, partial(_warn, b, subject, signature, template.unread))
     effect = ir.Effect.NONE if intrinsic.pure else ir.Effect.WRITE
     # The cast keeps the declared type even if the C++ has another, and its place in an expression.
-    template = f"({{T}})({spelling})" if len(dests) == 1 else spelling
-    b.emit(ir.Opcode(name, template, effect, sources=(intrinsic.source,)), dests, *atoms)
+    text = f"({{T}})({template.text})" if len(dests) == 1 else template.text
+    opcode = ir.Opcode(name, text, effect, sources=(*template.sources, intrinsic.source))
+    b.emit(opcode, dests, *template.operands)
     return Value(result, tuple(dests))
+
+
+def _warn(b: Builder, subject: str, signature: types.Signature, unread: set[int]) -> None:
+    missed = " or ".join(f"argument {i} ({signature.args[i]})" for i in sorted(unread))
+    message = (
+        f"{subject} reads no part of {missed}. {{0}}, {{1}}... number the parts of the arguments, "
+        f"and an array or a tuple has several. For a whole argument, write {{arg{min(unread)}}}"
+    )
+    file, line, *_ = b.function.source.frame(b.line)
+    warnings.warn_explicit(message, UserWarning, file, line)
 
 
 def _external(external: ExternalFunction, b: Builder, /, *args: Value) -> Value:
@@ -76,10 +89,9 @@ def _external(external: ExternalFunction, b: Builder, /, *args: Value) -> Value:
         call = f"{c_result if dests else 'void*'} result = {{}}; "
         call += f"\0out{len(dests)}\1 = {name}({', '.join(['&result', *passed])});"
         declared, c_result = [f"{c_result}*", *declared], "int"
-    template = f"{{ {' '.join([call, *steps])} }}".replace("{", "{{").replace("}", "}}")
     opcode = ir.Opcode(
         name,
-        template.replace("\0", "{").replace("\1", "}"),
+        escaped(f"{{ {' '.join([call, *steps])} }}"),
         ir.Effect.WRITE,
         sources=(
             abi.declare_tuple(result),
