@@ -64,3 +64,9 @@ def verify(function: ir.Function, stage: str) -> None:
 
     check(function.body, set(params))
     check(function.exit, set(params))
+
+
+def verify_all(stage: str, functions: list[ir.Function]) -> None:
+    """Verify each function. This is an observer for the pipeline."""
+    for function in functions:
+        verify(function, stage)
