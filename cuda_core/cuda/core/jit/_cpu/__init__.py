@@ -19,8 +19,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cuda.core.jit import _nrt
+from cuda.core.jit import _faults, _nrt
 from cuda.core.jit._compiler import Compiled
+from cuda.core.jit._storage import CPU_TARGET
 
 MAX_COOPERATIVE_THREADS = 16384  # each needs a stack
 
@@ -35,16 +36,25 @@ _NO_HEADERS = (
 _FAILURES = {
     1: "deadlock: threads wait at a barrier or a warp operation that others never reach",
     2: "the CPU target has run out of memory for the threads of this launch",
+    3: "the launch was under way when this process was forked",
 }
+_RUNNING, _BUSY = 4, 5
+_HEAP = """
+#include "target.h"
+#define cc_nrt_allocate cc_cpu_allocate
+#define cc_nrt_free cc_cpu_free
+{}
+#include "heap.h"
+"""
 
-_lock = threading.Lock()  # the runtime's state is global
+_lock = threading.RLock()  # the runtime's state is global
 _numbers = itertools.count()
 _runtime: ctypes.CDLL | None = None
 
 
 def _forget_lock() -> None:
     global _lock
-    _lock = threading.Lock()
+    _lock = threading.RLock()
 
 
 os.register_at_fork(after_in_child=_forget_lock)
@@ -93,8 +103,9 @@ def _load_runtime() -> ctypes.CDLL:
     global _runtime
     with _lock:
         if _runtime is None:
-            sources = ['#include "runtime.cpp"', '#include "target.h"\n' + _nrt.runtime_source()]
-            _runtime = _load(sources, ["-O1", "-Wl,--no-as-needed", "-lm"], ctypes.RTLD_GLOBAL)
+            sources = ['#include "runtime.cpp"', _HEAP.format(_nrt.runtime_source())]
+            flags = ["-O1", "-pthread", "-Wl,--no-as-needed", "-lm"]
+            _runtime = _load(sources, flags, ctypes.RTLD_GLOBAL)
         return _runtime
 
 
@@ -124,20 +135,37 @@ class CpuKernel:
                 f"a cooperative launch on the CPU target has at most {MAX_COOPERATIVE_THREADS} "
                 f"threads, got {math.prod(sizes)}"
             )
-        launch = _load_runtime().cc_cpu_launch
         if "printf" in compiled.source and sys.stdout:
             sys.stdout.flush()
-        with _lock:
-            status = launch(
-                self._entry,
-                parameters,
-                (ctypes.c_uint * 6)(*sizes),
-                compiled.static_shared_bytes,
-                dynamic_shared_bytes,
-                int(compiled.cooperative),
-            )
-        if status:
+        shape = (*sizes, compiled.static_shared_bytes, dynamic_shared_bytes, compiled.cooperative)
+        if status := _run(self._entry, parameters, (ctypes.c_uint * len(shape))(*shape)):
             raise RuntimeError(_FAILURES[status])
+
+
+def _run(entry: Any, parameters: bytes, shape: Any) -> int:
+    """Wait for a launch in short spells, between which Python runs its signal handlers."""
+    runtime = _load_runtime()
+    stop = runtime.cc_cpu_stop  # Found now, so that a second Ctrl-C cannot come before the call.
+    with _lock:
+        try:
+            status = _BUSY
+            while status == _BUSY:
+                status = runtime.cc_cpu_launch(entry, parameters, shape)
+            while status == _RUNNING:
+                status = runtime.cc_cpu_wait()
+        except BaseException as interruption:
+            stop()
+            _move_exception_to(interruption)
+            raise
+    return status
+
+
+def _move_exception_to(interruption: BaseException) -> None:
+    """What a thread has raised may be why the others hung, and must not fail the next launch."""
+    if record := _faults.per_thread.records.get(CPU_TARGET):
+        if error := record.take():
+            interruption.add_note(f"Before this, a kernel raised {type(error).__name__}: {error}")
+        record.words[0] = 0  # A thread may have claimed the record, and not yet filled it.
 
 
 def build(
@@ -149,5 +177,5 @@ def build(
     entry = f'extern "C" void cc_cpu_entry(const char* block) {{ {compiled.entry}({args}); }}\n'
     # The runtime has loaded the C library for all. Leaving it out halves the time of a link.
     flags = ["-O1", "-include", "target.h", "-nostdlib", "-Wl,-Bsymbolic", "-lgcc"]
-    flags += [f"-iquote{folder}" for folder in folders]
+    flags += ["-fno-builtin-printf", *(f"-iquote{folder}" for folder in folders)]
     return CpuKernel(compiled, _load([compiled.source + entry, *sources], flags))

@@ -1,8 +1,13 @@
 // Runs a grid on one host thread. A CUDA thread runs until it ends or has to wait; only then does
 // the next one need a stack of its own, so a kernel without barriers never switches stacks.
 #undef _FORTIFY_SOURCE  // its longjmp refuses to go to another stack
+#include <link.h>
 #include <math.h>
+#include <pthread.h>
 #include <setjmp.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,10 +18,11 @@
 #include "target.h"
 
 cc_cpu_state* cc_cpu;
+extern "C" void cc_cpu_mark_heap(), cc_cpu_sweep_heap();
 
 namespace {
 
-enum Status { OK, DEADLOCK, NO_MEMORY };
+enum Status { OK, DEADLOCK, NO_MEMORY, STOPPED, RUNNING, BUSY };
 enum Waiting { READY, AT_BARRIER, AT_GRID_BARRIER, AT_WARP, AT_ACTIVE_LANES, ENDED };
 const size_t STACK_BYTES = 2 << 20, GUARD_BYTES = 64 << 10;  // mapped lazily
 const unsigned PAUSES_A_TURN = 256;
@@ -44,6 +50,12 @@ struct Block {
   unsigned alive, arrived, votes;
 };
 
+struct Shape {
+  uint3 grid, block;
+  unsigned static_bytes, dynamic_bytes, cooperative;
+} shape;
+
+volatile bool stopping;  // set by another thread
 void (*kernel)(const char*);
 const char* parameters;
 Thread *all_threads, *first_ready, *last_ready, *handed_over;
@@ -80,7 +92,12 @@ void answer_active_lanes() {
   }
 }
 
+void stop_if_asked() {
+  if (stopping) fail(STOPPED);
+}
+
 Thread* take_ready() {
+  stop_if_asked();
   if (!first_ready && alive) answer_active_lanes();
   if (!first_ready && alive) fail(DEADLOCK);
   Thread* thread = first_ready;
@@ -189,6 +206,45 @@ uint3 position(size_t number, uint3 size) {
   return {unsigned(number % size.x), unsigned(number / size.x % size.y), unsigned(number / size.x / size.y)};
 }
 
+// Blocks run one after another, or all at once in a cooperative launch.
+void run_grid() {
+  auto [grid, size, static_bytes, dynamic_bytes, cooperative] = shape;
+  size_t count = size_t(grid.x) * grid.y * grid.z, together = cooperative ? count : 1;
+  size_t dynamic_start = (static_bytes + 4095) / 4096 * 4096;
+  size_t shared_bytes = dynamic_start + (dynamic_bytes / 4096 + 1) * 4096;
+  block_threads = size.x * size.y * size.z, resident_threads = together * block_threads;
+  all_threads = (Thread*)calloc(resident_threads, sizeof(Thread));
+  Block* const blocks = (Block*)calloc(together, sizeof(Block));
+  char* const shared = (char*)aligned_alloc(4096, together * shared_bytes);
+  status = all_threads && blocks && shared ? OK : NO_MEMORY;
+  caller.started = true, used_warps = false;
+  first_ready = handed_over = nullptr, at_grid_barrier = 0;
+  cc_cpu_mark_heap();
+  if (status == OK && !_setjmp(abandon)) {
+    memset(shared, 0, together * shared_bytes);
+    for (size_t i = 0; i < resident_threads; i++) {
+      char* memory = shared + i / block_threads * shared_bytes;
+      unsigned number = i % block_threads;
+      (cc_cpu_state&)all_threads[i] = {position(number, size), {}, size, grid, number % 32, dynamic_bytes, memory, memory + dynamic_start};
+      all_threads[i].home = blocks + i / block_threads;
+    }
+    for (size_t first = 0; first < count; first += together) {
+      for (size_t i = 0; i < together; i++) {
+        blocks[i] = {all_threads + i * block_threads, block_threads, 0, 0};
+        uint3 where = position(first + i, grid);
+        for (Thread* thread = blocks[i].threads; thread < blocks[i].threads + block_threads; thread++)
+          thread->block = where, thread->fiber = nullptr, thread->pauses = 0, wake(thread);
+      }
+      alive = resident_threads;
+      work(&caller);
+    }
+  }
+  if (status != OK) cc_cpu_sweep_heap();
+  if (status != OK || resident_threads > 1024) free_fibers();
+  free(all_threads), free(blocks), free(shared);
+  fflush(stdout);
+}
+
 }  // namespace
 
 extern "C" {
@@ -224,7 +280,17 @@ unsigned cc_cpu_active_lanes(int site) {
   return running()->result;
 }
 
+int cc_cpu_printf(const char* format, ...) {
+  stop_if_asked();
+  va_list values;
+  va_start(values, format);
+  int count = vprintf(format, values);
+  va_end(values);
+  return count;
+}
+
 void cc_cpu_pause() {
+  stop_if_asked();
 #ifndef __SANITIZE_ADDRESS__  // which does not know about our stacks
   if (++running()->pauses % PAUSES_A_TURN == 0) wake(running()), wait();
 #endif
@@ -246,44 +312,6 @@ unsigned short cc_cpu_to_half(double x) {
   // Rounding up to 2048 carries into the exponent, as it should.
   return sign | (((exponent + 14) << 10) + (unsigned)rint(ldexp(fabs(x), 10 - exponent)));
 }
+}
 
-// Blocks run one after another, or all at once in a cooperative launch.
-int cc_cpu_launch(void (*entry)(const char*), const char* block_of_parameters, const unsigned* sizes,
-                  unsigned static_bytes, unsigned dynamic_bytes, int cooperative) {
-  uint3 grid = {sizes[0], sizes[1], sizes[2]}, size = {sizes[3], sizes[4], sizes[5]};
-  size_t count = size_t(grid.x) * grid.y * grid.z, together = cooperative ? count : 1;
-  size_t dynamic_start = (static_bytes + 4095) / 4096 * 4096;
-  size_t shared_bytes = dynamic_start + (dynamic_bytes / 4096 + 1) * 4096;
-  kernel = entry, parameters = block_of_parameters;
-  block_threads = size.x * size.y * size.z, resident_threads = together * block_threads;
-  all_threads = (Thread*)calloc(resident_threads, sizeof(Thread));
-  Block* const blocks = (Block*)calloc(together, sizeof(Block));
-  char* const shared = (char*)aligned_alloc(4096, together * shared_bytes);
-  status = all_threads && blocks && shared ? OK : NO_MEMORY;
-  caller.started = true, used_warps = false;
-  first_ready = handed_over = nullptr, at_grid_barrier = 0;
-  if (status == OK && !_setjmp(abandon)) {
-    memset(shared, 0, together * shared_bytes);
-    for (size_t i = 0; i < resident_threads; i++) {
-      char* memory = shared + i / block_threads * shared_bytes;
-      unsigned number = i % block_threads;
-      (cc_cpu_state&)all_threads[i] = {position(number, size), {}, size, grid, number % 32, dynamic_bytes, memory, memory + dynamic_start};
-      all_threads[i].home = blocks + i / block_threads;
-    }
-    for (size_t first = 0; first < count; first += together) {
-      for (size_t i = 0; i < together; i++) {
-        blocks[i] = {all_threads + i * block_threads, block_threads, 0, 0};
-        uint3 where = position(first + i, grid);
-        for (Thread* thread = blocks[i].threads; thread < blocks[i].threads + block_threads; thread++)
-          thread->block = where, thread->fiber = nullptr, thread->pauses = 0, wake(thread);
-      }
-      alive = resident_threads;
-      work(&caller);
-    }
-  }
-  if (status != OK || resident_threads > 1024) free_fibers();
-  free(all_threads), free(blocks), free(shared);
-  fflush(stdout);
-  return status;
-}
-}
+#include "worker.h"

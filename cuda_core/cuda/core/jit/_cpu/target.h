@@ -35,10 +35,10 @@ unsigned cc_cpu_active_lanes(int site);
 void cc_cpu_pause();
 unsigned short cc_cpu_to_half(double);
 float cc_cpu_from_half(unsigned short);
-int printf(const char*, ...);
 }
 
 #ifndef CC_CPU_RUNTIME
+extern "C" int printf(const char*, ...) __asm__("cc_cpu_printf");  // where a launch can be stopped
 #define threadIdx (cc_cpu->thread)
 #define blockIdx (cc_cpu->block)
 #define blockDim (cc_cpu->block_size)
