@@ -38,14 +38,13 @@ from cuda.core.jit._storage cimport (
     make_key,
 )
 
-import enum
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import SMALL
-from cuda.core.jit._typeof import MAX_TUPLE_DEPTH, typeof
+from cuda.core.jit._typeof import MAX_TUPLE_DEPTH, tuple_class, typeof
 
 
 cdef extern from "Python.h":
@@ -62,6 +61,7 @@ cdef int64_t small = SMALL
 cdef Call* spare = NULL
 cdef object last_library_class = None  # Of the last array that PyTorch or CuPy made.
 cdef object NUMPY_INTEGER = np.integer
+cdef dict PYTHON_CLASSES = {"i": int, "u": int, "f": float, "c": complex}
 cdef dict NUMPY_SCALARS = {
     np.dtype(code).type: types.from_dtype(code) for code in "?bhilqBHILQefdFD"
 }
@@ -239,20 +239,20 @@ cdef bint read(Call* call, object value, set constants, int depth) except -1:
 
 cdef bint read_rare(Call* call, object value, set constants, int depth) except -1:
     cdef double* parts
-    if isinstance(value, enum.Enum):
-        return read(call, value.value, constants, depth + 1)
-    if isinstance(value, int):
-        return read(call, int(value), constants, depth)
-    if isinstance(value, float):
-        return read(call, float(value), constants, depth)
-    if isinstance(value, complex):
+    if type(value) is complex:
         parts = <double*>add_scalar(call, PYTHON_NUMBER, COMPLEX)
         parts[0], parts[1] = value.real, value.imag
-    elif isinstance(value, list) or hasattr(value, "_copies"):
+        return True
+    if isinstance(value, list) or hasattr(value, "_copies"):
         return False
+    kind = typeof(value)
+    if isinstance(kind, types.Scalar):  # A subclass that changes nothing.
+        return read(call, PYTHON_CLASSES[kind.kind](value), constants, depth)
+    constants.add(kind)
+    if isinstance(kind, types.EnumMember):
+        read(call, value._value_, constants, depth)
+        call.keys[call.key_count - 1] = make_key(SCALAR, <void*>kind, 0)
     else:
-        kind = typeof(value)
-        constants.add(kind)
         add(call, make_key(CONSTANT, <void*>kind, 0), 0)
     return True
 
@@ -299,13 +299,13 @@ cdef object describe_next(const Call* call, int* at, tuple path, dict places, bi
     at[0] += 1
     if tag == TUPLE:
         items = [describe_next(call, at, (*path, index), places, weak) for index in range(count)]
-        kind = types.Tuple(items, kind if hasattr(kind, "_fields") else None)
+        kind = types.Tuple(items, tuple_class(kind))
     elif tag in (ARRAY, RECORD):
         kind, array = array_type(key), at[2]
         at[1] += 1 + 2 * (count >> 4)
         at[2] += 1
     elif tag != CONSTANT:
-        kind = kind if weak else kind.strong
+        kind = kind if weak or tag == SCALAR else kind.strong
         at[1] += 2
     places[path] = Place(kind, word, array)
     return kind

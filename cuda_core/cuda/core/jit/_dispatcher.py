@@ -19,7 +19,7 @@ from cuda.core.jit._ordering import SetUp, device_in_use
 from cuda.core.jit._report import Reports
 from cuda.core.jit._specialization import Specialization
 from cuda.core.jit._storage import CPU_TARGET
-from cuda.core.jit._typeof import as_signature
+from cuda.core.jit._typeof import as_number, as_signature
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Signature, Type
 
@@ -92,9 +92,6 @@ class Dispatcher(Launcher):
         source.remember(py_func)
         self.py_func, self.specialized = py_func, specialized
         self._declared, self._options = signatures, options
-        self._jit_definition = Definition(
-            py_func, options.for_compiler(outermost=False), signatures, options.link
-        )
         self._specializations: dict[tuple[Types, bool | None], Specialization] = {}
         self._overloads: dict[Types, Specialization] = {}
         self._built_on: set[int] = set()
@@ -104,6 +101,12 @@ class Dispatcher(Launcher):
         is_plain = not code.co_kwonlyargcount and not code.co_flags & inspect.CO_VARARGS
         self._arity = code.co_argcount if is_plain else -1
         self._defaults = py_func.__defaults__ or ()
+
+    @property
+    def _jit_definition(self) -> Definition:
+        """What a call compiles. It is no attribute, which ``functools.wraps`` would copy."""
+        options = self._options.for_compiler(outermost=False)
+        return Definition(self.py_func, options, self._declared, self._options.link)
 
     def _compile_declared(self) -> None:
         """Check the declared signatures, and read globals, now. This never starts the driver."""
@@ -186,7 +189,7 @@ class Dispatcher(Launcher):
             path = (parameter.argument, *parameter.path)
             if parameter.field != "value" or path not in places:
                 continue
-            given, wanted = places[path].type, parameter.type
+            given, wanted = as_number(places[path].type), parameter.type
             if not isinstance(given, types.Scalar) or not isinstance(wanted, types.Scalar):
                 continue
             if given.dtype != wanted.dtype:
@@ -196,9 +199,7 @@ class Dispatcher(Launcher):
     def _plan(self, argtypes: Types, places: Places, device: int, is_large: bool) -> Plan:
         """Compile if need be, and say how to launch. The C half asks once for each case."""
         found = self._resolve(argtypes)
-        # The C half has not looked at the size of a float that a signature turns into an integer.
-        changes = self._conversions(found._compiled.parameters, places)
-        if is_large or any(given.kind in "fc" and to.kind in "iu" for _, given, to, _ in changes):
+        if is_large:
             found = found._for_any_launch()
         compiled, on_cpu = found._compiled, device == CPU_TARGET
         if len(self._declared) > 1 and not on_cpu and device not in self._built_on:

@@ -1,4 +1,4 @@
-"""Fits the arguments of a launch to a declared signature."""
+"""Chooses among declared signatures, for launches and for calls alike."""
 
 from __future__ import annotations
 
@@ -7,23 +7,29 @@ from collections.abc import Sequence
 import numpy as np
 
 from cuda.core.jit import types
+from cuda.core.jit._typeof import as_number
 from cuda.core.jit.types import Signature, Type
 
-_EXACT, _WIDER, _SAFE, _UNSAFE, _NEVER = 0, 1, 10**3, 10**6, 10**9
-_KINDS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
+#: Any number of conversions of one class is milder than one of the next.
+_EXACT, _WIDER, _SAFE, _UNSAFE, _TRUNCATES, _NEVER = 0, 1, 10**6, 10**12, 10**18, 10**24
+_OTHER_KIND = 20  # more than the size of any number
 
 
 def _scalar_cost(given: types.Scalar, wanted: types.Scalar) -> int:
+    """Of conversions that keep the value the narrowest is best, and of the others the widest."""
     if given.dtype == wanted.dtype:
         return _EXACT
-    if _KINDS[given.kind] > max(_KINDS[wanted.kind], _KINDS["i"]):
+    if given.kind == "c" and wanted.kind != "c":
         return _NEVER
-    if not np.can_cast(given.dtype, wanted.dtype):
-        return _UNSAFE + (_KINDS[given.kind] != _KINDS[wanted.kind])
-    return _WIDER if given.kind == wanted.kind else _SAFE
+    if np.can_cast(given.dtype, wanted.dtype):
+        return (_WIDER if given.kind == wanted.kind else _SAFE) + wanted.itemsize
+    loss = _TRUNCATES if given.kind == "f" and wanted.kind in "biu" else _UNSAFE
+    return loss + _OTHER_KIND * (1 + (given.kind != wanted.kind)) - wanted.itemsize
 
 
 def _cost(given: Type, wanted: Type) -> int:
+    if given is wanted:
+        return _EXACT
     match given, wanted:
         case types.Scalar(), types.Scalar():
             return _scalar_cost(given, wanted)
@@ -31,28 +37,52 @@ def _cost(given: Type, wanted: Type) -> int:
             fits = (given.dtype, given.ndim) == (wanted.dtype, wanted.ndim)
             if fits and wanted.layout in ("A", given.layout):
                 return _EXACT if given.layout == wanted.layout else _WIDER
-        case types.Array(), types.CPointer():
+        case types.Array() | types.CPointer(), types.CPointer():
             if wanted.dtype in (given.dtype, types.void):
                 return _SAFE
         case types.Integer(itemsize=8) | types.NoneType(), types.CPointer():
-            return _SAFE
+            return _UNSAFE + 3 * _OTHER_KIND  # after any number that it could be taken for
         case types.Record(), types.Record() if given.dtype == wanted.dtype:
             return _EXACT
-        case types.Tuple(), types.Tuple() if len(given) == len(wanted):
-            return sum(map(_cost, given.types, wanted.types))
+        case types.Tuple(), types.Tuple():
+            return _total_cost(given.types, wanted.types)
+        case types.Optional(), _:
+            return _cost(given.type, wanted)
         case _, types.Optional():
             return _WIDER + (_EXACT if given is types.none else _cost(given, wanted.type))
-    return _EXACT if given is wanted else _NEVER
+        case types.EnumMember(), _ if as_number(given) is not given:
+            return _WIDER + _cost(given.dtype, wanted)
+    return _NEVER
+
+
+def _total_cost(given: Sequence[Type], wanted: Sequence[Type]) -> int:
+    return sum(map(_cost, given, wanted)) if len(given) == len(wanted) else _NEVER
+
+
+def can_convert(given: Type, wanted: Type) -> bool:
+    """Say whether a call can pass a value of one type where the other is declared."""
+    return _cost(given, wanted) < _NEVER
+
+
+def mildest(argtypes: Sequence[Type], declared: Sequence[Signature]) -> Signature | None:
+    """Return the signature that needs the mildest conversions; of equals, the first."""
+    # A weak number fits any float as well as it fits its own type, so the others come first.
+    firm = [i for i, t in enumerate(argtypes) if not getattr(t, "weak", False)]
+
+    def rank(signature: Signature) -> tuple[bool, int, int]:
+        total = _total_cost(argtypes, signature.args)
+        return total >= _TRUNCATES, sum(_cost(argtypes[i], signature.args[i]) for i in firm), total
+
+    return min(
+        (s for s in declared if _total_cost(argtypes, s.args) < _NEVER), key=rank, default=None
+    )
 
 
 def best_fit(name: str, argtypes: tuple[Type, ...], declared: Sequence[Signature]) -> Signature:
-    """Return the signature that needs the mildest conversions; of equals, the first."""
-    costs = [
-        sum(map(_cost, argtypes, s.args)) if len(s.args) == len(argtypes) else _NEVER
-        for s in declared
-    ]
-    if min(costs) < _NEVER:
-        return declared[costs.index(min(costs))]
+    """Return the signature for a launch. Unlike a call, it never makes an integer of a float."""
+    found = mildest(argtypes, declared)
+    if found is not None and fits(argtypes, found.args):
+        return found
     choices = "".join(f"\n  {Signature(None, s.args)}" for s in declared)
     raise TypeError(
         f"No matching definition for argument type(s) {', '.join(map(str, argtypes))}. "
@@ -84,5 +114,5 @@ def with_alignment(declared: Type, given: Type) -> Type:
 
 
 def fits(argtypes: tuple[Type, ...], declared: tuple[Type, ...]) -> bool:
-    """Say whether arguments of these types can be passed for those."""
-    return sum(map(_cost, argtypes, declared)) < _NEVER
+    """Say whether a launch can pass arguments of these types for those."""
+    return _total_cost(argtypes, declared) < _TRUNCATES

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Collection, Iterable
 from contextlib import nullcontext
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,9 +14,12 @@ from cuda.core.jit._arrays import DeviceNDArray, DeviceRecord, as_array
 from cuda.core.jit._launcher import Launch
 from cuda.core.jit._ordering import SetUp, is_captured
 from cuda.core.jit._transfer import finish
+from cuda.core.jit._typeof import is_array, require_plain_array, tuple_class
 
 _DLPACK_CUDA = 2
-_ARRAY_PROTOCOLS = ("__dlpack__", "__cuda_array_interface__", "__array_interface__")
+_ALIGNMENT = 16  # That of the widest element.
+#: Past this effort to tell whether two views share an element, they are taken to.
+_MOST_OVERLAP_WORK = 10**5
 
 
 class InOut:
@@ -48,69 +53,137 @@ def _device_of(value: Any) -> int | None:
     return device if kind == _DLPACK_CUDA else None
 
 
+@dataclass(eq=False)
+class _Copy:
+    """A host array among the arguments, and what stands for it on the device."""
+
+    host: np.ndarray
+    is_record: bool
+    inward: bool
+    outward: bool
+    array: Any = None
+    writes: int = 0  # To the device array's memory, before the launch.
+
+    @property
+    def kind(self) -> Any:
+        return DeviceRecord if self.is_record else DeviceNDArray
+
+    @property
+    def elements(self) -> tuple[Any, ...]:
+        """What is equal for two arrays that have the same element at each index."""
+        return self.host.ctypes.data, self.host.shape, self.host.strides, self.host.dtype
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        before, size = _layout.span(self.host.shape, self.host.strides, self.host.itemsize)
+        return self.host.ctypes.data - before, self.host.ctypes.data - before + size
+
+
+def _distinct(copies: Iterable[_Copy]) -> Collection[_Copy]:
+    """Return one of each set of arrays that are the same on the device."""
+    return {id(copy.array): copy for copy in copies}.values()
+
+
+def _overlap(first: np.ndarray, second: np.ndarray) -> bool:
+    try:
+        return np.shares_memory(first, second, _MOST_OVERLAP_WORK)  # type: ignore[arg-type]
+    except np.exceptions.TooHardError:
+        return True
+
+
+def _sharing_memory(copies: list[_Copy]) -> list[list[_Copy]]:
+    """Put the arrays that share elements, directly or through others, in one group."""
+    groups: list[list[_Copy]] = []
+    for copy in copies:
+        joined = [g for g in groups if any(_overlap(copy.host, other.host) for other in g)]
+        groups = [group for group in groups if group not in joined]
+        groups.append([*(other for group in joined for other in group), copy])
+    return groups
+
+
 class _Stage:
     def __init__(self, stream: Any, args: tuple[Any, ...]) -> None:
         self.stream, self.args = stream, args
-        # By the host array's identity: (it, its device copy, that memory's writes so far).
-        self.copies: dict[object, tuple[np.ndarray, Any, int | None]] = {}
+        self.copies: list[_Copy] = []
 
     def prepare(self, value: Any, inward: bool = True, outward: bool = True) -> Any:
+        """Return the argument with a _Copy in place of each host array."""
         if isinstance(value, InOut):
             return self.prepare(value.value, *value._copies)
         if isinstance(value, tuple):
-            items = [self.prepare(item, inward, outward) for item in value]
-            return tuple.__new__(type(value), items)
+            return _each_item(lambda item: self.prepare(item, inward, outward), value)
         if isinstance(value, list):
             raise TypeError("a kernel cannot take a list: pass a NumPy array or a tuple")
-        if isinstance(value, np.ma.MaskedArray):
-            raise TypeError("a kernel cannot take a masked array: pass its data and mask apart")
         is_scalar = isinstance(value, np.generic) and not isinstance(value, np.void)
         if is_scalar and not isinstance(value, np.number | np.bool_ | str):
             raise TypeError(f"kernels cannot use the dtype {value.dtype}")
-        if is_scalar or isinstance(value, type):
-            return value
-        if not any(hasattr(type(value), name) or hasattr(value, name) for name in _ARRAY_PROTOCOLS):
+        if is_scalar or isinstance(value, type) or not is_array(value):
             return value
         if hasattr(value, "__dlpack_c_exchange_api__"):  # A launch reads it as it is.
             return value
-        if (key := (id(value), inward, outward)) not in self.copies:
-            if not isinstance(array := as_array(value), np.ndarray):
-                return array
-            self.copies[key] = self._copy(array, isinstance(value, np.void), inward, outward)
-        return self.copies[key][1]
+        require_plain_array(value)
+        if not isinstance(array := as_array(value), np.ndarray):
+            return array
+        self.copies.append(_Copy(array, isinstance(value, np.void), inward, outward))
+        return self.copies[-1]
 
-    def _copy(
-        self, host: np.ndarray, is_record: bool, inward: bool, outward: bool
-    ) -> tuple[np.ndarray, Any, int | None]:
+    def copy_in(self) -> None:
+        if not self.copies:
+            return
         if config.target == "cuda" and is_captured(self.stream):
             raise TypeError("a graph cannot capture a launch with host arrays: use to_device first")
-        strides = _layout.dense_strides(host.shape, host.itemsize, _layout.order_of(host))
-        array: Any
         with nullcontext() if (device := _device_of(self.args)) is None else SetUp(device):
-            if is_record:
-                array = DeviceRecord(host.dtype, self.stream)
-            else:
-                array = DeviceNDArray(host.shape, strides, host.dtype, self.stream)
-        if inward:
-            _copying.assign(array, host, self.stream, wait=False)
-        if outward and not host.flags.writeable:
-            array = array._view(0, host.shape, strides, kind=type(array), readonly=True)
-        return host, array, array._memory.writes if outward else None
+            for group in _sharing_memory(self.copies):
+                self._allocate(group)
+        for copy in _distinct(copy for copy in self.copies if copy.inward):
+            _copying.assign(copy.array, copy.host, self.stream, wait=False)
+        for copy in self.copies:
+            array, copy.writes = copy.array, copy.array._memory.writes
+            if copy.outward and not copy.host.flags.writeable:
+                copy.array = array._view(0, array.shape, array.strides, None, copy.kind, True)
+
+    def _allocate(self, group: list[_Copy]) -> None:
+        """Give the arrays device memory that they share as they do on the host."""
+        host = group[0].host
+        if all(copy.elements == group[0].elements for copy in group[1:]):
+            strides = _layout.dense_strides(host.shape, host.itemsize, _layout.order_of(host))
+            whole = DeviceNDArray(host.shape, strides, host.dtype, self.stream)
+            for copy in group:
+                copy.array = whole._view(0, (), (), kind=DeviceRecord) if copy.is_record else whole
+            return
+        start = min(copy.bounds[0] for copy in group) // _ALIGNMENT * _ALIGNMENT
+        size = max(copy.bounds[1] for copy in group) - start
+        whole = DeviceNDArray(size, 1, np.uint8, self.stream)
+        for copy in group:
+            address, *layout = copy.elements
+            copy.array = whole._view(address - start, *layout, kind=copy.kind)
 
     def copy_back(self) -> None:
-        for host, array, writes in self.copies.values():
-            if writes not in (None, array._memory.writes):
-                _copying.to_host(array, host, self.stream, wait=False)
-        for _, array, _ in self.copies.values():
-            finish(array, self.stream)
+        written = (c for c in self.copies if c.outward and c.writes != c.array._memory.writes)
+        for copy in _distinct(c for c in written if c.host.flags.writeable):
+            _copying.to_host(copy.array, copy.host, self.stream, wait=False)
+        for copy in self.copies:
+            finish(copy.array, self.stream)
         if self.copies:
             _faults.deliver()
+
+
+def _each_item(change: Callable[[Any], Any], items: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple.__new__(tuple_class(type(items)) or tuple, map(change, tuple.__iter__(items)))
+
+
+def _on_device(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return _each_item(_on_device, value)
+    return value.array if isinstance(value, _Copy) else value
 
 
 def launch_with_copies(launch: Launch, args: tuple[Any, ...]) -> None:
     """Copy host arrays in, launch, and copy back those that the kernel may write."""
     stage = _Stage(launch.stream, args)
-    if not launch._run(stage.prepare(args)):
+    prepared = stage.prepare(args)
+    stage.copy_in()
+    if not launch._run(_on_device(prepared)):
         kinds = ", ".join(type(arg).__name__ for arg in args)
         raise TypeError(f"a kernel cannot take one of these arguments: {kinds}")
     stage.copy_back()

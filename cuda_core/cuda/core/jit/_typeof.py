@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import ast
 import enum
+import functools
 import inspect
 from typing import Any
 
 import numpy as np
 
-from cuda.core.jit import types
+from cuda.core.jit import _parsing, types
+from cuda.core.jit._numba import is_numba_object
+from cuda.core.jit._subclasses import overridden, require_plain
 from cuda.core.jit.types import Signature, Type
 
 MAX_SIGNATURE_LENGTH = 20_000
@@ -21,6 +24,11 @@ _PYTHON_NUMBERS = {
     complex: types.weak_complex,
     bool: types.boolean,
 }
+_ARRAY_PROTOCOLS = ("__dlpack__", "__cuda_array_interface__", "__array_interface__")
+_CONTAINER_METHODS = frozenset(
+    f"__{name}__"
+    for name in ("getitem", "iter", "len", "bool", "contains", "reversed", "getattribute", "array")
+)
 _CONSTRUCTORS = ("Array", "CPointer", "Optional", "Tuple", "UniTuple", "optional")
 
 
@@ -33,72 +41,101 @@ def typeof(value: object, *, weak: bool = False) -> Type:
 
 
 def _typeof(value: Any, weak: bool, depth: int) -> Type:
-    if isinstance(value, np.generic) and not isinstance(value, str):
-        return types.from_dtype(value.dtype)
-    if isinstance(value, enum.Enum):
-        return _typeof(value.value, weak, depth)
-    if isinstance(value, bool):
-        return types.boolean
-    if isinstance(value, int) and not -(2**63) <= value < 2**63:
-        if not 0 <= value < 2**64:
-            raise OverflowError(f"an integer of {value.bit_length()} bits does not fit in 64")
-        return types.uint64
-    for python_type, number in _PYTHON_NUMBERS.items():
+    if type(value) not in _PYTHON_NUMBERS:
+        if isinstance(value, enum.Enum):
+            return _enum_type(type(value)) or types.Constant(value)
+        if isinstance(value, np.generic) and not isinstance(value, str | np.void):
+            element = types.from_dtype(value.dtype)
+            require_plain(type(value), np.dtype(value.dtype.char).type, f"convert it to {element}")
+            return element
+    for python_type in (bool, int, float, complex):
         if isinstance(value, python_type):
-            return number if weak else number.strong
+            require_plain(type(value), python_type, f"convert it with {python_type.__name__}()")
+            return _number_type(value, _PYTHON_NUMBERS[python_type], weak)
     if value is None:
         return types.none
     if isinstance(value, tuple):
         if depth >= MAX_TUPLE_DEPTH:
             raise TypeError(f"tuples are nested more than {MAX_TUPLE_DEPTH} deep")
-        cls = type(value) if hasattr(value, "_fields") else None
-        return types.Tuple([_typeof(item, weak, depth + 1) for item in value], cls)
-    if isinstance(value, np.ndarray):
-        flags = value.flags
-        layout = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "A"
-        element = types.from_dtype(value.dtype)
-        aligned = not any(n % element.alignment for n in (value.ctypes.data, *value.strides))
-        return types.Array(element, value.ndim, layout, aligned=aligned)
+        items = [_typeof(item, weak, depth + 1) for item in tuple.__iter__(value)]
+        return types.Tuple(items, tuple_class(type(value)))
     if isinstance(value, np.dtype):
         return types.Constant(types.from_dtype(value))
+    if isinstance(value, str):
+        require_plain(type(value), str, "convert it with str()")
     if (
         isinstance(value, str | type | Type)
         or inspect.isroutine(value)
         or hasattr(value, "py_func")
     ):
         return types.Constant(value)
-    if interface := getattr(value, "__cuda_array_interface__", None):
+    if is_array(value):
+        from cuda.core.jit._arguments import argument_types  # which calls this for the rest
+
+        require_plain_array(value)
         try:
-            return _typeof_interface(interface)
-        except (LookupError, ValueError) as error:
-            raise TypeError(f"its __cuda_array_interface__ is malformed: {error!r}") from None
+            return argument_types((value,), weak)[0]
+        except (TypeError, BufferError) as error:
+            raise TypeError(str(error).removeprefix("argument 0: ")) from None
     raise TypeError(
         f"a kernel cannot take a {type(value).__name__}: pass an array, a number, None, "
         "or a tuple of those"
     )
 
 
-def _typeof_interface(interface: dict[str, Any]) -> types.Array:
-    dtype = np.dtype(interface["typestr"])
-    if dtype.kind == "V":
-        dtype = np.lib.format.descr_to_dtype(interface["descr"])
-    shape, strides = interface["shape"], interface.get("strides")
-
-    def dense(order: int) -> bool:
-        expected = dtype.itemsize
-        for extent, stride in list(zip(shape, strides or (), strict=True))[::order]:
-            if extent != 1 and stride != expected:
-                return False
-            expected *= extent
-        return True
-
-    layout = "C" if strides is None or 0 in shape or dense(-1) else "F" if dense(1) else "A"
-    return types.Array(types.from_dtype(dtype), len(shape), layout)
+def _number_type(value: Any, number: types.Scalar, weak: bool) -> Type:
+    if number is types.weak_int and not -(2**63) <= value < 2**63:
+        if not 0 <= value < 2**64:
+            raise OverflowError(f"an integer of {value.bit_length()} bits does not fit in 64")
+        return types.uint64
+    return number if weak else number.strong
 
 
-def is_numba_object(obj: object) -> bool:
-    """Say whether numba defines the class of ``obj``, without importing numba."""
-    return any(str(cls.__module__).partition(".")[0] == "numba" for cls in type(obj).__mro__)
+@functools.lru_cache(maxsize=256)
+def _enum_type(cls: Any) -> types.EnumMember | None:
+    """Return the type of the members; None unless their values, of one type, say all of them."""
+    values = [member._value_ for member in cls.__members__.values()]
+    is_numeric = all(isinstance(v, int | float | complex | np.number | np.bool_) for v in values)
+    is_plain = cls._member_type_ in (object, *_PYTHON_NUMBERS) and not overridden(cls, enum.Enum)
+    if not (is_numeric and is_plain):
+        return None
+    try:
+        found: set[Any] = set(map(typeof, values)) or {types.int64}
+    except (TypeError, OverflowError):
+        return None
+    if found == {types.int64, types.uint64} and min(values) >= 0:
+        found = {types.uint64}
+    return types.EnumMember(cls, *found) if len(found) == 1 else None
+
+
+def as_number(t: Type) -> Type:
+    """Return the type of its value for a member of an IntEnum or its kin; any other as it is."""
+    is_number = isinstance(t, types.EnumMember) and t.cls._member_type_ is not object
+    return t.dtype if is_number else t  # type: ignore[attr-defined]
+
+
+def tuple_class(cls: type) -> type | None:
+    """Return the class if it is that of a named tuple. Refuse another that is no plain tuple."""
+    if hasattr(cls, "_fields"):
+        # Its own operators and methods are refused only where they are used.
+        require_plain(cls, tuple, "use a plain named tuple", only=_CONTAINER_METHODS)
+        return cls
+    require_plain(cls, tuple, "convert it with tuple()")
+    return None
+
+
+def is_array(value: object) -> bool:
+    """Say whether the object offers its memory through one of the array protocols."""
+    return any(hasattr(type(value), name) or hasattr(value, name) for name in _ARRAY_PROTOCOLS)
+
+
+def require_plain_array(value: object) -> None:
+    """Refuse a NumPy array or record that is more than its elements."""
+    if isinstance(value, np.ndarray | np.void):
+        base = np.ndarray if isinstance(value, np.ndarray) else np.void
+        if type(value) is not base and isinstance(value, np.ma.MaskedArray):
+            raise TypeError("a kernel cannot take a masked array: pass its data and mask apart")
+        require_plain(type(value), base, "convert it with np.asarray()")
 
 
 def as_type(spec: Any) -> Type:
@@ -107,19 +144,31 @@ def as_type(spec: Any) -> Type:
         return spec
     if isinstance(spec, str):
         return as_type(_parse(spec))
-    if isinstance(spec, type) and spec in _PYTHON_NUMBERS:
-        return _PYTHON_NUMBERS[spec].strong
-    if isinstance(spec, np.dtype) or (isinstance(spec, type) and issubclass(spec, np.generic)):
-        return types.from_dtype(spec)
     if is_numba_object(spec):
         for cls in type(spec).__mro__:
             if cls.__name__ in _FROM_NUMBA:
                 return _FROM_NUMBA[cls.__name__](spec)
+    elif isinstance(spec, np.dtype | type):
+        return as_dtype(spec)
     raise TypeError(f"expected a type such as float32 or float32[:, ::1], got {spec!r}")
+
+
+def as_dtype(spec: Any) -> types.Scalar | types.Record:
+    """Return the element type that ``spec`` names: a type, or whatever NumPy takes as a dtype."""
+    if isinstance(spec, Type) or is_numba_object(spec):
+        found = as_type(spec)
+        if not isinstance(found, types.Scalar | types.Record):
+            raise TypeError(f"{found} is not the type of an array's elements")
+        return found
+    try:
+        return types.from_dtype(spec)
+    except (ValueError, SyntaxError, LookupError) as error:
+        raise TypeError(f"{spec!r} is not a dtype: {error}") from None
 
 
 _FROM_NUMBA: dict[str, Any] = {
     "Boolean": lambda t: types.boolean,
+    "EnumMember": lambda t: _enum_type(t.instance_class) or as_type(t.dtype),
     "Literal": lambda t: as_type(t.literal_type),
     "Number": lambda t: types.from_dtype(t.name),
     "Record": lambda t: types.from_dtype(t.dtype),
@@ -158,7 +207,7 @@ def _parse(text: str) -> Any:
     try:
         if len(text) > MAX_SIGNATURE_LENGTH:
             raise ValueError(f"it is longer than {MAX_SIGNATURE_LENGTH} characters")
-        found = _evaluate(ast.parse(f"({text}\n)", mode="eval").body)
+        found = _evaluate(_parsing.parse(f"({text}\n)", "eval").body)
         if not text.strip() or not isinstance(found, Type | Signature | tuple):
             raise ValueError("it names no type")
         return found

@@ -6,6 +6,7 @@ interned: two that are equal are the same object.
 
 from __future__ import annotations
 
+import enum
 import math
 import threading
 import weakref
@@ -282,15 +283,28 @@ class Optional(Type):
         return self
 
 
+class EnumMember(Type):
+    """A member of the enumeration ``cls``, whose values all have the type ``dtype``."""
+
+    cls: Any
+    dtype: Scalar
+
+    def __new__(member_class, cls: type, dtype: Scalar) -> Self:
+        if not isinstance(cls, enum.EnumType) or not isinstance(dtype, Scalar):
+            raise TypeError(f"expected an enumeration and a number type, got {cls!r} and {dtype!r}")
+        return member_class._intern(f"Enum<{dtype}>({cls.__name__})", cls=cls, dtype=dtype)
+
+
 class Constant(Type):
-    """One Python object that is known when compiling: a string, dtype, function or module."""
+    """One Python object that is known when compiling: a string, dtype, function, module..."""
 
     value: Any
 
     def __new__(cls, value: object) -> Self:
         if isinstance(value, str):
-            return cls._intern(f"str {value[:40]!r}", (value,), value=value)
+            return cls._intern(f"str {value[:40]!r}", (type(value), value), value=value)
         name = repr(value) if isinstance(value, Type) else getattr(value, "__name__", "")
+        name = value._name_ if isinstance(value, enum.Enum) else name
         return cls._intern(f"{type(value).__name__} {name}".strip(), id(value), value=value)
 
 

@@ -22,6 +22,8 @@ def flatten(t: Type) -> Iterator[Type]:
             yield from flatten(item)
     elif isinstance(t, types.Scalar | types.CPointer | types.Record | types.Array):
         yield t
+    elif isinstance(t, types.EnumMember):
+        yield t.dtype
     elif t is not types.none:
         raise TypingError(f"a value of type {t} cannot be passed to or from CUDA C++")
 
@@ -29,6 +31,8 @@ def flatten(t: Type) -> Iterator[Type]:
 def c_type(t: Type) -> str:
     if isinstance(t, types.Array):
         return f"cc_array<{opcodes.c_type(t.dtype)}, {t.ndim}>"
+    if isinstance(t, types.EnumMember):
+        return c_type(t.dtype)
     if isinstance(t, types.Tuple):
         return f"cc_tuple<{', '.join(map(c_type, flatten(t)))}>"
     return opcodes.c_type(t) + "*" * isinstance(t, types.Record)

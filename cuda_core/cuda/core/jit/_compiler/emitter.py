@@ -58,6 +58,7 @@ class Module:
         self.sources: dict[str, None] = {}
         self.tables: dict[ir.Storage, str] = {}
         self.shared_bytes = self.table_bytes = 0
+        self.dynamic_alignment = 0  # the greatest of any dynamic shared array
 
     def call(self, callee: ir.Function, args: list[str], dests: list[str], failure: str) -> str:
         """Return the statement that calls a function, and runs ``failure`` if that raises."""
@@ -67,6 +68,13 @@ class Module:
         if callee.raises:
             return f"if (!{text}) {failure}"
         return f"{dests[0]} = {text};" if direct else f"{text};"
+
+    def declarations(self) -> list[str]:
+        """Return what must come before the functions, once all of them are written."""
+        found = [*filter(None, self.sources)]
+        if self.dynamic_alignment:  # Under two names, NVRTC would take it for two arrays.
+            found.append(f"cc_declare_dynamic_shared({self.dynamic_alignment})")
+        return found
 
     def table(self, storage: ir.Storage) -> str:
         """Define a captured array by its bytes, which keeps every bit of every type."""
@@ -189,7 +197,8 @@ class FunctionEmitter:
             if storage.space == "local":
                 text = f"alignas({aligned}) {t} {name}[{count}];"
             elif storage.space == "dynamic":
-                text = f"cc_dynamic_shared({t}, {name}, {max(aligned, 16)});"
+                self.module.dynamic_alignment = max(self.module.dynamic_alignment, aligned, 16)
+                text = f"{t}* {name} = ({t}*)cc_dynamic_shared;"
             else:
                 start = self.module.shared_bytes + -self.module.shared_bytes % aligned
                 self.module.shared_bytes = start + storage.size
@@ -330,6 +339,8 @@ class FunctionEmitter:
 
     def _Loop(self, loop: ir.Loop | ir.For, head: str = "while (true) {") -> None:
         self.loops.append(loop)
+        if getattr(loop, "is_rare", False):
+            head = f'_Pragma("unroll 1") {head}'
         self.nested(head, loop.blocks[0])
         self.loops.pop()
         self.label(ir.Continue, loop)

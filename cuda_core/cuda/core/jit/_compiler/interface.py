@@ -37,7 +37,7 @@ class Options:
 class Definition:
     """A Python function with what its decorator said.
 
-    Kernels can call any object that has one of these as its ``_jit_definition`` attribute.
+    Kernels can call any object whose class gives one of these as ``_jit_definition``.
     If there are ``signatures``, a call converts its arguments to the one that fits best.
     """
 
@@ -45,6 +45,7 @@ class Definition:
     options: Options = Options()
     signatures: tuple[Signature, ...] = ()
     link: tuple[Any, ...] = ()  # passed on to Compiled.link, and not looked at
+    variables: tuple[tuple[str, Type], ...] = ()  # what is assigned to these is converted
 
 
 class ExternalFunction:

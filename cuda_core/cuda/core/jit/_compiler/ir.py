@@ -139,6 +139,7 @@ class For(Stmt):
     """
 
     form: str = "any"
+    is_rare: bool = False  # it is seldom run, and not worth unrolling
 
 
 @dataclass(eq=False, slots=True, kw_only=True)
@@ -174,6 +175,8 @@ class Function:
     body: Block = field(default_factory=list)
     exit: Block = field(default_factory=list)  # runs on every return and on every raise
     link: tuple[Any, ...] = ()
+    warnings: list[tuple[int, str]] = field(default_factory=list)  # each with its line
+    is_long_loop: bool = False  # the compiler outlined it, and its rounds are not a constant
     recursive: bool = False  # it is called while it is running
     recurses: bool = False  # it is recursive, or calls one that is
     raises: bool = False
@@ -211,6 +214,16 @@ def call_order(root: Function) -> list[Function]:
 
     visit(root)
     return order
+
+
+def callers(functions: list[Function]) -> dict[Function, dict[Function, None]]:
+    """Return, for each of the functions, those that call it."""
+    found: dict[Function, dict[Function, None]] = {function: {} for function in functions}
+    for function in functions:
+        for stmt in walk(function.body):
+            if isinstance(stmt, Call):
+                found[stmt.callee][function] = None
+    return found
 
 
 def same(a: Atom, b: Atom) -> bool:

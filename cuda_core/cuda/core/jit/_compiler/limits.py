@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
-import gc
+import functools
+import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
 
 from cuda.core.jit._typeof import MAX_TUPLE_DEPTH
 from cuda.core.jit.errors import TypingError
@@ -30,33 +31,55 @@ class LimitError(TypingError):
     """Unlike other errors, it cannot go away once a loop's types have settled."""
 
 
-_lock = threading.Lock()
-_users = 0
-_saved = (0, False)
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 
 
-@contextlib.contextmanager
-def compiling() -> Iterator[None]:
-    """Give the compiler's recursive walks the room that the limits above can need.
+class _Room:
+    """Raises the recursion limit, which is one for all threads, while any is inside."""
 
-    Also pause the cycle collector: the IR is all live, and going over it again and again makes a
-    long kernel cost more than in proportion.
-    """
-    global _users, _saved
-    with _lock:
-        if not _users:
-            _saved = sys.getrecursionlimit(), gc.isenabled()
-            sys.setrecursionlimit(max(_saved[0], 20 * CALL_DEPTH))
-            gc.disable()
-        _users += 1
-    try:
-        yield
-    except RecursionError:
-        raise LimitError("the kernel's calls and expressions are nested too deeply") from None
-    finally:
-        with _lock:
-            _users -= 1
-            if not _users:
-                sys.setrecursionlimit(_saved[0])
-                if _saved[1]:
-                    gc.enable()
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._threads: list[int] = []
+        self._usual = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._threads:
+                self._usual = sys.getrecursionlimit()
+            self._threads.append(threading.get_ident())
+            sys.setrecursionlimit(max(self._usual, 20 * CALL_DEPTH))
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            if len(self._threads) == 1:
+                sys.setrecursionlimit(self._usual)
+            self._threads.remove(threading.get_ident())
+
+    def forget_other_threads(self) -> None:
+        own = [thread for thread in self._threads if thread == threading.get_ident()]
+        if self._threads and not own:
+            sys.setrecursionlimit(self._usual)
+        self._lock, self._threads = threading.Lock(), own
+
+
+_room = _Room()
+os.register_at_fork(after_in_child=_room.forget_other_threads)
+
+
+def with_room(walk: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Decorate a recursive walk. Only if it runs out of depth is it run again, with more."""
+
+    @functools.wraps(walk)
+    def run(*args: _P.args, **keywords: _P.kwargs) -> _R:
+        try:
+            return walk(*args, **keywords)
+        except RecursionError:
+            pass
+        try:
+            with _room:
+                return walk(*args, **keywords)
+        except RecursionError:
+            raise LimitError("the kernel's calls and expressions are nested too deeply") from None
+
+    return run

@@ -102,6 +102,10 @@ WRAP = Opcode("wrap", "{0} < 0 ? {0} + {1} : {0}", fold=lambda i, n: i + n if i 
 EXTENT = Opcode("extent", "{0}", fold=lambda n: n)
 OFFSET = Opcode("offset", "{0} + {1}")
 BYTE_OFFSET = Opcode("byte_offset", "({T})((char*){0} + {1})")
+#: The bytes from its second pointer to its first.
+DISTANCE = Opcode("distance", "(i64){0} - (i64){1}")
+#: False if two pointers cannot lead into the same memory. A pass gives the answer.
+MAY_ALIAS = Opcode("may_alias", "true")
 LOAD = Opcode("load", "{0}[{1}]", Effect.READ)
 STORE = Opcode("store", "{0}[{1}] = {2}", Effect.WRITE)
 

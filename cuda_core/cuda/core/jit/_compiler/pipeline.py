@@ -10,10 +10,19 @@ from cuda.core.jit import types
 from cuda.core.jit._compiler import abi, ir, limits
 from cuda.core.jit._compiler import opcodes as oc
 from cuda.core.jit._compiler.emitter import FunctionEmitter, Module
+from cuda.core.jit._compiler.frontend import promotion
 from cuda.core.jit._compiler.frontend.unit import Unit
 from cuda.core.jit._compiler.frontend.values import layout
 from cuda.core.jit._compiler.interface import Compiled, Definition, Parameter, Widening
-from cuda.core.jit._compiler.passes import dead_code, pointers, ranges, references
+from cuda.core.jit._compiler.passes import (
+    aliases,
+    calls,
+    dead_code,
+    pointers,
+    ranges,
+    references,
+    returned_locals,
+)
 from cuda.core.jit._compiler.prelude import prelude_for
 from cuda.core.jit._compiler.printer import print_functions
 from cuda.core.jit._compiler.rules import registry
@@ -47,10 +56,12 @@ def _optimise(
 
     def use_ranges(functions: list[ir.Function]) -> None:
         # The launcher vouches only for the arrays that it is given.
-        others = unit.captured or (owns and references.allocates(functions))
+        others = unit.has_unmeasured_arrays or (owns and references.allocates(functions))
         ranges.use_ranges(functions, unit.small, unit.small and not others)
 
-    run(front_end, pointers.hoist_returned_locals)
+    run(front_end, calls.mark_recursion, returned_locals.hoist_returned_locals)
+    if unit.outlines:
+        run(aliases.decide_aliasing)
     owns = gets_references or references.allocates(functions)
     if owns and prune_counts and not unit.needs_real_heap:
         run(references.make_small_arrays_local)
@@ -64,7 +75,7 @@ def _optimise(
         run(references.make_moves, references.drop_null_counts)
     else:
         run(references.insert_counts)
-    run(dead_code.remove_dead_code)
+    run(dead_code.remove_dead_code, calls.limit_inlining)
     return functions, counts
 
 
@@ -91,10 +102,7 @@ class _Compilation:
             raising += recursive  # when the stack runs out, the callers must free their arrays
         if raising or recursive:
             raising += self.synchronising  # a grid's barrier gives up if other threads have raised
-        callers: dict[ir.Function, list[ir.Function]] = {f: [] for f in self.functions}
-        for function, stmt in self.statements:
-            if isinstance(stmt, ir.Call):
-                callers[stmt.callee].append(function)
+        callers = ir.callers(self.functions) if raising or recursive else {}
         for mark, work in (("raises", raising), ("recurses", recursive)):
             while work:
                 function = work.pop()
@@ -126,7 +134,8 @@ class _Compilation:
                 f"the shared arrays take {self.module.shared_bytes} bytes, and the limit is "
                 f"{limits.STATIC_SHARED_BYTES}: use shape 0, and give the size at launch"
             )
-        code = "\n".join([*filter(None, self.module.sources), *definitions, ""])
+        self.unit.warn()
+        code = "\n".join([*self.module.declarations(), *definitions, ""])
         externals = list({op.opcode.external: None for _, op in self.ops if op.opcode.external})
         link = [item for owner in (*self.functions, *externals) for item in owner.link]
         places = {f.source.frame(op.line): None for f, op in self.ops if op.opcode is oc.WIDEN}
@@ -145,7 +154,7 @@ class _Compilation:
             captured=tuple(self.unit.captured.values()),
             static_shared_bytes=self.module.shared_bytes,
             widenings=tuple(Widening(file, line, text) for file, line, _, text in sorted(places)),
-            dump=functools.partial(print_functions, self.functions),
+            dump=functools.partial(limits.with_room(print_functions), self.functions),
         )
 
 
@@ -168,6 +177,7 @@ def _fields(t: Type, path: tuple[int, ...]) -> Iterator[tuple[str, tuple[int, ..
             yield "data" if isinstance(t, types.Record) else "value", path, 0
 
 
+@limits.with_room
 def compile_kernel(
     definition: Definition,
     signature: Signature,
@@ -179,53 +189,51 @@ def compile_kernel(
         raise TypingError(f"a kernel returns nothing, but its signature is {signature}: use void")
     signature = Signature(types.none, signature.args)
     fields = [field for i, t in enumerate(signature.args) for field in _fields(t, (i,))]
-    with limits.compiling():
-        unit = Unit(small, seen)
-        job = _Compilation(unit, definition, signature, gets_references=False)
-        entry, needs_nrt = job.entry, job.counts or links_nrt
-        if entry.recursive:
-            raise job.fail("a kernel cannot call itself: move the recursion to a device function")
-        meaning = dict(zip(job.declared, fields, strict=True))
-        rows = [(*meaning[param], param.type) for param in entry.params]
-        emitter = FunctionEmitter(job.module, entry, is_kernel=True)
-        declared, prologue = list(emitter.parameters), ""
-        if entry.raises or entry.recurses:
-            rows += [("error", (-1,), 0, types.voidptr), ("error_tag", (-1,), 0, types.uint64)]
-            declared += ["cc_error* error", "u64 error_tag"]
-            prologue += "cc_errors errors = {error, error_tag};"
-        if entry.recurses:
-            rows.append(("stack", (-1,), 0, types.uint64))
-            declared.append("u64 stack_room")
-            prologue += " cc_watch_stack(stack_room);"
-        if needs_nrt:
-            rows.append(("heap", (-1,), 0, types.uint64))
-            declared.append("u64 heap")
-            prologue += " cc_nrt_attach(heap);"
-        parameters, end = [], 0
-        for field, path, axis, t in rows:
-            size, alignment = (t.itemsize, t.alignment) if isinstance(t, types.Scalar) else (8, 8)
-            offset = end + -end % alignment
-            parameters.append(Parameter(field, path[0], path[1:], axis, t, offset, size))
-            end = offset + size
-        if end > limits.PARAMETER_BYTES:
-            raise job.fail(
-                f"the arguments take {end} bytes, and CUDA allows {limits.PARAMETER_BYTES}"
-            )
-        bounds = ", ".join(str(int(n)) for n in entry.options.launch_bounds)
-        name = f"{identifier(entry.source.name)}_kernel"
-        head = f'extern "C" __global__ void {f"__launch_bounds__({bounds}) " * bool(bounds)}{name}'
-        definitions = job.device_functions(job.functions[:-1])
-        definitions.append(emitter.definition(f"{head}({', '.join(declared)})", prologue.strip()))
-        written = frozenset(
-            path for p, (field, path, _) in meaning.items() if p in job.written and field == "data"
-        )
-        compiled = job.finish(definitions, name, signature, needs_nrt, parameters, written)
+    unit = Unit(small, seen)
+    job = _Compilation(unit, definition, signature, gets_references=False)
+    entry, needs_nrt = job.entry, job.counts or links_nrt
+    if entry.recursive:
+        raise job.fail("a kernel cannot call itself: move the recursion to a device function")
+    meaning = dict(zip(job.declared, fields, strict=True))
+    rows = [(*meaning[param], param.type) for param in entry.params]
+    emitter = FunctionEmitter(job.module, entry, is_kernel=True)
+    declared, prologue = list(emitter.parameters), ""
+    if entry.raises or entry.recurses:
+        rows += [("error", (-1,), 0, types.voidptr), ("error_tag", (-1,), 0, types.uint64)]
+        declared += ["cc_error* error", "u64 error_tag"]
+        prologue += "cc_errors errors = {error, error_tag};"
+    if entry.recurses:
+        rows.append(("stack", (-1,), 0, types.uint64))
+        declared.append("u64 stack_room")
+        prologue += " cc_watch_stack(stack_room);"
+    if needs_nrt:
+        rows.append(("heap", (-1,), 0, types.uint64))
+        declared.append("u64 heap")
+        prologue += " cc_nrt_attach(heap);"
+    parameters, end = [], 0
+    for field, path, axis, t in rows:
+        size, alignment = (t.itemsize, t.alignment) if isinstance(t, types.Scalar) else (8, 8)
+        offset = end + -end % alignment
+        parameters.append(Parameter(field, path[0], path[1:], axis, t, offset, size))
+        end = offset + size
+    if end > limits.PARAMETER_BYTES:
+        raise job.fail(f"the arguments take {end} bytes, and CUDA allows {limits.PARAMETER_BYTES}")
+    bounds = ", ".join(str(int(n)) for n in entry.options.launch_bounds)
+    name = f"{identifier(entry.source.name)}_kernel"
+    head = f'extern "C" __global__ void {f"__launch_bounds__({bounds}) " * bool(bounds)}{name}'
+    definitions = job.device_functions(job.functions[:-1])
+    definitions.append(emitter.definition(f"{head}({', '.join(declared)})", prologue.strip()))
+    written = frozenset(
+        path for p, (field, path, _) in meaning.items() if p in job.written and field == "data"
+    )
+    compiled = job.finish(definitions, name, signature, needs_nrt, parameters, written)
     if not small:
         return compiled
     again = functools.partial(compile_kernel, definition, signature, False, links_nrt, unit.seen)
     return replace(compiled, for_any_launch=again)
 
 
+@limits.with_room
 def compile_device(
     definition: Definition, signature: Signature, kind: str, name: str | None
 ) -> Compiled:
@@ -236,36 +244,33 @@ def compile_device(
     ):
         raise ValueError(f"the function's name in C++ must be an ASCII identifier, got {name!r}")
     result = signature.return_type
-    with limits.compiling():
-        # Compiling again for the general type of the result does the conversion to it.
-        if result is None:
-            result = Unit().entry(definition, signature).result_type
-        result = result.type if isinstance(result, types.Optional) else result
-        result = types.none if result is None else getattr(result, "strong", result)
-        # A result that is a view of an argument must share its owner.
-        returns_array = any(isinstance(t, types.Array) for t in abi.flatten(result))
-        args = tuple(_with_owner(t) if returns_array else t for t in signature.args)
-        job = _Compilation(Unit(), definition, Signature(abi.general(result), args), returns_array)
-        entry = job.entry
-        if name is None:
-            name = identifier(entry.source.name)
-            name += "_" * (name in CPP_KEYWORDS)
-        crossing = [t for arg in args for t in abi.flatten(arg)]
-        declared = [f"{abi.c_type(t)} arg{i}" for i, t in enumerate(crossing)]
-        parts = [part for i, t in enumerate(crossing) for part in abi.unpack(t, f"arg{i}")]
-        given = dict(zip(job.declared, parts, strict=True))
-        definitions = job.device_functions(job.functions)
-        job.module.sources[abi.declare_tuple(result)] = None
-        body = _call_from_c(
-            job, [given[param] for param in entry.params], abi.general(result), kind
-        )
-        c_result = abi.c_type(result)
-        if kind == "numba":
-            declared, c_result = [f"{c_result}* result", *declared], "int"
-        definitions.append(
-            f'extern "C" __device__ {c_result} {name}({", ".join(declared)}) {{\n{body}}}'
-        )
-        return job.finish(definitions, name, Signature(result, signature.args), job.counts, [])
+    # Compiling again for the general type of the result does the conversion to it.
+    if result is None:
+        result = Unit().entry(definition, signature).result_type
+    result = result.type if isinstance(result, types.Optional) else result
+    result = types.none if result is None else promotion.declarable(result)
+    # A result that is a view of an argument must share its owner.
+    returns_array = any(isinstance(t, types.Array) for t in abi.flatten(result))
+    args = tuple(_with_owner(t) if returns_array else t for t in signature.args)
+    job = _Compilation(Unit(), definition, Signature(abi.general(result), args), returns_array)
+    entry = job.entry
+    if name is None:
+        name = identifier(entry.source.name)
+        name += "_" * (name in CPP_KEYWORDS)
+    crossing = [t for arg in args for t in abi.flatten(arg)]
+    declared = [f"{abi.c_type(t)} arg{i}" for i, t in enumerate(crossing)]
+    parts = [part for i, t in enumerate(crossing) for part in abi.unpack(t, f"arg{i}")]
+    given = dict(zip(job.declared, parts, strict=True))
+    definitions = job.device_functions(job.functions)
+    job.module.sources[abi.declare_tuple(result)] = None
+    body = _call_from_c(job, [given[param] for param in entry.params], abi.general(result), kind)
+    c_result = abi.c_type(result)
+    if kind == "numba":
+        declared, c_result = [f"{c_result}* result", *declared], "int"
+    definitions.append(
+        f'extern "C" __device__ {c_result} {name}({", ".join(declared)}) {{\n{body}}}'
+    )
+    return job.finish(definitions, name, Signature(result, signature.args), job.counts, [])
 
 
 def _with_owner(t: Type) -> Type:

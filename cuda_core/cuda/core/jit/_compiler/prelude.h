@@ -386,10 +386,9 @@ template <class... Items> struct cc_tuple;
 #define cc_shared(T, name, count, alignment, offset) __shared__ __align__(alignment) T name[count]
 #endif
 
-//: cc_dynamic_shared cc_dynamic_shared_bytes
+//: cc_declare_dynamic_shared cc_dynamic_shared_bytes
 #ifndef CC_CPU
-#define cc_dynamic_shared(T, name, alignment) \
-  extern __shared__ __align__(alignment) char name##_##alignment[]; T* name = (T*)name##_##alignment
+#define cc_declare_dynamic_shared(alignment) extern __shared__ __align__(alignment) char cc_dynamic_shared[];
 __device__ inline i32 cc_dynamic_shared_bytes() { i32 n; asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(n)); return n; }
 #endif
 

@@ -49,7 +49,8 @@ extern "C" __attribute__((returns_twice)) int _setjmp(long*);
 extern "C" __attribute__((noreturn)) void _longjmp(long*, int);
 #define cc_laneid() ((int)cc_cpu->lane)
 #define cc_shared(T, name, count, alignment, offset) T* name = (T*)(cc_cpu->shared + offset)
-#define cc_dynamic_shared(T, name, alignment) T* name = (T*)cc_cpu->dynamic
+#define cc_declare_dynamic_shared(alignment)
+#define cc_dynamic_shared (cc_cpu->dynamic)
 #define cc_dynamic_shared_bytes() ((int)cc_cpu->dynamic_bytes)
 #define cc_grid_sync(raised) cc_cpu_grid_barrier()
 

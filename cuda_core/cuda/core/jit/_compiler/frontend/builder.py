@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
+import enum
 import math
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from cuda.core.jit import types
+from cuda.core.jit import _matching, types
 from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler import opcodes as oc
 from cuda.core.jit._compiler.frontend import promotion
@@ -16,6 +18,8 @@ from cuda.core.jit._compiler.frontend.values import (
     Bundle,
     Value,
     View,
+    as_parameter,
+    fingerprint,
     index,
     layout,
     scalar,
@@ -60,6 +64,13 @@ def rounded(t: Scalar, number: Any) -> Any:
         return math.copysign(math.inf, number)
 
 
+def _reports_lines(function: ir.Function) -> bool:
+    statements = ir.walk(function.body)
+    return any(
+        isinstance(s, ir.Raise) or getattr(s, "opcode", None) is oc.WIDEN for s in statements
+    )
+
+
 class Builder:
     def __init__(self, unit: Unit, function: ir.Function) -> None:
         self.unit, self.function, self.options = unit, function, function.options
@@ -68,12 +79,11 @@ class Builder:
         self.line = function.source.node.lineno
         #: Temporaries that hold a reference. The statement that made them releases them.
         self.owners: list[Slot] = []
-        #: For a pointer, the one that it was derived from, as far as the text shows.
+        #: For a pointer, the one that it was last derived from: a hint, since paths may differ.
         self.origins: dict[Any, Any] = {}
         #: Pointers of views that run through that memory backwards or transposed.
         self.reordered: set[Atom] = set()
-        #: Origins that have been sliced as arrays in Fortran order.
-        self.fortran: set[object] = set()
+        self.warnings: list[tuple[int, str]] = []  # each with its line
 
     # Operations on atoms
 
@@ -214,12 +224,49 @@ class Builder:
         return self.inside(stmt.blocks[0])
 
     @contextlib.contextmanager
-    def counting(self, count: Atom) -> Iterator[Slot]:
-        """Repeat what is built inside for each index below ``count``."""
-        stmt = ir.For(self.line, [Slot(int64)], [index(0), count, index(1)], ([], []))
+    def counting(
+        self, count: Atom, first: Atom | None = None, is_rare: bool = False
+    ) -> Iterator[Slot]:
+        """Repeat what is built inside for each index below ``count``, from ``first`` or 0."""
+        stmt = ir.For(self.line, [Slot(int64)], [first or index(0), count, index(1)], ([], []))
+        stmt.is_rare = is_rare
         self.block.append(stmt)
         with self.inside(stmt.blocks[0]):
             yield stmt.dests[0]
+
+    def outline(
+        self,
+        name: str,
+        key: Hashable,
+        build: Callable[..., Atom],
+        values: Sequence[Value],
+        is_long: bool,
+        is_rare: bool = False,
+    ) -> Atom:
+        """Call a function whose body ``build`` makes from its arguments, and from them alone.
+
+        Calls with one ``key`` and the same types and known numbers share that function.
+        """
+        options = dataclasses.replace(self.options, inline=False if is_rare else None)
+        key = (name, key, options, *map(fingerprint, values))
+        if (function := self.unit.outlines.get(key)) is None:
+            made = [as_parameter(f"arg{i}", value) for i, value in enumerate(values)]
+            function = ir.Function(
+                dataclasses.replace(self.function.source, name=name),
+                options,
+                tuple(value.type for value in values),
+                [slot for slots, _ in made for slot in slots],
+                is_long_loop=is_long,
+            )
+            with self.inside(function.body):
+                result = build(*(value for _, value in made))
+                self.block.append(ir.Return(self.line, [], [result]))
+            function.result_type, function.results = result.type, [result.type]
+            # What reports its line must be built again for each.
+            self.unit.outlines[(key, self.line) if _reports_lines(function) else key] = function
+        atoms = [atom for value in values for atom in value.atoms]
+        self.block.append(ir.Call(self.line, [Slot(function.result_type)], atoms, callee=function))
+        return self.block[-1].dests[0]
 
     def throw(self, exception: type[BaseException], *args: Any) -> None:
         """Raise. An argument is a Python object, an atom, or a list of those that forms a text."""
@@ -259,19 +306,36 @@ class Builder:
         """Return what would be a plain int in Python, such as a length."""
         return Value(promotion.weakened(atom.type, self.weak), (atom,))
 
+    def close(self, values: Sequence[Value], only: Container[str] | None = None) -> list[Value]:
+        """Return the values as another function must get them."""
+        return list(values)
+
+    def reopen(self, values: Sequence[Value]) -> list[Value]:
+        """Return what another function has returned, as this one holds it."""
+        return list(values)
+
     def as_index(self, value: Value, what: str = "an index") -> Atom:
         value = self.present(value)
         if value.kind not in "iub":
-            hint = ": use // to divide, or int()" if value.kind == "f" else ""
+            hint = ": use // to divide, or int()" if value.kind == "f" else value.hint
             raise TypingError(f"{what} must be an integer, got {value.type}{hint}")
         return self.cast(value.atom, int64)
 
-    def present(self, value: Value) -> Value:
+    def not_none(self, value: Value) -> Value:
         """Return the value of an Optional, raising if it is None."""
         if not isinstance(value.type, types.Optional):
             return value
         self.check(value.atom, TypeError, f"expected {value.type.type}, got None")
         return Value(value.type.type, value.atoms[1:])
+
+    def present(self, value: Value) -> Value:
+        """Return what a value computes as: not None, an IntEnum's number, the array of bytes."""
+        if isinstance(value.type, Scalar | types.Array):
+            return value
+        value = self.not_none(value)
+        if (number := value.numeric) is not value:
+            return Value(promotion.weakened(number.type, self.weak), number.atoms)
+        return value.items[0] if value.tagged(bytes) else value
 
     def truth(self, value: Value) -> Atom:
         match value.type:
@@ -283,8 +347,12 @@ class Builder:
                 return Const(boolean, False)
             case types.Tuple():
                 return Const(boolean, bool(value.type.types))
+            case types.EnumMember(cls=cls):
+                is_value = issubclass(cls, enum.Flag) or value.numeric is not value
+                return self.cast(value.atom, boolean) if is_value else Const(boolean, True)
             case types.Constant(value=obj):
-                return Const(boolean, not isinstance(obj, str) or bool(obj))
+                with contextlib.suppress(TypeError, ValueError, RuntimeError):
+                    return Const(boolean, self.unit.read(obj, bool, lambda: bool(obj)))
         hint = ": use .any(), .all() or .size" if isinstance(value.type, types.Array) else ""
         raise TypingError(f"a value of type {value.type} is neither true nor false{hint}")
 
@@ -323,7 +391,7 @@ class Builder:
         """Convert a value that must be a number."""
         value = self.present(value)
         if not isinstance(value.type, Scalar):
-            raise TypingError(f"cannot convert {value.type} to {t.strong}")
+            raise TypingError(f"cannot convert {value.type} to {t.strong}{value.hint}")
         return self.cast(value.atom, t, implicit)
 
     def convert(self, value: Value, t: Any, implicit: bool = False) -> Value:
@@ -342,7 +410,7 @@ class Builder:
                     t, (Const(boolean, True), *self.convert(value, t.type, implicit).atoms)
                 )
             case types.Optional(), _:
-                return self.convert(self.present(value), t, implicit)
+                return self.convert(self.not_none(value), t, implicit)
             case Scalar(), Scalar():
                 return Value(t, (self.cast(value.atom, t, implicit),))
             case (types.Tuple(), types.Tuple()) | (Bundle(), Bundle()):
@@ -350,8 +418,12 @@ class Builder:
                     pairs = zip(value.items, t.types, strict=True)
                     items = [self.convert(item, wanted, implicit) for item, wanted in pairs]
                     return Value(t, tuple(atom for item in items for atom in item.atoms))
-            case _ if promotion.conversion_cost(given, t) is None:
+            case _ if (plain := self.present(value)) is not value:
+                return self.convert(plain, t, implicit)
+            case _ if not _matching.can_convert(given, t):
                 pass
+            case types.NoneType(), types.CPointer():
+                return scalar(zero(t))
             case types.Array(), types.Array():
                 view = View.of(value)
                 strides = self.strides(view) if t.layout == "A" else ()
@@ -360,4 +432,4 @@ class Builder:
                 return scalar(self.op(oc.CAST, t, value.atom))
             case _:
                 return Value(t, value.atoms)
-        raise TypingError(f"cannot convert {given} to {t}")
+        raise TypingError(f"cannot convert {given} to {t}{value.hint}")

@@ -2,29 +2,26 @@
 
 from __future__ import annotations
 
-import ast
 import builtins
 import copy
-import dataclasses
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from cuda.core.jit import types
+from cuda.core.jit import _numba, types
 from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler.frontend.builder import Builder, PathEnds
-from cuda.core.jit._compiler.frontend.constants import constant
+from cuda.core.jit._compiler.frontend.constants import checked, constant, defining_module
 from cuda.core.jit._compiler.frontend.flow import Flow
+from cuda.core.jit._compiler.frontend.hidden_names import HideComprehensionNames
 from cuda.core.jit._compiler.frontend.patterns import MatchToIf
 from cuda.core.jit._compiler.frontend.values import Bundle, NotConstant, Value, make_tuple
-from cuda.core.jit._compiler.interface import Definition, Options
+from cuda.core.jit._compiler.interface import Definition
 from cuda.core.jit._compiler.rules import registry
 from cuda.core.jit._compiler.source import FunctionSource, function_source
+from cuda.core.jit._typeof import as_signature, as_type
 from cuda.core.jit.errors import TypingError
-
-#: What an inner function captures for a variable that has no value yet.
-UNBOUND = object()
 
 
 @dataclass(eq=False)
@@ -34,8 +31,12 @@ class Callee:
     definition: Definition
     source: FunctionSource
     flow: Flow
-    captures: tuple[str, ...] = ()
-    defaults: Sequence[Value] | None = None  # of an inner function
+    is_inner: bool = False
+    #: The variables that an inner function captures, each with a token for their owner.
+    captures: dict[str, object] = field(default_factory=dict)
+    defaults: tuple[str, ...] = ()  # the parameters of an inner function that have one
+    #: Tags what stands for an inner function among the values that it captures.
+    itself: object = field(default_factory=object)
 
     @classmethod
     def of(cls, definition: Definition) -> Callee:
@@ -44,10 +45,11 @@ class Callee:
         source = function_source(definition.py_func)
         if source.flow is None:
             try:
-                node = source.node
-                if any("match" in line for line in source.lines[node.lineno - 1 : node.end_lineno]):
-                    node = MatchToIf().visit(copy.deepcopy(node))
-                source.flow = Flow(node)
+                flow = Flow(source.node)
+                if flow.has_sugar:
+                    node = MatchToIf().visit(copy.deepcopy(source.node))
+                    flow = Flow(HideComprehensionNames().visit(node))
+                source.flow = flow
             except TypingError as error:
                 error.frames.append(source.frame(source.node.lineno))
                 raise
@@ -60,15 +62,9 @@ class Callee:
     def __str__(self) -> str:
         return f"function {self.source.name}"
 
-    def nested(self, node: ast.FunctionDef | ast.Lambda, defaults: list[Value]) -> Callee:
-        if any(isinstance(atom, ir.Slot) for value in defaults for atom in value.atoms):
-            raise TypingError("the defaults of a function inside a kernel must be constants")
-        flow = self.flow.inner[node]
-        source = dataclasses.replace(self.source, node=node, name=getattr(node, "name", "<lambda>"))
-        captures = tuple(n for n in flow.free if n in self.flow.locals or n in self.captures)
-        return Callee(Definition(self.py_func, Options()), source, flow, captures, defaults)
-
-    def arrange(self, b: Builder, args: list[Value], keywords: dict[str, Value]) -> list[Value]:
+    def arrange(
+        self, b: Builder, args: list[Value], keywords: dict[str, Value], held: Sequence[Value]
+    ) -> list[Value]:
         """Return one value for each parameter, as Python would bind the call."""
         spec, name = self.source.node.args, self.source.name
         if spec.kwarg:
@@ -85,32 +81,27 @@ class Callee:
             if keyword in bound or keyword not in [p.arg for p in (*spec.args, *spec.kwonlyargs)]:
                 raise TypingError(f"{name} got an unexpected or repeated argument {keyword!r}")
             bound[keyword] = value
+        bound = dict(zip(self.defaults, held, strict=False)) | bound
         for parameter in self.flow.parameters:
             if parameter not in bound:
                 bound[parameter] = self._default(b, positional, parameter)
         return [bound[parameter] for parameter in self.flow.parameters]
 
     def _default(self, b: Builder, positional: list[str], parameter: str) -> Value:
-        spec = self.source.node.args
-        if self.defaults is None:
-            given = dict(
-                zip(positional[::-1], (self.py_func.__defaults__ or ())[::-1], strict=False)
-            )
-            given.update(self.py_func.__kwdefaults__ or {})
-            if parameter in given:
-                return constant(b, given[parameter])
-        else:
-            names = positional[len(positional) - len(spec.defaults) :]
-            names += [p.arg for p, d in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if d]
-            if parameter in names:
-                return self.defaults[names.index(parameter)]
-        raise TypingError(f"{self.source.name} is missing its argument {parameter!r}")
+        def read() -> dict[str, Any]:
+            last = zip(positional[::-1], (self.py_func.__defaults__ or ())[::-1], strict=False)
+            return dict(last) | (self.py_func.__kwdefaults__ or {})
+
+        given = {} if self.is_inner else b.unit.read(self.py_func, "(defaults)", read)
+        if parameter not in given:
+            raise TypingError(f"{self.source.name} is missing its argument {parameter!r}")
+        return constant(b, given[parameter])
 
 
 def call(b: Builder, function: Value, args: list[Value], keywords: dict[str, Value]) -> Value:
     t = function.type
     if isinstance(t, Bundle) and isinstance(t.tag, Callee):
-        return _call_python(b, t.tag, args, keywords, function.items)
+        return _call_python(b, t.tag, args, keywords, b.close([function])[0].items)
     if isinstance(t, Bundle) and isinstance(t.tag, registry.Method):
         return _apply(b, t.tag.name, t.tag.rule, function.items + args, keywords)
     if isinstance(t, types.Constant):
@@ -129,16 +120,27 @@ def call(b: Builder, function: Value, args: list[Value], keywords: dict[str, Val
 
 
 def _definition(obj: Any) -> Definition | None:
-    definition = getattr(obj, "_jit_definition", None)
-    if isinstance(definition, Definition):
-        return definition
-    # numba's dispatchers and ufuncs keep the Python function that they were made from.
-    func = getattr(getattr(obj, "_dispatcher", obj), "py_func", obj)
-    func = func.__func__ if isinstance(func, staticmethod) else func
-    library = str(getattr(func, "__module__", "")).partition(".")[0]
-    if inspect.isfunction(func) and (func is not obj or library not in ("numpy", "numba")):
-        return Definition(func)
-    return None
+    """Return what a call of the object runs, if that is known. No wrapper is looked through."""
+    obj = obj.__func__ if type(obj) is staticmethod else obj
+    if inspect.isfunction(obj):
+        if defining_module(obj).partition(".")[0] in ("numpy", "numba"):
+            return None
+        if _numba.is_overloaded(obj):
+            raise TypingError(
+                f"{obj.__name__} has a numba @overload, which kernels do not run: call the "
+                "implementation itself"
+            )
+        return Definition(obj)
+    if hasattr(type(obj), "_jit_definition"):
+        return obj._jit_definition
+    if (dispatcher := _numba.dispatcher_of(obj)) is None:
+        return None
+    declared = _numba.declared_locals(obj).items()
+    return Definition(
+        dispatcher.py_func,
+        signatures=tuple(checked(as_signature, s) for s in _numba.declared_signatures(obj)),
+        variables=tuple((name, checked(as_type, t)) for name, t in declared),
+    )
 
 
 def _apply(
@@ -160,9 +162,11 @@ def _apply(
 
 
 def _call_python(
-    b: Builder, callee: Callee, args: list[Value], keywords: dict[str, Value], captured: list[Value]
+    b: Builder, callee: Callee, args: list[Value], keywords: dict[str, Value], held: list[Value]
 ) -> Value:
-    args, result = callee.arrange(b, args, keywords), None
+    if callee.flow.is_generator:
+        raise TypingError(f"{callee.source.name} has yield, which kernels cannot use")
+    args, result = b.close(callee.arrange(b, args, keywords, held)), None
     if callee.definition.signatures:
         signature = registry.best_signature(callee.source.name, callee.definition.signatures, args)
         result = signature.return_type
@@ -173,7 +177,7 @@ def _call_python(
             else b.convert(arg, t, True)
             for arg, t in zip(args, signature.args, strict=True)
         ]
-    args += captured
+    args += held
     try:
         function = b.unit.specialise(callee, [Value(arg.type) for arg in args], result, b.options)
     except NotConstant:
@@ -183,4 +187,4 @@ def _call_python(
     b.block.append(ir.Call(b.line, dests, atoms, callee=function))
     if function.result_type is None:
         raise PathEnds
-    return Value(function.result_type, tuple(dests))
+    return b.reopen([Value(function.result_type, tuple(dests))])[0]

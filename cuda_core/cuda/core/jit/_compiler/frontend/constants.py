@@ -6,6 +6,7 @@ import enum
 import importlib
 import inspect
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,62 +15,84 @@ from cuda.core.jit import _language, types
 from cuda.core.jit._compiler import ir, limits
 from cuda.core.jit._compiler.frontend.builder import Builder
 from cuda.core.jit._compiler.frontend.values import (
+    LIST,
     NONE,
     Value,
     View,
     bundle,
+    fingerprint,
     index,
     make_tuple,
+    python_object,
     static,
 )
 from cuda.core.jit._compiler.rules.registry import PROPERTIES, rule_of
-from cuda.core.jit._typeof import as_type, is_numba_object, typeof
+from cuda.core.jit._numba import is_numba_object
+from cuda.core.jit._subclasses import require_plain
+from cuda.core.jit._typeof import as_type, require_plain_array, tuple_class, typeof
 from cuda.core.jit.errors import TypingError
 
 
 def constant(b: Builder, obj: Any, depth: int = 0) -> Value:
     """Return the value that a Python object has in a kernel."""
-    if isinstance(obj, enum.Enum):
-        obj = obj.value
     if obj is None:
         return NONE
-    if isinstance(obj, int | float | complex | np.number | np.bool_):
-        t = _typeof(obj, b.weak)
-        return Value(t, (ir.Const(t.strong, t.dtype.type(obj).item()),))
+    if isinstance(obj, int | float | complex | np.number | np.bool_ | enum.Enum):
+        t = checked(typeof, obj, weak=b.weak)
+        if isinstance(t, types.Constant):
+            return Value(t)
+        machine, number = (t.dtype, obj._value_) if isinstance(obj, enum.Enum) else (t.strong, obj)
+        return Value(t, (ir.Const(machine, machine.dtype.type(number).item()),))
     if isinstance(obj, _language.Name) and obj in PROPERTIES:
         return PROPERTIES[obj](b)
     if isinstance(obj, tuple | list) and obj is not sys.float_info:
-        if depth > limits.TUPLE_DEPTH:
-            raise limits.LimitError(f"a tuple is nested more than {limits.TUPLE_DEPTH} deep")
-        items = [constant(b, item, depth + 1) for item in obj[: limits.TUPLE_VALUES + 1]]
-        return make_tuple(items, type(obj) if hasattr(obj, "_fields") else None)
+        return _sequence(b, obj, depth)
     if isinstance(obj, range | slice):
         parts = [constant(b, part) for part in (obj.start, obj.stop, obj.step)]
         return bundle(slice, *parts) if isinstance(obj, slice) else rule_of(range)(b, *parts)
     if isinstance(obj, bytes):
-        return constant_array(b, np.frombuffer(obj, np.uint8))
-    if isinstance(obj, np.ndarray):
-        return constant_array(b, obj)
-    if isinstance(obj, np.void):
-        view = View.of(constant_array(b, np.array(obj)))
-        return Value(view.type.dtype, (view.data,))
-    if isinstance(obj, np.dtype):
-        return static(_typeof(obj).value)
+        checked(require_plain, type(obj), bytes, "convert it with bytes()")
+        return bundle(bytes, constant_array(b, np.frombuffer(obj, np.uint8)))
+    if isinstance(obj, np.ndarray | np.void):
+        checked(require_plain_array, obj)
+        is_large = obj.nbytes > limits.CONSTANT_BYTES
+        array = b.unit.read(obj, np.ndarray, lambda: obj.view() if is_large else np.array(obj))
+        value = constant_array(b, array)
+        return Value(value.type.dtype, value.atoms) if isinstance(obj, np.void) else value
+    if isinstance(obj, np.dtype | str):
+        return Value(checked(typeof, obj))
     if not isinstance(obj, type) and inspect.getattr_static(obj, "__cuda_array_interface__", None):
         return _device_array(b, obj)
     return static(_from_numba(obj))
 
 
-def _typeof(obj: object, weak: bool = False) -> Any:
+def checked(ask: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
+    """Ask what a Python object is to a kernel. If it is nothing, that is a TypingError."""
     try:
-        return typeof(obj, weak=weak)
+        return ask(*args, **keywords)
     except (TypeError, OverflowError) as error:
         raise TypingError(str(error)) from None
 
 
+def evaluate(b: Builder, func: Callable[..., Any], *args: Value) -> Any:
+    """Return what a Python function gives for constants; KeyError if one is not constant."""
+    objects = [python_object(arg) for arg in args]
+    return b.unit.read(func, tuple(map(fingerprint, args)), lambda: func(*objects))
+
+
+def _sequence(b: Builder, obj: Any, depth: int) -> Value:
+    if depth > limits.TUPLE_DEPTH:
+        raise limits.LimitError(f"a tuple is nested more than {limits.TUPLE_DEPTH} deep")
+    if isinstance(obj, list):
+        checked(require_plain, type(obj), list, "convert it with tuple()")
+    cls = LIST if isinstance(obj, list) else checked(tuple_class, type(obj))
+    items = b.unit.read(obj, tuple, lambda: obj[: limits.TUPLE_VALUES + 1])
+    return make_tuple([constant(b, item, depth + 1) for item in items], cls)
+
+
 def constant_array(b: Builder, array: np.ndarray) -> Value:
     """Return a read-only copy of a host array that is part of the compiled code."""
-    t = _typeof(array).copy(layout="C", readonly=True, aligned=True)
+    t = checked(lambda: types.Array(types.from_dtype(array.dtype), array.ndim, "C", readonly=True))
     # One that is too large is an error only if its elements are read, and not just its shape.
     content = array.tobytes() if array.nbytes <= limits.CONSTANT_BYTES else b""
     place = b.function.source.frame(b.line)
@@ -81,10 +104,13 @@ def constant_array(b: Builder, array: np.ndarray) -> Value:
 
 
 def _device_array(b: Builder, array: Any) -> Value:
-    t, interface = _typeof(array), array.__cuda_array_interface__
+    t = b.unit.read(array, typeof, lambda: checked(typeof, array))
+    interface = b.unit.read(array, "interface", lambda: array.__cuda_array_interface__)
     address, readonly = interface["data"]
-    b.unit.captured[id(array)] = array
+    b.unit.captured[id(array)], b.unit.has_unmeasured_arrays = array, True
     shape, strides = interface["shape"], interface.get("strides") or ()
+    if isinstance(t, types.Record):
+        return Value(t, (ir.Const(types.CPointer(types.Record(t.dtype)), address),))
     data = ir.Const(types.CPointer(t.dtype), address)
     t = t.copy(readonly=bool(readonly))
     return View(t, data, tuple(map(index, shape)), tuple(map(index, strides))).value
@@ -99,20 +125,16 @@ def _from_numba(obj: Any) -> Any:
             return as_type(obj)
         except TypeError:
             pass
-    if str(getattr(obj, "__module__", "")).startswith("numba."):
+    if (module := defining_module(obj)).startswith("numba."):
         name = getattr(obj, "__name__", "")
-        if obj.__module__ == "numba.cuda.libdevice":
+        if module == "numba.cuda.libdevice":
             return getattr(importlib.import_module("cuda.core.jit.libdevice"), name, obj)
         return range if name == "prange" else _language.NAMES.get(name, obj)
     return obj
 
 
-def python_object(value: Value) -> Any:
-    """Return the Python object that a constant value stands for; KeyError if it is not constant."""
-    if isinstance(value.type, types.Constant):
-        return value.type.value
-    if isinstance(value.type, types.Tuple):
-        return tuple(map(python_object, value.items))
-    if value.type is not types.none and value.known is None:
-        raise KeyError(value.type)
-    return value.known
+def defining_module(obj: Any) -> str:
+    """Return the name of the object's module. A wrapper's ``__module__`` is that of another."""
+    if inspect.isfunction(obj):
+        return str(obj.__globals__.get("__name__"))
+    return str(getattr(obj, "__module__", ""))

@@ -3,28 +3,29 @@
 from __future__ import annotations
 
 import ast
-import builtins
 import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler import ir, limits
+from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler.frontend import calls
 from cuda.core.jit._compiler.frontend.calls import Callee
+from cuda.core.jit._compiler.frontend.closures import Closures
+from cuda.core.jit._compiler.frontend.comprehensions import Comprehension
 from cuda.core.jit._compiler.frontend.constants import constant
 from cuda.core.jit._compiler.frontend.values import (
+    LIST,
     NONE,
-    Bundle,
     Conflict,
     Value,
     boolean,
     bundle,
     make_tuple,
+    map_bundles,
     scalar,
     static,
 )
-from cuda.core.jit._compiler.frontend.variables import Variables
 from cuda.core.jit._compiler.rules import attributes, indexing, operators, sequences, text
 from cuda.core.jit.errors import TypingError
 
@@ -56,11 +57,18 @@ def unsupported(node: ast.AST) -> TypingError:
     return TypingError(f"kernels cannot use {_DESCRIPTIONS.get(name, name.lower())}")
 
 
-class Expressions(Variables):
+def _storable(found: Value) -> Value:
+    if isinstance(found.type.tag, Comprehension) and found.type.tag.assigns:
+        raise TypingError("a generator that has := must be used where it is written")
+    map_bundles(found.items, _storable)
+    return found
+
+
+class Expressions(Closures):
     def __init__(self, unit: Unit, function: ir.Function, callee: Callee) -> None:
-        super().__init__(unit, function)
-        self.callee, self.flow = callee, callee.flow
-        self._inner: dict[ast.AST, Callee] = {}
+        super().__init__(unit, function, callee)
+        self.declared = dict(callee.definition.variables)
+        self._comprehensions: dict[ast.AST, Comprehension] = {}
         self._literals: dict[ast.AST, Any] = {}
 
     def value(self, node: ast.expr) -> Value:
@@ -85,7 +93,7 @@ class Expressions(Variables):
         """Return the truth of an expression, whose operands then need no common type."""
         if isinstance(node, ast.BoolOp):
             parts = [functools.partial(self.condition, part) for part in node.values]
-            return self._short_circuit(node, isinstance(node.op, ast.And), parts)
+            return self.short_circuit(node, isinstance(node.op, ast.And), parts)
         return self.truth(self.value(node))
 
     def bind(self, name: str, value: Value) -> None:
@@ -93,8 +101,10 @@ class Expressions(Variables):
             raise TypingError(
                 f"kernels cannot assign to the global or nonlocal {name!r}: store into an array"
             )
-        if isinstance(value.type, Bundle) and value.type.tag in self._inner.values():
-            value = static(value.type.tag)  # it captures variables when it is used, not now
+        if name in self.declared:
+            value = self.convert(value, self.declared[name])
+        if self.flow.has_walrus:
+            map_bundles([value], _storable)
         old, self.env[name] = self.env.get(name), self.store(name, value)
         self.drop(old, self.env[name])
 
@@ -113,7 +123,7 @@ class Expressions(Variables):
                 )
                 if stars and len(items) >= len(targets) - 1:
                     rest = slice(stars[0], len(items) - (len(targets) - 1 - stars[0]))
-                    items[rest] = [make_tuple(items[rest])]
+                    items[rest] = [make_tuple(items[rest], LIST)]
                 if len(items) != len(targets):
                     raise TypingError(
                         f"cannot unpack {len(items)} values into {len(targets)} names"
@@ -141,8 +151,8 @@ class Expressions(Variables):
             raise TypingError(
                 f"{name!r} is {value.type}: give it one type, with a cast, or use two names"
             )
-        if isinstance(value.type, types.Constant) and isinstance(value.type.value, Callee):
-            return self._closure(value.type.value)
+        if name in self.flow.reread:
+            value = sequences.shared(value)
         return self.snapshot(value) if self.flow.has_walrus else value
 
     def _global(self, name: str) -> Any:
@@ -150,36 +160,24 @@ class Expressions(Variables):
         try:
             if name in func.__code__.co_freevars:
                 return func.__closure__[func.__code__.co_freevars.index(name)].cell_contents
-            return func.__globals__[name] if name in func.__globals__ else vars(builtins)[name]
+            return func.__globals__[name] if name in func.__globals__ else func.__builtins__[name]
         except (KeyError, ValueError):
             raise TypingError(f"the name {name!r} is not defined") from None
 
-    def inner_function(self, node: ast.FunctionDef | ast.Lambda) -> Callee:
-        if node not in self._inner:
-            defaults = [d for d in (*node.args.defaults, *node.args.kw_defaults) if d]
-            self._inner[node] = self.callee.nested(node, self.values(defaults))
-        return self._inner[node]
+    def inner_function(self, node: ast.FunctionDef | ast.Lambda) -> Value:
+        spec = node.args
+        positional = [*spec.posonlyargs, *spec.args]
+        pairs = [
+            *zip(positional[len(positional) - len(spec.defaults) :], spec.defaults, strict=True),
+            *zip(spec.kwonlyargs, spec.kw_defaults, strict=True),
+        ]
+        defaults = {p.arg: sequences.shared(self.value(given)) for p, given in pairs if given}
+        return self.closure(node, self.flow.inner[node], defaults)
 
-    def _closure(self, inner: Callee, outer: tuple[Callee, ...] = ()) -> Value:
-        """Return an inner function together with the present values of what it captures."""
-        captured = []
-        for name in inner.captures:
-            value = self.env.get(name) or static(calls.UNBOUND)
-            other = value.type.value if isinstance(value.type, types.Constant) else None
-            if isinstance(other, Callee) and other is not inner:
-                value = (
-                    static(calls.UNBOUND)
-                    if other in outer
-                    else self._closure(other, (*outer, inner))
-                )
-            captured.append(value)
-        return bundle(inner, *captured)
-
-    def _Lambda(self, node: ast.Lambda) -> Value:
-        return self._closure(self.inner_function(node))
+    _Lambda = inner_function
 
     def _NamedExpr(self, node: ast.NamedExpr) -> Value:
-        value = self.value(node.value)
+        value = sequences.shared(self.value(node.value))
         self.bind(node.target.id, value)
         return value
 
@@ -223,9 +221,10 @@ class Expressions(Variables):
             lambda pair=pair: self.truth(link(*pair))
             for pair in zip(node.ops, node.comparators, strict=True)
         ]
-        return scalar(self._short_circuit(node, True, parts))
+        return scalar(self.short_circuit(node, True, parts))
 
-    def _short_circuit(self, node: ast.AST, is_and: bool, parts: Sequence[Callable]) -> ir.Atom:
+    def short_circuit(self, node: ast.AST, is_and: bool, parts: Sequence[Callable]) -> ir.Atom:
+        """Return the truth of the parts joined by ``and`` or by ``or``, building only those run."""
         assigned = self.flow.assigned[node]
         truth = parts[0]()
         for part in parts[1:]:
@@ -270,42 +269,22 @@ class Expressions(Variables):
 
     # Containers and calls
 
-    def _Tuple(self, node: ast.Tuple | ast.List | ast.Set) -> Value:
+    def _Tuple(self, node: ast.Tuple) -> Value:
         return make_tuple(self.values(node.elts))
 
-    _List = _Tuple
+    def _List(self, node: ast.List) -> Value:
+        return make_tuple(self.values(node.elts), LIST)
 
     def _Set(self, node: ast.Set) -> Value:
         return bundle(set, *self.values(node.elts))
 
-    def _ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> Value:
-        items: list[Value] = []
-        hidden: dict[str, Value | None] = {}
+    def _GeneratorExp(self, node: ast.ListComp | ast.GeneratorExp) -> Value:
+        if node not in self._comprehensions:
+            self._comprehensions[node] = Comprehension(self, node)
+        return bundle(self._comprehensions[node], self.value(node.generators[0].iter))
 
-        def bind(name: str, value: Value) -> None:
-            hidden.setdefault(name, self.env.get(name))
-            self.env[name] = value
-
-        def expand(clauses: list[ast.comprehension]) -> None:
-            if not clauses:
-                items.append(self.value(node.elt))
-                return
-            for item in sequences.unpack(self, self.value(clauses[0].iter)):
-                self.assign_to(clauses[0].target, item, bind)
-                tests = self.all(*map(self.condition, clauses[0].ifs))
-                if not isinstance(tests, ir.Const):
-                    raise TypingError("a comprehension's condition must be a constant: use a loop")
-                self.unit.spend()
-                if tests.value and len(items) <= limits.TUPLE_VALUES:
-                    expand(clauses[1:])
-
-        try:
-            expand(node.generators)
-        finally:
-            self.env.update(hidden)
-        return make_tuple(items)
-
-    _GeneratorExp = _ListComp
+    def _ListComp(self, node: ast.ListComp) -> Value:
+        return make_tuple(sequences.unpack(self, self._GeneratorExp(node)), LIST)
 
     def _JoinedStr(self, node: ast.JoinedStr) -> Value:
         return text.concatenate([self.value(part) for part in node.values])

@@ -21,6 +21,7 @@ class Flow:
 
     For an ``if`` or a loop, ``assigned`` lists what it may assign, ``after`` those of them that
     are live when it ends, and ``carried`` those that are live when a round of the loop begins.
+    ``reread`` has the names of which one value may be read more than once.
     """
 
     def __init__(self, node: FunctionNode) -> None:
@@ -28,13 +29,16 @@ class Flow:
         self.after: dict[ast.AST, list[str]] = {}
         self.carried: dict[ast.AST, list[str]] = {}
         self.inner: dict[ast.AST, Flow] = {}
-        self.has_walrus = False
+        self.targets: dict[ast.AST, list[str]] = {}  # the variables of each comprehension
+        self.has_walrus = self.is_generator = False
+        self.has_sugar = False  # a match or a comprehension, which must be rewritten first
         self._bits: dict[str, int] = {}
         self._names: list[str] = []
         self._access: dict[ast.AST, tuple[int, int]] = {}
         self._exposed: dict[ast.AST, int] = {}
-        self._captured = 0
+        self._captured = self._reread = 0
         self._outer: set[str] = set()
+        self._global: set[str] = set()
 
         if isinstance(node, ast.Lambda):
             self.body: list[ast.stmt] = [ast.copy_location(ast.Return(node.body), node.body)]
@@ -42,9 +46,11 @@ class Flow:
             self.body = node.body
         self.parameters = parameter_names(node)
         reads, writes = self._scan_all(self.body, 0)
-        self.locals = {*self._list(writes), *self.parameters} - self._outer
-        self.free = [name for name in self._list(reads) if name not in self.locals]
+        self.hidden = {name for names in self.targets.values() for name in names}
+        self.locals = {*self._list(writes), *self.parameters, *self.hidden} - self._outer
+        self.free = [n for n in self._list(reads) if n not in self.locals and n not in self._global]
         self._live(self.body, 0, 0, 0, record=True)
+        self.reread = set(self._list(self._reread | self._captured))
         del self._access, self._exposed
 
     def _bit(self, name: str) -> int:
@@ -65,6 +71,8 @@ class Flow:
         reads = writes = 0
         for node in nodes:
             r, w = self._scan(node, depth + 1)
+            if reads & r and not isinstance(node, ast.stmt):
+                self._reread |= reads & r
             reads, writes = reads | r, writes | w
         return reads, writes
 
@@ -83,11 +91,14 @@ class Flow:
         if isinstance(node, _SCOPES):
             inner = self.inner[node] = Flow(node)
             defaults = [d for d in (*node.args.defaults, *node.args.kw_defaults) if d]
-            reads = self._scan_all(defaults, depth)[0]
+            reads, writes = self._scan_all(defaults, depth)
             for name in inner.free:
                 reads |= self._bit(name)
             self._captured |= reads
-            writes = self._bit(node.name) if isinstance(node, ast.FunctionDef) else 0
+            self.has_sugar |= inner.has_sugar
+            writes |= self._bit(node.name) if isinstance(node, ast.FunctionDef) else 0
+        elif isinstance(node, ast.ListComp | ast.GeneratorExp):
+            reads, writes = self._scan_comprehension(node, depth)
         else:
             reads, writes = self._scan_all(list(ast.iter_child_nodes(node)), depth)
         match node:
@@ -95,10 +106,13 @@ class Flow:
                 reads |= writes
             case ast.NamedExpr():
                 self.has_walrus = True
-            case ast.comprehension():
-                writes = 0
+            case ast.Match():
+                self.has_sugar = True
+            case ast.Yield() | ast.YieldFrom():
+                self.is_generator = True
             case ast.Global() | ast.Nonlocal():
                 self._outer.update(node.names)
+                self._global.update(node.names if isinstance(node, ast.Global) else ())
             case ast.Import() | ast.ImportFrom():
                 for alias in node.names:
                     writes |= self._bit(alias.asname or alias.name.partition(".")[0])
@@ -107,6 +121,26 @@ class Flow:
         if isinstance(node, ast.stmt):
             self._access[node] = reads, writes
         return reads, writes
+
+    def _scan_comprehension(
+        self, node: ast.ListComp | ast.GeneratorExp, depth: int
+    ) -> tuple[int, int]:
+        first, *others = node.generators
+        repeated: list[ast.AST] = [node.elt, *first.ifs]
+        repeated += [part for clause in others for part in (clause.iter, *clause.ifs)]
+        reads, writes = self._scan_all(repeated, depth)
+        used, targets = self._scan_all([clause.target for clause in node.generators], depth)
+        self._reread |= reads
+        if isinstance(node, ast.GeneratorExp):  # It may run later, as an inner function does.
+            self._captured |= reads
+        self.has_sugar = True
+        self.targets[node], self.assigned[node] = self._list(targets), self._list(writes)
+        return (reads | used | self._scan(first.iter, depth + 1)[0]) & ~targets, writes
+
+    def _read_before(self, live: int, reads: int) -> int:
+        """Return what is live before these reads."""
+        self._reread |= live & reads
+        return live | reads
 
     def _live(self, body: list[ast.stmt], live: int, leave: int, again: int, record: bool) -> int:
         """Return what is live before ``body``, from what is live after it, a break, a continue."""
@@ -118,14 +152,15 @@ class Flow:
                 case ast.If():
                     then = self._live(stmt.body, live, leave, again, record)
                     live = then | self._live(stmt.orelse, live, leave, again, record)
-                    live |= self._scan(stmt.test, 0)[0]
+                    live = self._read_before(live, self._scan(stmt.test, 0)[0])
                 case ast.For() | ast.While():
                     head = live | self._live(stmt.orelse, live, leave, again, record)
                     head |= self._round(stmt)
                     if record:
                         self.carried[stmt] = self._list(writes & (head | self._captured))
                         self._live(stmt.body, head, live, head, record)
-                    live = head | (self._scan(stmt.iter, 0)[0] if isinstance(stmt, ast.For) else 0)
+                    first = stmt.iter if isinstance(stmt, ast.For) else stmt.test
+                    live = self._read_before(head, self._scan(first, 0)[0])
                 case ast.Break():
                     live = leave
                 case ast.Continue():
@@ -135,7 +170,7 @@ class Flow:
                 case ast.AnnAssign(value=None):
                     pass
                 case _:
-                    live = (live if self.has_walrus else live & ~writes) | reads
+                    live = self._read_before(live if self.has_walrus else live & ~writes, reads)
         return live
 
     def _round(self, loop: ast.For | ast.While) -> int:

@@ -4,15 +4,58 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler.frontend.values import Bundle, Conflict, Value
+from cuda.core.jit._compiler.frontend.values import LIST, Bundle, Conflict, Value
+from cuda.core.jit._typeof import as_number
 from cuda.core.jit.types import Scalar, Type, float32, float64, int64, uint64
 
 _WEAK = {"i": types.weak_int, "f": types.weak_float, "c": types.weak_complex}
+
+
+class Widened(types.Integer):
+    """A uint64 that the user did not ask for: arithmetic on narrower unsigned integers gave it.
+
+    It is held unsigned so that a product above 2**63 is exact, but it may go negative.
+    """
+
+    def __new__(cls, origin: str) -> Self:
+        self = cls._intern(uint64.name, origin=origin)
+        vars(self).update(vars(uint64) | {"_fields": self._fields})
+        return self
+
+
+#: From unsigned operands alone. It is a uint64 in numba too.
+UNSIGNED = Widened("unsigned operands")
+#: A literal took part, which makes it signed in numba: so is any difference that it is part of.
+WITH_LITERAL = Widened("a literal")
+#: A difference of UNSIGNED values, which wraps as in numba. A literal makes it signed again.
+WRAPPED = Widened("a difference")
+#: Those that are certain to hold what Python computes.
+EXACT = (UNSIGNED, WITH_LITERAL)
+
+
+def _both_unsigned(a: Scalar, b: Scalar) -> Scalar:
+    if uint64 in (a, b):
+        return uint64
+    if WRAPPED in (a, b):
+        return int64 if WITH_LITERAL in (a, b) else WRAPPED
+    return WITH_LITERAL if WITH_LITERAL in (a, b) else UNSIGNED
+
+
+def difference(t: Scalar) -> Scalar:
+    """Return the type of a - b, given that of a + b."""
+    return WRAPPED if t is UNSIGNED else int64 if t is WITH_LITERAL else t
+
+
+def declarable(t: Type) -> Type:
+    """Return the type as a signature would give it."""
+    if isinstance(t, types.Tuple):
+        return types.Tuple(map(declarable, t.types), None if t.cls is LIST else t.cls)
+    return t.strong if isinstance(t, Scalar) else as_number(t)
 
 
 def weakened(t: Scalar, weak: bool) -> Scalar:
@@ -25,6 +68,8 @@ def common(a: Scalar, b: Scalar) -> Scalar:
     """Return the smallest type that holds both; a weak one gives way to a strong float."""
     if a.weak and b.weak:
         return weakened(common(a.strong, b.strong), True)
+    if (isinstance(a, Widened) or isinstance(b, Widened)) and {a.kind, b.kind} <= set("biu"):
+        return int64 if "i" in (a.kind, b.kind) else _both_unsigned(a, b)
     weak, other = (a, b) if a.weak else (b, a)
     if weak.weak and other.kind in "fc":
         return common(other, types.complex64) if weak.kind == "c" else other
@@ -38,7 +83,7 @@ def arithmetic(a: Scalar, b: Scalar) -> Scalar:
     """Return the type of a + b."""
     if a.kind in "biu" and b.kind in "biu":
         if a.kind == b.kind == "u":
-            return uint64
+            return _both_unsigned(a, b)
         return weakened(int64, all(t.weak or t.kind == "b" for t in (a, b)) and (a.weak or b.weak))
     if {a, b} == {types.float16, types.uint8}:
         return float32
@@ -65,9 +110,13 @@ def can_be_unsigned(value: Value) -> bool:
 def literal_types(values: Sequence[Value]) -> list[Any]:
     """Return the values' types, where an integer literal that is not negative follows a uint64."""
     found = [value.type for value in values]
-    if uint64 not in found:
+    if uint64 in found:
+        follows: Scalar = uint64
+    elif UNSIGNED in found or WITH_LITERAL in found:
+        follows = WITH_LITERAL
+    else:
         return found
-    return [uint64 if can_be_unsigned(value) else value.type for value in values]
+    return [follows if can_be_unsigned(value) else value.type for value in values]
 
 
 def join_values(values: Sequence[Value]) -> Type:
@@ -79,12 +128,14 @@ def join_values(values: Sequence[Value]) -> Type:
         columns = zip(*(value.items for value in values), strict=True)
         items = [join_values(column) for column in columns]
         if not any(isinstance(item, Conflict) for item in items):
-            return types.Tuple(items, first.cls)
+            return types.Tuple(items, next(filter(None, (v.type.cls for v in values)), None))
     return functools.reduce(join, literal_types(values))
 
 
 def _alike(a: types.Tuple, b: Type) -> bool:
-    return isinstance(b, types.Tuple) and (len(a), a.cls) == (len(b), b.cls)
+    if not isinstance(b, types.Tuple) or len(a) != len(b):
+        return False
+    return a.cls is b.cls or {a.cls, b.cls} == {None, LIST}
 
 
 def join(a: Type, b: Type) -> Type:
@@ -110,7 +161,7 @@ def join(a: Type, b: Type) -> Type:
         case types.Tuple(), types.Tuple() if _alike(a, b):
             items = tuple(map(join, a.types, b.types))
             if not any(isinstance(item, Conflict) for item in items):
-                return types.Tuple(items, a.cls)
+                return types.Tuple(items, a.cls or b.cls)
         case Bundle(), Bundle() if a.tag is b.tag and len(a.types) == len(b.types):
             items = tuple(map(join, a.types, b.types))
             if not any(isinstance(item, Conflict) for item in items):
@@ -120,43 +171,6 @@ def join(a: Type, b: Type) -> Type:
             inner = functools.reduce(join, [t for t in present if t is not types.none])
             if not isinstance(inner, Conflict):
                 return types.Optional(inner)
+        case _ if (as_number(a), as_number(b)) != (a, b):
+            return join(as_number(a), as_number(b))
     return Conflict(a, b)
-
-
-def conversion_cost(given: Type, wanted: Type) -> int | None:
-    """Rank passing ``given`` where ``wanted`` is declared: 0 if exact, None if impossible."""
-    if given is wanted:
-        return 0
-    match given, wanted:
-        case Scalar(), Scalar() if given.kind != "c" or wanted.kind == "c":
-            if given.strong is wanted:
-                return 0
-            changes_kind = given.kind != wanted.kind
-            if np.can_cast(given.dtype, wanted.dtype):
-                return wanted.itemsize + 20 * changes_kind
-            return 1000 - wanted.itemsize + 20 * changes_kind
-        case types.Array(), types.Array():
-            alike = (given.dtype, given.ndim) == (wanted.dtype, wanted.ndim)
-            if alike and wanted.layout in ("A", given.layout):
-                return int(wanted.layout != given.layout)
-        case types.Array() | types.CPointer(), types.CPointer():
-            if wanted.dtype in (given.dtype, types.none):
-                return 1
-        case types.Record(), types.Record() if given.dtype == wanted.dtype:
-            return 0
-        case types.Tuple(), types.Tuple() if len(given) == len(wanted):
-            return total_cost(given.types, wanted.types)
-        case types.NoneType(), types.Optional():
-            return 1
-        case types.Optional(), _:
-            return conversion_cost(given.type, wanted)
-        case _, types.Optional():
-            return conversion_cost(given, wanted.type)
-    return None
-
-
-def total_cost(given: Sequence[Type], wanted: Sequence[Type]) -> int | None:
-    costs = list(map(conversion_cost, given, wanted))
-    if len(given) != len(wanted) or None in costs:
-        return None
-    return sum(filter(None, costs))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import importlib
 import sys
 from collections.abc import Callable, Sequence
@@ -12,11 +13,11 @@ from typing import TYPE_CHECKING
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler import opcodes as oc
-from cuda.core.jit._compiler.frontend import promotion
+from cuda.core.jit._compiler.frontend import accumulation, promotion
 from cuda.core.jit._compiler.frontend.builder import PathEnds
 from cuda.core.jit._compiler.frontend.constants import constant
 from cuda.core.jit._compiler.frontend.expressions import SIGNS, Expressions, unsupported
-from cuda.core.jit._compiler.frontend.values import NONE, Conflict, Value, index, layout, static
+from cuda.core.jit._compiler.frontend.values import NONE, Conflict, Value, index, layout
 from cuda.core.jit._compiler.frontend.variables import Edge
 from cuda.core.jit._compiler.limits import LimitError
 from cuda.core.jit._compiler.rules import attributes, indexing, operators, sequences, text
@@ -53,7 +54,13 @@ class Lowering(Expressions):
         """Build the body. Leave in ``errors`` what went wrong, and set the function's result."""
         function = self.function
         self.env.update(arguments)
-        if self.attempt(lambda: self.body(self.flow.body)):
+
+        def build() -> None:
+            for name in filter(self.declared.__contains__, arguments):
+                self.bind(name, arguments[name])
+            self.body(self.flow.body)
+
+        if self.attempt(build):
             self.line = function.source.node.end_lineno or self.line
             self.returns.append(Edge(self.block, self.line, {}, NONE))
         function.body = self.block
@@ -114,7 +121,7 @@ class Lowering(Expressions):
     def _Assign(self, node: ast.Assign) -> None:
         value = self.value(node.value)
         if len(node.targets) > 1:
-            value = self.snapshot(value)
+            value = sequences.shared(self.snapshot(value))
         for target in node.targets:
             self.assign_to(target, value)
 
@@ -125,11 +132,10 @@ class Lowering(Expressions):
     def _AugAssign(self, node: ast.AugAssign) -> None:
         def update(old: Value, put: Callable[[Value], None]) -> None:
             sign, right = SIGNS[type(node.op)], self.value(node.value)
-            old = self.present(old)
-            if isinstance(old.type, types.Array):
-                operators.in_place(self, sign, old, right)
-            else:
-                put(operators.binary(self, sign, old, right))
+            old = self.not_none(old)
+            new = operators.augmented(self, sign, old, right)
+            if not isinstance(old.type, types.Array):
+                put(new)
 
         match node.target:
             case ast.Name(id=name) as target:
@@ -152,7 +158,7 @@ class Lowering(Expressions):
     def _FunctionDef(self, node: ast.FunctionDef) -> None:
         if node.decorator_list:
             raise TypingError("a function inside a kernel needs no decorator, and can have none")
-        self.bind(node.name, static(self.inner_function(node)))
+        self.bind(node.name, self.inner_function(node))
 
     def _Import(self, node: ast.Import | ast.ImportFrom) -> None:
         package = self.callee.py_func.__globals__.get("__package__")
@@ -165,7 +171,8 @@ class Lowering(Expressions):
                 else:
                     scope = {"__package__": package}
                     module = __import__(node.module or "", scope, {}, [alias.name], node.level)
-                    found = getattr(module, alias.name)
+                    read = functools.partial(getattr, module, alias.name)
+                    found = self.unit.read(module, alias.name, read)
             except (ImportError, AttributeError, KeyError) as error:
                 raise TypingError(f"cannot import {alias.name}: {error}") from None
             self.bind(name, constant(self, found))
@@ -173,7 +180,7 @@ class Lowering(Expressions):
     _ImportFrom = _Import
 
     def _Return(self, node: ast.Return) -> None:
-        value = self.value(node.value) if node.value else NONE
+        value = self.close([self.value(node.value)])[0] if node.value else NONE
         self.returns.append(Edge(self.block, self.line, {}, value))
         raise PathEnds
 
@@ -199,8 +206,7 @@ class Lowering(Expressions):
             self.throw(AssertionError, *map(text.exception_argument, args))
             raise PathEnds
 
-        if not sys.flags.optimize:
-            self.branch(self.condition(node.test), (lambda: None, fail))
+        self.branch(self.condition(node.test), (lambda: None, fail))
 
     # Branches and loops
 
@@ -280,8 +286,9 @@ class Lowering(Expressions):
         names = self.flow.carried[node]
         entry = self.edge(names)
         key = (node, *(value and value.type for value in entry.values.values()))
+        is_new = key not in self._settled
         head = self._settled.setdefault(key, {n: v.type for n, v in entry.values.items() if v})
-        earlier: list[list] = [self.errors, self.returns]
+        earlier: list[list] = [self.errors, self.warnings, self.returns]
         earlier += [edges for outer in self._loops[-1:] for edges in (outer.exits, outer.repeats)]
         marks = [len(found) for found in earlier]
 
@@ -290,13 +297,14 @@ class Lowering(Expressions):
             self.env.update({n: Value(t, self.slots_of(n, t)) for n, t in head.items()})
 
         literals = {n for n, v in entry.values.items() if v and promotion.can_be_unsigned(v)}
+        untried = set(literals) if is_new else set()
         for _ in range(16 + 4 * len(names)):
             enter()
             loop = _Loop(node, make())
-            self.clashed -= literals
+            self.clashed = {n: t for n, t in self.clashed.items() if n not in literals}
             self._round(loop, lambda: begin(loop))  # noqa: B023
             if not (
-                self._follow_unsigned(head, literals, loop)
+                self._follow_unsigned(head, literals, untried, loop)
                 or self._widen(head, entry, loop.repeats)
             ):
                 break
@@ -311,12 +319,22 @@ class Lowering(Expressions):
                     slot.carried = True
             if edge.jump:
                 edge.block.append(edge.jump)
+        for name, start in entry.values.items():
+            if start and getattr(start.type, "weak", False) and head[name] is types.float16:
+                self.warnings += accumulation.warnings(
+                    name, self.slots[name, head[name]], loop.stmt
+                )
         self.block.append(loop.stmt)
         enter()
         return loop
 
-    def _follow_unsigned(self, head: dict[str, Type], literals: set[str], loop: _Loop) -> bool:
-        """Make a uint64 of each name that starts as a literal and clashes with one. Say if any."""
+    def _follow_unsigned(
+        self, head: dict[str, Type], literals: set[str], untried: set[str], loop: _Loop
+    ) -> bool:
+        """Make a uint64 of each name that starts as a literal and clashes with one. Say if any.
+
+        One that was merely widened may turn out to be signed after all, so it is tried only once.
+        """
         signed = {name for name in literals if getattr(head[name], "kind", "") == "i"}
         runs_out = isinstance(loop.node, ast.For) and not loop.node.orelse
         for name in signed.intersection(self.flow.after[loop.node]):
@@ -324,8 +342,11 @@ class Lowering(Expressions):
             values += [Value(head[name], self.slots_of(name, head[name]))] * runs_out
             if values:
                 self.joined_type(name, values)
-        head.update(dict.fromkeys(signed & self.clashed, types.uint64))
-        return not signed.isdisjoint(self.clashed)
+        clashed = signed.intersection(self.clashed)
+        following = {n for n in clashed if self.clashed[n] is types.uint64 or n in untried}
+        head.update({name: self.clashed[name] for name in following})
+        untried -= following
+        return bool(following)
 
     def _widen(self, head: dict[str, Type], entry: Edge, repeats: list[Edge]) -> bool:
         """Make the types at the loop's head hold what comes round. Say whether any changed."""

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import functools
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir, limits
-from cuda.core.jit._compiler.frontend.calls import UNBOUND, Callee
+from cuda.core.jit._compiler.frontend.calls import Callee
+from cuda.core.jit._compiler.frontend.closures import captured_values
 from cuda.core.jit._compiler.frontend.statements import Lowering
-from cuda.core.jit._compiler.frontend.values import Value, bundle, layout
+from cuda.core.jit._compiler.frontend.values import Value, as_parameter, fingerprint, layout
 from cuda.core.jit._compiler.frontend.variables import Fatal
 from cuda.core.jit._compiler.interface import Definition, Options
 from cuda.core.jit.errors import TypingError
@@ -30,9 +31,10 @@ class Unit:
         self.tables: dict[tuple, ir.Storage] = {}  # captured host arrays
         self.constant_bytes = 0  # of those, in constant memory
         self.captured: dict[int, Any] = {}  # captured device arrays, by id
+        self.has_unmeasured_arrays = False  # some array's size is not known to the launcher
         self.needs_real_heap = False  # local memory would not do for its allocated arrays
+        self.outlines: dict[tuple, ir.Function] = {}  # code that several places share
         self._operations = 0
-        self._callees: dict[tuple, Callee] = {}
         self._done: dict[tuple, ir.Function | TypingError] = {}
         self._active: list[ir.Function] = []
         self._depths: dict[Callee, int] = {}
@@ -45,20 +47,27 @@ class Unit:
             raise limits.LimitError(f"the kernel needs more than {limits.OPERATIONS} operations")
 
     def read(self, owner: object, key: object, get: Callable[[], Any]) -> Any:
-        """Read a global, attribute or item once, so that compiling again sees the same value."""
+        """Read from a Python object once, so that compiling again sees the same value."""
         if (id(owner), key) not in self.seen:
-            found = get()
-            if isinstance(found, list | np.ndarray):
-                large = getattr(found, "nbytes", 0) > limits.CONSTANT_BYTES
-                found = found if large else found.copy()
-            self.seen[id(owner), key] = owner, found
+            self.seen[id(owner), key] = owner, get()
         return self.seen[id(owner), key][1]
 
+    def warn(self) -> None:
+        """Issue the functions' warnings, each at its line. Compiling again does not repeat them."""
+        for (callee, *_), function in self._done.items():
+            for line, message in getattr(function, "warnings", ()):
+                file, number, *_ = function.source.frame(line)  # type: ignore[union-attr]
+                scope = callee.py_func.__globals__
+                issue = functools.partial(
+                    warnings.warn_explicit,
+                    *(message, RuntimeWarning, file, number, str(scope.get("__name__"))),
+                    registry=scope.setdefault("__warningregistry__", {}),
+                )
+                self.read(callee.py_func, (line, message), issue)
+
     def callee(self, definition: Definition) -> Callee:
-        key = (definition.py_func, definition.options, definition.signatures)
-        if key not in self._callees:
-            self._callees[key] = Callee.of(definition)
-        return self._callees[key]
+        key = (definition.options, definition.signatures, definition.variables)
+        return self.read(definition.py_func, key, lambda: Callee.of(definition))
 
     def entry(self, definition: Definition, signature: Signature) -> ir.Function:
         """Return the outermost function."""
@@ -86,8 +95,7 @@ class Unit:
             name: getattr(caller, name) for name in _INHERITED if getattr(own, name) is None
         }
         options = dataclasses.replace(own, **inherited)
-        known = [tuple(_fingerprint(atom) for atom in arg.atoms) for arg in args]
-        key = (callee, options, result, *(arg.type for arg in args), *known)
+        key = (callee, options, result, *map(fingerprint, args))
         if key not in self._done:
             self._build(key, callee, args, result, options)
         found = self._done[key]
@@ -97,8 +105,6 @@ class Unit:
             raise found
         if found in self._active:
             self._assumed.add(found)
-            for function in self._active[self._active.index(found) :]:
-                function.recursive = True
             if found.result_type is None:
                 raise TypingError(
                     f"cannot tell what {found.source.name} returns: it needs a path that returns "
@@ -158,33 +164,20 @@ class Unit:
             called = function in self._assumed
             self._assumed.discard(function)
             if not called or function.result_type is assumed:
+                function.warnings = lowering.warnings
                 return lowering.lasting_errors()
             while len(self._done) > mark:
                 self._done.popitem()
         raise limits.LimitError(f"the result type of {function.source.name} keeps changing")
 
 
-def _is_number(atom: ir.Atom) -> bool:
-    return isinstance(atom, ir.Const) and isinstance(atom.type, types.Scalar)
-
-
-def _fingerprint(atom: ir.Atom) -> str | None:
-    return repr(atom.value) if isinstance(atom, ir.Const) and _is_number(atom) else None
-
-
 def _parameters(callee: Callee, args: Sequence[Value]) -> tuple[list[ir.Slot], dict[str, Value]]:
     params: list[ir.Slot] = []
-    values = {}
-    names = (*callee.flow.parameters, *callee.captures)
+    values = []
+    names = (*callee.flow.parameters, *callee.defaults, *callee.captures)
     for name, arg in zip(names, args, strict=True):
-        slots = [ir.Slot(part, name + suffix) for suffix, part in layout(arg.type)]
+        slots, value = as_parameter(name, arg)
         params += slots
-        atoms = [a if _is_number(a) else s for a, s in zip(arg.atoms or slots, slots, strict=True)]
-        values[name] = Value(arg.type, tuple(atoms))
-    captured = [values[name] for name in callee.captures]
-    for name in callee.captures:
-        if values[name].type is types.Constant(callee):
-            values[name] = bundle(callee, *captured)
-        elif values[name].type is types.Constant(UNBOUND):
-            del values[name]
-    return params, values
+        values.append(value)
+    own = dict(zip(callee.flow.parameters, values, strict=False))
+    return params, own | (captured_values(callee, values[len(own) :]) if callee.captures else {})

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import enum
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import limits
-from cuda.core.jit._compiler.ir import NULL, OWNER, Atom, Const
-from cuda.core.jit._typeof import as_type
+from cuda.core.jit._compiler.ir import NULL, OWNER, Atom, Const, Slot
+from cuda.core.jit._typeof import as_dtype, as_number
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Type, int64
 
@@ -24,6 +25,10 @@ class Bundle(Type):
         self = cls._intern(getattr(tag, "__name__", str(tag)), tag=tag, types=types)
         self._leaves = sum(t._leaves for t in types) or 1
         return self
+
+
+#: The class of a tuple type that stands for a list.
+LIST = type("list", (tuple,), {"_fields": ()})
 
 
 class Conflict(Type):
@@ -52,6 +57,8 @@ def _layout(t: Type) -> Iterable[tuple[str, Type]]:
             yield "", t.strong
         case types.CPointer():
             yield "", t
+        case types.EnumMember():
+            yield "", t.dtype
         case types.Record():
             yield "", types.CPointer(types.Record(t.dtype))
         case types.Array():
@@ -103,6 +110,23 @@ class Value:
     def tagged(self, tag: object) -> bool:
         return isinstance(self.type, Bundle) and self.type.tag is tag
 
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self.type, types.Tuple) and self.type.cls is LIST
+
+    @property
+    def hint(self) -> str:
+        """The end of a message that says why this is not a number, if there is a cure."""
+        is_member = isinstance(self.type, types.EnumMember)
+        is_member |= isinstance(getattr(self.type, "value", None), enum.Enum)
+        return ": take the member's .value" if is_member else ""
+
+    @property
+    def numeric(self) -> Value:
+        """The number that a member of an IntEnum is; any other value as it is."""
+        t = as_number(self.type)
+        return self if t is self.type else Value(t, self.atoms)
+
 
 NONE = Value(types.none)
 
@@ -147,6 +171,47 @@ def bundle(tag: object, *items: Value) -> Value:
     return Value(t, tuple(atom for item in items for atom in item.atoms))
 
 
+def as_parameter(name: str, argument: Value) -> tuple[list[Slot], Value]:
+    """Return a parameter's slots, and its value inside the function, with the numbers known."""
+    slots = [Slot(part, name + suffix) for suffix, part in layout(argument.type)]
+    given = zip(argument.atoms or slots, slots, strict=True)
+    return slots, Value(argument.type, tuple(a if _is_number(a) else slot for a, slot in given))
+
+
+def fingerprint(value: Value) -> tuple[object, ...]:
+    """Return what is equal for two values that have one type and the same known numbers."""
+    return value.type, *(repr(a.value) if _is_number(a) else None for a in value.atoms)  # type: ignore[union-attr]
+
+
+def _is_number(atom: Atom) -> bool:
+    return isinstance(atom, Const) and isinstance(atom.type, types.Scalar)
+
+
+def has_bundles(t: Type) -> bool:
+    if isinstance(t, types.Tuple):
+        if "_has_bundles" not in vars(t):
+            vars(t)["_has_bundles"] = any(map(has_bundles, t.types))
+        return vars(t)["_has_bundles"]
+    return has_bundles(t.type) if isinstance(t, types.Optional) else isinstance(t, Bundle)
+
+
+def map_bundles(values: Iterable[Value], change: Callable[[Value], Value]) -> list[Value]:
+    """Return the values with each bundle changed that is one of them, or in a tuple of them."""
+
+    def visit(value: Value) -> Value:
+        t = value.type
+        if not has_bundles(t):
+            return value
+        if isinstance(t, types.Optional):
+            inner = visit(Value(t.type, value.atoms[1:]))
+            return Value(types.Optional(inner.type), (value.atom, *inner.atoms))
+        return (
+            change(value) if isinstance(t, Bundle) else make_tuple(map(visit, value.items), t.cls)
+        )
+
+    return list(map(visit, values))
+
+
 @dataclass(slots=True, frozen=True)
 class View:
     """An array, taken apart. ``strides`` are in bytes, and only layout "A" stores them."""
@@ -182,6 +247,7 @@ class NotConstant(TypingError):
 
 
 def known_int(value: Value, what: str) -> int:
+    value = value.numeric
     if value.kind not in "iub":
         raise TypingError(f"{what} must be an integer, got {value.type}")
     if value.known is None:
@@ -197,14 +263,25 @@ def known_str(value: Value, what: str) -> str:
     return value.type.value
 
 
+def python_object(value: Value) -> Any:
+    """Return the Python object that a constant value stands for; KeyError if it is not constant."""
+    t = value.type
+    if isinstance(t, types.Constant):
+        return t.value
+    if isinstance(t, types.Tuple):
+        return (list if value.is_list else tuple)(map(python_object, value.items))
+    if isinstance(t, types.EnumMember):
+        return t.cls(python_object(Value(t.dtype, value.atoms)))
+    if t is not types.none and value.known is None:
+        raise KeyError(t)
+    return value.known
+
+
 def known_dtype(value: Value) -> types.Scalar | types.Record:
-    """Return the element type named by a type, a NumPy dtype or scalar class, or a string."""
-    if isinstance(value.type, types.Constant):
-        spec = value.type.value
-        try:
-            found = types.from_dtype(spec) if isinstance(spec, str) else as_type(spec)
-        except (TypeError, ValueError, SyntaxError):
-            found = types.none
-        if isinstance(found, types.Scalar | types.Record):
-            return found
-    raise TypingError(f"expected a dtype such as float32 or a.dtype, got {value.type}")
+    """Return the element type named by a type, or by anything that NumPy takes as a dtype."""
+    try:
+        return as_dtype(python_object(value))
+    except (KeyError, TypeError):
+        raise TypingError(
+            f"expected a dtype such as float32 or a.dtype, got {value.type}"
+        ) from None

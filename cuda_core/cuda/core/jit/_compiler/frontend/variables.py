@@ -13,7 +13,7 @@ from cuda.core.jit._compiler.frontend.builder import Builder, PathEnds
 from cuda.core.jit._compiler.frontend.values import Conflict, Value, layout
 from cuda.core.jit._compiler.limits import LimitError
 from cuda.core.jit.errors import TypingError
-from cuda.core.jit.types import Type, uint64
+from cuda.core.jit.types import Type, int64, uint64
 
 if TYPE_CHECKING:
     from cuda.core.jit._compiler.frontend.unit import Unit
@@ -38,7 +38,8 @@ class Variables(Builder):
         self.slots: dict[tuple[str, Type], tuple[ir.Slot, ...]] = {}
         #: An error only ends its path: it may be gone when a loop or a recursion is typed again.
         self.errors: list[TypingError] = []
-        self.clashed: set[str] = set()  # names that had a uint64 on one path of a Conflict
+        #: Names that were signed on one path and a uint64 on another, with the type to follow.
+        self.clashed: dict[str, Type] = {}
         self._unassigned: dict[TypingError, str] = {}
         self._folded: set[str] = set()  # what is assigned under constant conditions
 
@@ -141,7 +142,9 @@ class Variables(Builder):
     def joined_type(self, name: str, values: Sequence[Value]) -> Type:
         t = promotion.join_values(values)
         if isinstance(t, Conflict) and any(value.type is uint64 for value in values):
-            self.clashed.add(name)
+            self.clashed[name] = uint64
+        elif t is int64 and any(value.type in promotion.EXACT for value in values):
+            self.clashed.setdefault(name, promotion.WITH_LITERAL)
         return t
 
     def join(self, edges: Sequence[Edge], names: Iterable[str]) -> None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from cuda.core.jit._compiler import ir
@@ -14,33 +14,34 @@ from cuda.core.jit.types import CPointer, boolean, voidptr
 
 
 @dataclass
-class _Summary:
+class Summary:
     """The origins, parameters or Storage, that a function may write, and that it may return."""
 
     written: set[object] = field(default_factory=set)
     returned: dict[int, set[object]] = field(default_factory=dict)
     #: Operations that fault in some spaces, each with the only origins that its pointer can have.
     demands: set[tuple[ir.Function, ir.Op, frozenset[object]]] = field(default_factory=set)
+    origins_of: Callable[[list[ir.Atom]], set[object]] = field(default=set, compare=False)
 
 
-def _pointers(atoms: list) -> list:
+def pointers_among(atoms: list) -> list:
     return [atom for atom in atoms if isinstance(atom.type, CPointer)]
 
 
-def _summarise(function: ir.Function, summaries: dict[ir.Function, _Summary]) -> _Summary:
+def summarise(function: ir.Function, summaries: dict[ir.Function, Summary]) -> Summary:
     feeds: dict[ir.Atom, list[ir.Atom]] = defaultdict(list)  # a slot, and what it is made from
     written: list[ir.Atom] = []
     returned: dict[int, list[ir.Atom]] = defaultdict(list)
     demands: list[tuple[ir.Function, ir.Op, list[ir.Atom]]] = []
     for stmt in ir.walk(function.body):
-        given = _pointers(stmt.args)
+        given = pointers_among(stmt.args)
         if not given:
             continue
         if isinstance(stmt, ir.Return):
             for position, arg in enumerate(stmt.args):
-                returned[position] += _pointers([arg])
+                returned[position] += pointers_among([arg])
         elif isinstance(stmt, ir.Call):
-            summary = summaries.get(stmt.callee, _Summary())
+            summary = summaries.get(stmt.callee, Summary())
             passed = dict(zip(stmt.callee.params, stmt.args, strict=False))
             written += [arg for param, arg in passed.items() if param in summary.written]
             for position, origins in summary.returned.items():
@@ -52,7 +53,7 @@ def _summarise(function: ir.Function, summaries: dict[ir.Function, _Summary]) ->
         elif isinstance(stmt, ir.Op):
             if stmt.opcode.faults_in:
                 demands.append((function, stmt, given[:1]))
-            made = _pointers(stmt.dests)
+            made = pointers_among(stmt.dests)
             for dest in made:
                 feeds[dest] += given
             # Once an address has become an integer, anything may happen to it.
@@ -89,7 +90,7 @@ def _summarise(function: ir.Function, summaries: dict[ir.Function, _Summary]) ->
                 raise error
 
     results = {i: origins_of(atoms) for i, atoms in returned.items() if atoms}
-    return _Summary(origins_of(written), results, open_demands)
+    return Summary(origins_of(written), results, open_demands, origins_of)
 
 
 def written_parameters(functions: list[ir.Function]) -> set[object]:
@@ -97,37 +98,10 @@ def written_parameters(functions: list[ir.Function]) -> set[object]:
 
     Refuses an operation whose pointer is certain to be into a space where it faults.
     """
-    summaries: dict[ir.Function, _Summary] = {}
+    summaries: dict[ir.Function, Summary] = {}
     while True:
         before = dict(summaries)
         for function in functions:
-            summaries[function] = _summarise(function, summaries)
+            summaries[function] = summarise(function, summaries)
         if summaries == before or not any(function.recursive for function in functions):
             return summaries[functions[-1]].written
-
-
-def hoist_returned_locals(functions: list[ir.Function]) -> None:
-    """Let a function return its cuda.local.array: each call site supplies the memory."""
-    if not any(isinstance(t, CPointer) for function in functions for t in function.results):
-        return
-    summaries: dict[ir.Function, _Summary] = {}
-    hoisted: dict[ir.Function, dict[ir.Storage, ir.Slot]] = {}
-    for function in functions:
-        for stmt in ir.walk(function.body):
-            for storage, param in hoisted.get(getattr(stmt, "callee", None), {}).items():  # type: ignore[arg-type]
-                stmt.args.append(ir.Const(param.type, dataclasses.replace(storage)))
-        returned = set().union(*_summarise(function, summaries).returned.values())
-        params = hoisted[function] = {}
-        for stmt in ir.walk(function.body):
-            for position, arg in enumerate(stmt.args):
-                if not isinstance(arg, ir.Const) or not isinstance(arg.value, ir.Storage):
-                    continue
-                storage = arg.value
-                if storage.space == "local" and storage in returned:
-                    stmt.args[position] = params.setdefault(storage, ir.Slot(arg.type, "result"))
-        if params and (function.recursive or function is functions[-1]):
-            error = TypingError("this function cannot return a cuda.local.array: use np.empty")
-            error.frames.append(function.source.frame(function.source.node.lineno))
-            raise error
-        function.params += params.values()
-        summaries[function] = _summarise(function, summaries)

@@ -301,6 +301,11 @@ class _Analysis:
         block[:] = result
 
 
+def _lesser(a: Interval, b: Interval) -> int | None:
+    """Return the position of the operand that is never above the other, if there is one."""
+    return 0 if a[1] <= b[0] else 1 if b[1] <= a[0] else None
+
+
 def _simplify(op: ir.Op, given: list[Interval] | None, result: Interval | None, fits: bool) -> None:
     t = op.dests[0].type
     if given is None:
@@ -310,6 +315,9 @@ def _simplify(op: ir.Op, given: list[Interval] | None, result: Interval | None, 
         given = [result]
     elif op.opcode is oc.EXTENT or (op.opcode is oc.WRAP and given[0][0] >= 0):
         op.opcode, op.args, given = oc.COPY, op.args[:1], [result]  # type: ignore[list-item]
+    elif op.opcode in (oc.MIN, oc.MAX) and (lesser := _lesser(*given)) is not None:
+        chosen = lesser if op.opcode is oc.MIN else 1 - lesser
+        op.opcode, op.args, given = oc.COPY, [op.args[chosen]], [given[chosen]]
     elif op.opcode in _WRAPPING:
         op.exact |= fits
     elif op.opcode in (oc.FLOORDIV, oc.MOD):

@@ -63,7 +63,7 @@ def _update(b: Builder, name: str, pointer: ir.Atom, *operands: ir.Atom) -> ir.A
 def _atomic(name: str, b: Builder, array: Value, key: Value, *values: Value) -> Value:
     keys = key.items if isinstance(key.type, types.Tuple) else [key]
     # As in numba, a float will do here: histograms compute their bin with //.
-    keys = [b.convert(k, types.int64) if k.kind == "f" else k for k in keys]
+    keys = [b.convert(k, types.int64) if k.kind in "fb" else k for k in keys]
     view, pointer = indexing.element_pointer(
         b, array, make_tuple(keys) if len(keys) != 1 else keys[0]
     )

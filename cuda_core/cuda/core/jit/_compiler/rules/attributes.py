@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
+
 from cuda.core.jit import types
 from cuda.core.jit._compiler.frontend.builder import Builder
 from cuda.core.jit._compiler.frontend.constants import constant
-from cuda.core.jit._compiler.frontend.values import Bundle, Value, bundle, static
-from cuda.core.jit._compiler.rules import indexing, registry
+from cuda.core.jit._compiler.frontend.values import (
+    Bundle,
+    NotConstant,
+    Value,
+    bundle,
+    python_object,
+    static,
+)
+from cuda.core.jit._compiler.rules import enums, indexing, registry
 from cuda.core.jit.errors import TypingError
+
+_MISSING = object()
 
 
 class NoAttribute(TypingError):
@@ -21,9 +32,33 @@ def _fields(t: types.Type) -> tuple[str, ...]:
     return t.cls._fields if isinstance(t, types.Tuple) and t.cls else ()
 
 
+def _is_inherited(cls: type, name: str) -> bool:
+    """Say whether a named tuple's attribute is a field or the tuple's, and not the class's own."""
+    definer = next((own for own in cls.__mro__ if name in vars(own)), tuple)
+    return definer is tuple or name in vars(definer).get("_fields", ())
+
+
+def _of_member(b: Builder, member: Value, name: str) -> Value:
+    if name in ("value", "_value_"):
+        return b.present(member) if member.numeric is not member else enums.value_of(member)
+    definer = next((own for own in member.type.cls.__mro__ if name in vars(own)), None)
+    if definer in (int, float, complex):
+        return get_attribute(b, member.numeric, name)
+    with contextlib.suppress(KeyError):
+        return get_attribute(b, static(python_object(member)), name)
+    raise NotConstant(f"only a constant member of {member.type.cls.__name__} has {name!r}")
+
+
 def get_attribute(b: Builder, value: Value, name: str) -> Value:
+    value = b.not_none(value)
+    if enums.is_member(value):
+        return _of_member(b, value, name)
     value = b.present(value)
     t = value.type
+    if isinstance(t, types.Tuple) and t.cls and not _is_inherited(t.cls, name):
+        raise TypingError(
+            f"kernels do not run {t.cls.__name__}.{name}: use a function, or a global"
+        )
     owner = t.tag if isinstance(t, Bundle) else types.Scalar if value.kind != "-" else type(t)
     if isinstance(t, types.Tuple) and name in _fields(t):
         return value.items[_fields(t).index(name)]
@@ -40,10 +75,10 @@ def get_attribute(b: Builder, value: Value, name: str) -> Value:
             obj = obj.dtype  # a.dtype.itemsize, a.dtype.type and so on
         if name == "from_buffer" and type(obj).__name__ == "FFI":
             return bundle(registry.METHODS["FFI", name])
-        try:
-            return constant(b, b.unit.read(obj, "." + name, lambda: getattr(obj, name)))
-        except AttributeError:
-            known = dir(obj)
+        found = b.unit.read(obj, "." + name, lambda: getattr(obj, name, _MISSING))
+        if found is not _MISSING:
+            return constant(b, found)
+        known = dir(obj)
     import difflib
 
     close = difflib.get_close_matches(name, known, 1)

@@ -13,8 +13,9 @@ from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler import opcodes as oc
 from cuda.core.jit._compiler.frontend import promotion
 from cuda.core.jit._compiler.frontend.builder import COMPLEX, Builder
-from cuda.core.jit._compiler.frontend.constants import constant
+from cuda.core.jit._compiler.frontend.constants import checked, constant
 from cuda.core.jit._compiler.frontend.values import (
+    LIST,
     NONE,
     Value,
     View,
@@ -42,6 +43,7 @@ from cuda.core.jit._compiler.rules.registry import (
     method,
     takes_optionals,
 )
+from cuda.core.jit._typeof import tuple_class
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Scalar, float64, int64, uint64
 
@@ -61,7 +63,7 @@ def number(b: Builder, value: Value, name: str, kinds: str = "biufc") -> Value:
         wanted = (
             "an integer" if "f" not in kinds else "a number" if "c" in kinds else "a real number"
         )
-        raise TypingError(f"{name} takes {wanted}, got {value.type}")
+        raise TypingError(f"{name} takes {wanted}, got {value.type}{value.hint}")
     return value
 
 
@@ -71,7 +73,10 @@ def number(b: Builder, value: Value, name: str, kinds: str = "biufc") -> Value:
 @FAMILIES.append
 def _constructor(obj: Any) -> Rule | None:
     if isinstance(obj, Scalar) or (isinstance(obj, type) and issubclass(obj, np.number | np.bool_)):
-        return functools.partial(_cast, known_dtype(static(obj)))
+        t = known_dtype(static(obj))
+        if isinstance(obj, type) and obj.__module__ != "numpy":
+            raise TypingError(f"kernels cannot call {obj.__name__}: call np.{t}")
+        return functools.partial(_cast, t)
     if isinstance(obj, type) and issubclass(obj, tuple) and hasattr(obj, "_fields"):
         return takes_optionals(functools.partial(_named_tuple, obj))
     return None
@@ -86,8 +91,16 @@ def _cast(t: Any, b: Builder, value: Value | None = None, imag: Value | None = N
 
 
 def _named_tuple(cls: Any, b: Builder, /, *args: Value, **keywords: Value) -> Value:
+    checked(tuple_class, cls)
+    for own in cls.__mro__:
+        if "_fields" in vars(own):
+            break
+        if vars(own).keys() & {"__new__", "__init__"}:
+            raise TypingError(
+                f"kernels do not run the constructor of {own.__name__}: use a function"
+            )
     try:
-        items = cls._make(cls(*args, **keywords))
+        items = cls(*args, **keywords)
     except TypeError as error:
         raise TypingError(f"wrong arguments for {cls.__name__}: {error}") from None
     return make_tuple([x if isinstance(x, Value) else constant(b, x) for x in items], cls)
@@ -96,6 +109,8 @@ def _named_tuple(cls: Any, b: Builder, /, *args: Value, **keywords: Value) -> Va
 @function(int)
 def _int(b: Builder, x: Value | None = None, /) -> Value:
     x = number(b, x or boolean(False), "int", "biuf")
+    if x.type in promotion.EXACT:
+        return b.convert(x, promotion.WITH_LITERAL)
     return x if x.type is uint64 else b.integer(b.cast(x.atom, int64))
 
 
@@ -129,9 +144,12 @@ def _complex(b: Builder, real: Value | None = None, imag: Value | None = None) -
     return Value(t, (b.op(COMPLEX, t.strong, *parts),))
 
 
-@function(tuple, list)
-def _tuple(b: Builder, items: Value | None = None, /) -> Value:
-    return make_tuple(sequences.unpack(b, items) if items else [])
+def _collect(cls: type | None, b: Builder, items: Value | None = None, /) -> Value:
+    return make_tuple(sequences.unpack(b, items) if items else [], cls)
+
+
+function(tuple)(functools.partial(_collect, None))
+function(list)(functools.partial(_collect, LIST))
 
 
 @function(slice)
@@ -178,6 +196,7 @@ for _owner in (range, slice):
 def _len(b: Builder, x: Value, /) -> Value:
     if isinstance(x.type, types.Constant):
         return on_host(len, b, x)
+    x = x.items[0] if x.tagged(indexing.SHARED) and x.items[0].tagged(indexing.FLAT) else x
     return b.integer(sequences.sequence(b, x).length)
 
 
@@ -217,24 +236,32 @@ def _divmod(b: Builder, x: Value, y: Value, /) -> Value:
 def extreme(b: Builder, opcode: ir.Opcode, x: Value, y: Value) -> Value:
     """Return the lesser or the greater of two numbers; if one is NaN, the other."""
     x, y = (number(b, value, opcode.name, "biuf") for value in (x, y))
-    return operators.compute(b, opcode, promotion.common(*promotion.literal_types([x, y])), x, y)
+    t = promotion.common(*promotion.literal_types([x, y]))
+    exact, signed = (x, y) if x.type in promotion.EXACT else (y, x)
+    if t is int64 and exact.type in promotion.EXACT and signed.kind == "i":
+        # It may be above 2**63, so one of the two is first brought into the other's range.
+        if opcode is oc.MAX:
+            x, y, t = exact, extreme(b, oc.MAX, signed, scalar(index(0))), promotion.WITH_LITERAL
+        else:
+            x, y = extreme(b, oc.MIN, exact, scalar(index(int64.maxval))), signed
+    return operators.compute(b, opcode, t, x, y)
 
 
 def _fold(b: Builder, iterable: Value, step: Any, start: Value | None, name: str) -> Value:
     """Combine the items in order, with ``step``."""
-    items = sequences.sequence(b, iterable)
-    if items.mixed or isinstance(iterable.type, types.Tuple):
+    if sequences.is_short(b, iterable):
         values = [*filter(None, [start]), *sequences.unpack(b, iterable)]
         if not values:
             raise TypingError(f"{name}() of an empty sequence")
         return functools.reduce(step, values)
+    items, first = sequences.sequence(b, iterable), index(0 if start else 1)
     if start is None:
         b.check(b.test(items.length, ">", 0), ValueError, f"{name}() of an empty sequence")
         start = items.get(index(0))
     with b.inside([]):
         t = number(b, step(start, items.get(index(0))), name).type
     total = b.variable(b.number(start, t))
-    with b.counting(items.length) as position:
+    with b.counting(items.length, first) as position:
         b.assign(total, b.number(step(Value(t, (total,)), items.get(position)), t))
     return Value(t, (total,))
 
@@ -253,17 +280,18 @@ def _sum(b: Builder, iterable: Value, /, start: Value | None = None) -> Value:
     # A weak zero, so that the sum of float32 values is a float32.
     zero = Value(types.weak_int, (index(0),))
     total = _fold(b, iterable, functools.partial(operators.binary, b, "+"), start or zero, "sum")
-    return total if b.weak or total.kind == "-" else Value(total.type.strong, total.atoms)
+    is_weak = getattr(total.type, "weak", False)
+    return Value(total.type.strong, total.atoms) if is_weak and not b.weak else total
 
 
 @function(any)
 def _any(b: Builder, iterable: Value, /) -> Value:
-    return _fold(b, iterable, lambda p, q: scalar(b.any(p.atom, b.truth(q))), boolean(False), "any")
+    return scalar(sequences.search(b, iterable, b.truth))
 
 
 @function(all)
 def _all(b: Builder, iterable: Value, /) -> Value:
-    return _fold(b, iterable, lambda p, q: scalar(b.all(p.atom, b.truth(q))), boolean(True), "all")
+    return scalar(b.negate(sequences.search(b, iterable, lambda item: b.negate(b.truth(item)))))
 
 
 @attribute(Scalar, "real")
@@ -296,19 +324,27 @@ def _view(b: Builder, x: Value, dtype: Value) -> Value:
 
 attribute(Scalar, "dtype")(lambda b, x: static(x.type.strong))
 method(Scalar, "astype")(lambda b, x, dtype: b.convert(x, known_dtype(dtype)))
-attribute(Scalar, "value")(lambda b, x: x)  # a member of an enum has become its value
+attribute(Scalar, "value")(lambda b, x: x)  # members of two IntEnums join as numbers
 method(Scalar, "item")(lambda b, x: x)
+
+
+def _operator_rule(lower: Rule, sign: str) -> Rule:
+    return takes_optionals(lambda b, x, y, /: lower(b, sign, x, y))
+
 
 for _sign, _operator in operators.PYTHON.items():
     if _sign != "@":
-        _in_place = getattr(operator, "i" + _operator.__name__.rstrip("_"), _operator)
-        _rule = functools.partial(lambda sign, b, x, y, /: operators.binary(b, sign, x, y), _sign)
-        function(_operator, _in_place, *[pow] * (_sign == "**"))(_rule)
+        function(_operator, *[pow] * (_sign == "**"))(_operator_rule(operators.binary, _sign))
+    if _in_place := getattr(operator, "i" + _operator.__name__.rstrip("_"), None):
+        function(_in_place)(_operator_rule(operators.augmented, _sign))
 for _sign, _operator in operators.PYTHON_UNARY.items():
-    function(_operator)(functools.partial(lambda sign, b, x, /: operators.unary(b, sign, x), _sign))
-function(operator.not_)(lambda b, x, /: scalar(b.negate(b.truth(x))))
+    _rule = functools.partial(lambda sign, b, x, /: operators.unary(b, sign, x), _sign)
+    function(_operator)(takes_optionals(_rule))
+function(operator.not_)(takes_optionals(lambda b, x, /: scalar(b.negate(b.truth(x)))))
 function(operator.index)(lambda b, x, /: b.integer(b.as_index(x)))
-function(operator.contains)(lambda b, items, x, /: operators.binary(b, "in", x, items))
+function(operator.contains)(
+    takes_optionals(lambda b, items, x, /: operators.binary(b, "in", x, items))
+)
 function(operator.getitem)(indexing.getitem)
 
 

@@ -292,7 +292,7 @@ def _match_all(b: Builder, mask: Value, value: Value) -> Value:
 def _bit_function(name: str, b: Builder, x: Value) -> Value:
     x = number(b, x, name, "biu")
     x = b.convert(x, types.int8) if x.kind == "b" else x
-    if name == "brev" and x.type is not uint64:
+    if name == "brev" and x.type.strong is not uint64:
         x = b.convert(x, uint32)  # as in numba, where brev(i) >> (32 - bits) reverses an index
     word = _bits(b, x, name)
     t, spare = x.type.strong, word.type.bitwidth - x.type.bitwidth
@@ -301,6 +301,8 @@ def _bit_function(name: str, b: Builder, x: Value) -> Value:
         return scalar(b.op(Opcode(name, call), t, word))
     template = f"{call} - {spare}" if name == "clz" and spare else call
     count = b.op(Opcode(name, template, bounds=(0, t.bitwidth)), int32, word)
+    if isinstance(x.type, promotion.Widened):
+        t = promotion.WITH_LITERAL
     return b.convert(scalar(count), uint32 if name == "ffs" else t)
 
 
@@ -324,7 +326,12 @@ def _selp(b: Builder, test: Value, x: Value, y: Value, /) -> Value:
 
 # Vector types, which are named tuples
 
-_vector_class = functools.cache(lambda name, count: namedtuple(name, list("xyzw"[:count])))
+
+@functools.cache
+def _vector_class(name: str, count: int) -> type:
+    """Return a named tuple that cannot be joined or repeated, which is not what + and * suggest."""
+    absent = dict.fromkeys(("__add__", "__mul__", "__rmul__"))
+    return type(name, (namedtuple(name, list("xyzw"[:count])),), absent)  # type: ignore[misc]
 
 
 def _vector(name: cuda.Name, b: Builder, /, *parts: Value) -> Value:

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler import opcodes as oc
 from cuda.core.jit._compiler.frontend.builder import Builder
 from cuda.core.jit._compiler.frontend.values import Value, View, index
 from cuda.core.jit._compiler.ir import Atom
-from cuda.core.jit._compiler.rules import memory
+from cuda.core.jit._compiler.rules import memory, overlap
 from cuda.core.jit.errors import TypingError
-from cuda.core.jit.types import boolean, int64
-
-_ABOVE = ir.Opcode("above", "(const char*){0} > (const char*){1}")
 
 
 def _broadcast(b: Builder, views: Sequence[View]) -> list[Atom]:
@@ -48,24 +43,21 @@ def _stretch(b: Builder, view: View, shape: Sequence[Atom]) -> View:
 
 
 def apply(
-    b: Builder, compute: Callable[..., Value], *operands: Value, out: Value | None = None
+    b: Builder,
+    compute: Callable[..., Value],
+    *operands: Value,
+    out: Value | None = None,
+    key: Hashable = None,
 ) -> Value:
-    """Store ``compute`` of the operands' elements in ``out``, or else in a new array."""
+    """Store ``compute`` of the operands' elements in ``out``, or else in a new array.
+
+    With ``out``, ``compute`` may use nothing but its arguments, and ``key`` says what it does.
+    """
     views = {i: View.of(x) for i, x in enumerate(operands) if isinstance(x.type, types.Array)}
-    target = View.of(out) if out else None
-    tangled = None  # the operand that may overlap the target
-    for position, view in views.items():
-        if (
-            target
-            and operands[position] is not out
-            and b.origin(view.data) is b.origin(target.data)
-        ):
-            reordered = (view.data in b.reordered) != (target.data in b.reordered)
-            if reordered or len(view.shape) < len(target.shape) or tangled is not None:
-                views[position] = View.of(apply(b, lambda x: x, view.value))
-            elif target.shape:
-                tangled = position
-    shape = list(target.shape) if target else _broadcast(b, list(views.values()))
+    if out and any(operands[position] is not out for position in views):
+        _assign(b, compute, operands, out, key or compute)
+        return out
+    shape = list(View.of(out).shape) if out else _broadcast(b, list(views.values()))
     views = {position: _stretch(b, view, shape) for position, view in views.items()}
 
     def element(indices: Sequence[Atom]) -> Value:
@@ -74,62 +66,57 @@ def apply(
         ]
         return compute(*items)
 
-    if target is None:
-        if not shape:
-            return element(())
+    if out:
+        target = View.of(out)
+    elif not shape:
+        return element(())
+    else:
         with b.inside([]):
             t = element([index(0)] * len(shape)).type
         if not isinstance(t, types.Scalar | types.Record):
             raise TypingError(f"an array cannot hold {t}")
         target = memory.allocate(b, t, shape)
-    loop = (
-        memory.each_index(b, shape)
-        if tangled is None
-        else _in_safe_order(b, target, views[tangled])
-    )
-    with loop as indices:
+    with memory.each_index(b, shape) as indices:
         memory.store(b, target, indices, element(indices))
     return target.value
 
 
-@contextlib.contextmanager
-def _in_safe_order(b: Builder, target: View, source: View) -> Iterator[list[Atom]]:
-    """Visit each index so that no element is overwritten before it is read, without a copy.
+def unchanged(item: Value) -> Value:
+    return item
 
-    If the addresses of both views rise together, an element that moves down can only land on one
-    that came before it, and the other way round. So one pass upward does those that move down, and
-    one pass downward does the rest. Views that overlap in any other way raise ValueError.
-    """
-    axes = list(range(len(target.shape)))
-    if target.type.layout == "F" or b.origin(target.data) in b.fortran:
-        axes.reverse()
-    last = [b.add(extent, index(-1)) for extent in target.shape]
-    falling = [b.test(stride, "<", 0) for stride in b.strides(target)]
-    rising, ends = [], []
-    for view in (target, source):
-        inner: Atom = index(0)
-        low = high = inner
-        for axis, stride in ((axis, b.strides(view)[axis]) for axis in reversed(axes)):
-            step = b.select(falling[axis], b.mul(stride, index(-1)), stride)
-            rising.append(b.any(b.test(last[axis], "==", 0), b.test(step, ">", inner)))
-            inner, reach = b.add(inner, b.mul(step, last[axis])), b.mul(stride, last[axis])
-            low = b.add(low, b.op(oc.MIN, int64, reach, index(0)))
-            high = b.add(high, b.op(oc.MAX, int64, reach, index(0)))
-        ends.append([memory.offset(b, view.data, at, view.data.type) for at in (low, high)])
-    apart = [b.op(_ABOVE, boolean, first[0], second[1]) for first, second in (ends, ends[::-1])]
-    b.check(
-        b.any(b.all(*rising), *apart, b.test(b.mul(*target.shape), "==", 0)),
-        ValueError,
-        "the source of this assignment overlaps its target: assign from a .copy()",
-    )
-    with (
-        b.counting(index(2)) as turn,
-        memory.each_index(b, [target.shape[a] for a in axes]) as counts,
-    ):
-        downward, indices = b.cast(turn, boolean), list(counts)
-        for axis, count in zip(axes, counts, strict=True):
-            mirrored = b.op(oc.SUB, int64, last[axis], count, exact=True)
-            indices[axis] = b.select(b.test(downward, "!=", falling[axis]), mirrored, count)
-        places = [memory.offset(b, *memory.locate(b, view, indices)) for view in (target, source)]
-        with b.when(b.test(b.op(_ABOVE, boolean, *places), "==", downward)):
-            yield indices
+
+def copy_into(b: Builder, target: View, source: View) -> None:
+    """Assign an array to one that is new, and so shares no memory with it."""
+    source = _stretch(b, source, target.shape)
+    with memory.each_index(b, target.shape) as indices:
+        memory.store(b, target, indices, memory.load(b, source, indices))
+
+
+def looks_like_part_of(b: Builder, source: View, target: View) -> bool:
+    """Say whether the text shows that two views are of one array, and a copy can be made."""
+    can_copy = b.options.nrt and isinstance(source.type.dtype, types.Scalar)
+    return bool(can_copy) and b.origin(source.data) is b.origin(target.data)
+
+
+def _assign(
+    b: Builder, compute: Callable[..., Value], operands: Sequence[Value], out: Value, key: Hashable
+) -> None:
+    target = View.of(out)
+    memory.require_writable(target)
+    prepared: list[Value | None] = []
+    has_shifted = False  # Without a copy, one operand can overlap the target, in the same order.
+    for operand in operands:
+        if operand is not out and isinstance(operand.type, types.Array):
+            view = View.of(operand)
+            if view.shape and looks_like_part_of(b, view, target):
+                is_reordered = (view.data in b.reordered) != (target.data in b.reordered)
+                if is_reordered or len(view.shape) < len(target.shape) or has_shifted:
+                    view = View.of(apply(b, unchanged, operand))
+                else:
+                    has_shifted = True
+            is_number = not view.shape and isinstance(view.type.dtype, types.Scalar)
+            operand = (
+                memory.load(b, view, ()) if is_number else _stretch(b, view, target.shape).value
+            )
+        prepared.append(None if operand is out else operand)
+    overlap.assign(b, key, compute, target, *prepared)

@@ -32,6 +32,10 @@ def _atoms(b: Builder, args: tuple[Value, ...], wanted: Any) -> list[ir.Atom]:
     return [atom for arg, t in pairs for atom in b.convert(arg, t, True).atoms]
 
 
+def _has_arrays(t: types.Type) -> bool:
+    return any(isinstance(part, types.CPointer) for _, part in layout(t))
+
+
 def _intrinsic(intrinsic: Intrinsic, b: Builder, /, *args: Value) -> Value:
     name = intrinsic.__name__
     try:
@@ -54,6 +58,7 @@ def _intrinsic(intrinsic: Intrinsic, b: Builder, /, *args: Value) -> Value:
     text = f"({{T}})({template.text})" if len(dests) == 1 else template.text
     opcode = ir.Opcode(name, text, effect, sources=(*template.sources, intrinsic.source))
     b.emit(opcode, dests, *template.operands)
+    b.unit.has_unmeasured_arrays |= _has_arrays(result)
     return Value(result, tuple(dests))
 
 
@@ -104,6 +109,7 @@ def _external(external: ExternalFunction, b: Builder, /, *args: Value) -> Value:
     for code in status:
         b.check(b.test(code, "==", 0), RuntimeError, f"{name} returned the error code ", code)
     value = Value(crossing, tuple(dests))
+    b.unit.has_unmeasured_arrays |= _has_arrays(result)
     _check_allocated(b, name, value)
     return value
 

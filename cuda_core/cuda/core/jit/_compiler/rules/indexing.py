@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import operator
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -13,12 +14,14 @@ from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler import opcodes as oc
 from cuda.core.jit._compiler.frontend import promotion
 from cuda.core.jit._compiler.frontend.builder import Builder
-from cuda.core.jit._compiler.frontend.constants import constant, constant_array, python_object
+from cuda.core.jit._compiler.frontend.constants import constant, constant_array, evaluate
 from cuda.core.jit._compiler.frontend.values import (
+    LIST,
     Conflict,
     NotConstant,
     Value,
     View,
+    bundle,
     index,
     known_int,
     known_str,
@@ -26,29 +29,33 @@ from cuda.core.jit._compiler.frontend.values import (
     scalar,
 )
 from cuda.core.jit._compiler.ir import Atom, Const
-from cuda.core.jit._compiler.rules import elementwise, memory
+from cuda.core.jit._compiler.rules import elementwise, memory, overlap
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import int64
 
 #: Tags the result of ``a.flat``.
 FLAT = np.flatiter
+#: Tags an iterator that has several users, and so can only be indexed, if that.
+SHARED = "iterator"
 #: Beyond this many constants, a table in memory is quicker than comparing the index with each.
 _LONGEST_CHOICE = 8
 
 
 def getitem(b: Builder, base: Value, key: Value) -> Value:
+    if base.tagged(bytes) and key.tagged(slice):
+        return bundle(bytes, getitem(b, b.present(base), key))
     base = b.present(base)
     match base.type:
         case types.Tuple():
             return _tuple_item(b, base, key)
-        case types.Constant(value=str() | Mapping() | enum.EnumType() as container):
+        case types.Constant(value=str() | Mapping() | enum.EnumType()):
             try:
-                item = python_object(key)
-                return constant(b, b.unit.read(container, (item,), lambda: container[item]))
+                item = evaluate(b, operator.getitem, base, key)
             except (LookupError, TypeError):
                 raise NotConstant(
                     f"{base.type} needs a constant key that it has, got {key.type}"
                 ) from None
+            return constant(b, item)
     view, indices = _select(b, base, key)
     return view.value if indices is None else memory.load(b, view, indices)
 
@@ -68,9 +75,32 @@ def fill(b: Builder, view: View, value: Value) -> None:
     """Assign a number, a tuple or an array to all of a view."""
     memory.require_writable(view)
     value = b.present(value)
+    if isinstance(value.type, types.Tuple):
+        initialise(b, view, _apart_from(b, view, value))
+    else:
+        elementwise.apply(b, elementwise.unchanged, value, out=view.value)
+
+
+def _apart_from(b: Builder, target: View, value: Value) -> Value:
+    """Return a tuple, or an item of one, with no array in it that writing the target changes."""
+    value = b.present(value)
+    if isinstance(value.type, types.Tuple):
+        return make_tuple(_apart_from(b, target, item) for item in value.items)
+    if not isinstance(value.type, types.Array):
+        return value
+    if not value.type.ndim or elementwise.looks_like_part_of(b, View.of(value), target):
+        return elementwise.apply(b, elementwise.unchanged, value)
+    overlap.require_apart(b, target, View.of(value))
+    return value
+
+
+def initialise(b: Builder, view: View, value: Value) -> None:
+    """The same as ``fill``, for a value that shares no memory with the view."""
+    value = b.present(value)
+    if isinstance(value.type, types.Array):
+        return elementwise.copy_into(b, view, View.of(value))
     if not isinstance(value.type, types.Tuple):
-        elementwise.apply(b, lambda item: item, value, out=view.value)
-        return
+        return fill(b, view, value)
     items, inner, depth = value.items, value, 0
     while isinstance(inner.type, types.Tuple) and inner.items:
         inner, depth = inner.items[0], depth + 1
@@ -79,7 +109,7 @@ def fill(b: Builder, view: View, value: Value) -> None:
         raise TypingError(f"cannot assign {value.type} to {view.type}")
     if depth < len(view.shape):
         with b.counting(view.shape[0]) as row:
-            fill(b, row_of(b, view, row), value)
+            initialise(b, row_of(b, view, row), value)
         return
     size = view.shape[0]
     b.check(
@@ -93,7 +123,7 @@ def fill(b: Builder, view: View, value: Value) -> None:
         if depth == 1:
             memory.store(b, view, [index(position)], item)
         else:
-            fill(b, row_of(b, view, index(position)), item)
+            initialise(b, row_of(b, view, index(position)), item)
 
 
 def row_of(b: Builder, view: View, position: Atom) -> View:
@@ -129,6 +159,7 @@ def unravel(b: Builder, position: Atom, shape: Sequence[Atom]) -> list[Atom]:
 
 def _select(b: Builder, base: Value, key: Value) -> tuple[View, Sequence[Atom] | None]:
     """Return a view and the indices of one element of it, or just the view that is meant."""
+    base, key = base.items[0] if base.tagged(SHARED) else base, key.numeric
     t = base.type
     if isinstance(t, types.CPointer) and isinstance(t.dtype, types.Scalar | types.Record):
         return View(types.Array(t.dtype, 1, "C"), base.atom, (index(0),)), [b.as_index(key)]
@@ -149,6 +180,9 @@ def _select(b: Builder, base: Value, key: Value) -> tuple[View, Sequence[Atom] |
     if isinstance(t.dtype, types.Record) and isinstance(getattr(key.type, "value", None), str):
         return memory.field(b, view, key.type.value), None
     keys = key.items if isinstance(key.type, types.Tuple) else [key]
+    if key.is_list or any(k.kind == "b" for k in keys):
+        cure = "use a tuple for one index an axis" if key.is_list else "use int() for 0 or 1"
+        raise TypingError(f"kernels cannot select elements by a {key.type} as NumPy does: {cure}")
     ellipses = [i for i, k in enumerate(keys) if getattr(k.type, "value", None) is Ellipsis]
     used = sum(k.type is not types.none for k in keys) - len(ellipses)
     if used > t.ndim or len(ellipses) > 1:
@@ -201,8 +235,6 @@ def _subview(b: Builder, view: View, keys: list[Value]) -> View:
     if len(shape) > types.MAX_DIMENSIONS:
         raise TypingError(f"an array has at most {types.MAX_DIMENSIONS} dimensions")
     order = view.type.layout
-    if order == "F":
-        b.fortran.add(b.origin(view.data))
     if (pattern[::-1] if order == "F" else pattern).lstrip("i").rstrip("w") not in ("", "d"):
         order = "A"
     data = memory.offset(b, *memory.locate(b, view, starts))
@@ -267,7 +299,7 @@ def _tuple_item(b: Builder, base: Value, key: Value) -> Value:
         ]
         if parts[2] == 0:
             raise TypingError("slice step cannot be zero")
-        return make_tuple(items[slice(*parts)])
+        return make_tuple(items[slice(*parts)], LIST if base.is_list else None)
     position = b.as_index(key)
     if isinstance(position, Const) or not items:
         if not items or not -len(items) <= position.value < len(items):  # type: ignore[union-attr]

@@ -88,7 +88,7 @@ def store(b: Builder, view: View, indices: Sequence[Atom], value: Value) -> None
     elif isinstance(value.type, Record) and value.type.dtype == t.dtype:
         b.emit(_COPY_RECORD, [], offset(b, *locate(b, view, indices)), value.atom)
     else:
-        raise TypingError(f"cannot store {value.type} in an element of type {t}")
+        raise TypingError(f"cannot store {value.type} in an element of type {t}{value.hint}")
 
 
 def field(b: Builder, records: View, name: str) -> View:
@@ -120,10 +120,10 @@ def record_view(record: Value) -> View:
 
 
 @contextlib.contextmanager
-def each_index(b: Builder, shape: Sequence[Atom]) -> Iterator[list[Atom]]:
+def each_index(b: Builder, shape: Sequence[Atom], is_rare: bool = False) -> Iterator[list[Atom]]:
     """Repeat what is built inside for every index of that shape, in C order."""
     with contextlib.ExitStack() as loops:
-        yield [loops.enter_context(b.counting(extent)) for extent in shape]
+        yield [loops.enter_context(b.counting(extent, is_rare=is_rare)) for extent in shape]
 
 
 def allocate(b: Builder, element: Scalar | Record, shape: Sequence[Atom], order: str = "C") -> View:

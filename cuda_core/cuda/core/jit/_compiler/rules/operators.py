@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -11,16 +12,20 @@ from cuda.core.jit._compiler import ir, limits
 from cuda.core.jit._compiler import opcodes as oc
 from cuda.core.jit._compiler.frontend import promotion
 from cuda.core.jit._compiler.frontend.builder import Builder
-from cuda.core.jit._compiler.frontend.constants import constant, python_object
+from cuda.core.jit._compiler.frontend.constants import constant, evaluate
 from cuda.core.jit._compiler.frontend.values import (
+    LIST,
     Value,
     boolean,
+    bundle,
     known_dtype,
     known_int,
     make_tuple,
     scalar,
+    static,
 )
-from cuda.core.jit._compiler.rules import elementwise, registry, sequences, text
+from cuda.core.jit._compiler.rules import elementwise, enums, indexing, registry, sequences, text
+from cuda.core.jit._subclasses import overridden
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Scalar, float16, float32, float64, int64, uint64
 
@@ -67,10 +72,28 @@ def fold_literals(sign: str, numbers: list[Any]) -> Any:
 
 def _mismatch(sign: str, *operands: Value) -> TypingError:
     given = " and ".join(str(operand.type) for operand in operands)
-    return TypingError(f"the operator {sign} cannot take {given}")
+    hint = max(operand.hint for operand in operands)
+    return TypingError(f"the operator {sign} cannot take {given}{hint}")
+
+
+def _require_inherited(sign: str, *operands: Value) -> None:
+    """Refuse an operator that a named tuple's class defines for itself."""
+    names = [PYTHON[other].__name__ for other in (oc.COMPARISONS if sign in _MIRRORED else [sign])]
+    methods = {f"__{side}{name.rstrip('_')}__" for name in names for side in ("", "r", "i")}
+    for t in (operand.type for operand in operands):
+        if isinstance(t, types.Tuple) and t.cls and methods & overridden(t.cls, tuple):
+            raise TypingError(
+                f"{sign} is not that of a tuple for a {t.cls.__name__}, and kernels do not run its "
+                "own: compute with the fields"
+            )
 
 
 def unary(b: Builder, sign: str, x: Value) -> Value:
+    x = b.not_none(x)
+    if sign == "~" and enums.is_flag(x):
+        return enums.invert(b, x)
+    if x.tagged(bytes):
+        raise _mismatch(sign, x)
     x = b.present(x)
     if isinstance(x.type, types.Array):
         return elementwise.apply(b, lambda item: keeping_width(b, unary(b, sign, item), item), x)
@@ -81,6 +104,8 @@ def unary(b: Builder, sign: str, x: Value) -> Value:
     t = promotion.arithmetic(x.type, x.type)
     if sign == "+":
         return b.convert(x, t)
+    if x.kind == "u" and x.type.itemsize == 8:
+        t = promotion.difference(t)
     result = compute(b, oc.NEG if sign == "-" else oc.INVERT, t, x)
     # An unsigned integer wraps at its own width, as in numba and NumPy, and is widened after.
     return b.convert(b.convert(result, x.type), t) if x.kind == "u" else result
@@ -98,31 +123,66 @@ def binary(b: Builder, sign: str, x: Value, y: Value) -> Value:
     if sign in ("is", "is not", "in", "not in"):
         truth = _identical(b, x, y) if sign[:2] == "is" else _contains(b, y, x)
         return scalar(b.negate(truth) if "not" in sign else truth)
-    if sign in ("==", "!=") and types.none in (x.type, y.type):
-        return binary(b, "is" if sign == "==" else "is not", x, y)
-    x, y = b.present(x), b.present(y)
+    if not (isinstance(x.type, Scalar) and isinstance(y.type, Scalar)):
+        if sign in ("==", "!=") and types.none in (x.type, y.type):
+            return binary(b, "is" if sign == "==" else "is not", x, y)
+        x, y = b.not_none(x), b.not_none(y)
+        _require_inherited(sign, x, y)
+        if sign in oc.COMPARISONS and types.Constant in (type(x.type), type(y.type)):
+            return _compare_objects(b, sign, x, y)
+        if result := enums.binary(b, sign, x, y):
+            return result
+        if x.tagged(bytes) or y.tagged(bytes):
+            raise _mismatch(sign, x, y)
+        x, y = b.present(x), b.present(y)
     if sign == "@":
         return registry.rule_of(operator.matmul)(b, x, y)
     if isinstance(x.type, Scalar) and isinstance(y.type, Scalar):
         return _on_numbers(b, sign, x, y)
     if isinstance(x.type, types.Array) or isinstance(y.type, types.Array):
         return elementwise.apply(b, lambda p, q: on_elements(b, sign, p, q), x, y)
-    if isinstance(x.type, types.Tuple) and isinstance(y.type, types.Tuple):
-        if sign == "+":
-            return make_tuple(x.items + y.items)
-        if sign in oc.COMPARISONS:
-            return scalar(_compare_tuples(b, sign, x.items, y.items))
-    if sign == "*" and types.Tuple in (type(x.type), type(y.type)):
-        items, count = (x, y) if isinstance(x.type, types.Tuple) else (y, x)
-        times = known_int(count, "a tuple's multiplier")
-        return make_tuple(items.items * min(times, limits.TUPLE_VALUES + 1))
+    if types.Tuple in (type(x.type), type(y.type)) and (result := _on_tuples(b, sign, x, y)):
+        return result
     if sign == "%" and text.is_text(x):
         return text.percent(b, x, y)
     if sign == "+" and text.is_text(x) and text.is_text(y):
         return text.concatenate([x, y])
-    if sign in oc.COMPARISONS and isinstance(x.type, types.Constant):
-        return _compare_objects(b, sign, x, y)
     raise _mismatch(sign, x, y)
+
+
+def augmented(b: Builder, sign: str, x: Value, y: Value) -> Value:
+    """Return the value of ``x`` after ``x += y`` or its kin. An array is changed in place."""
+    x = b.not_none(x)
+    if x.is_list:
+        raise TypingError(f"{sign}= changes a list, which kernels cannot do: use a tuple")
+    if not isinstance(x.type, types.Array):
+        return binary(b, sign, x, y)
+    if sign == "@":
+        raise _mismatch("@=", x, y)
+
+    def update(old: Value, other: Value) -> Value:
+        new = on_elements(b, sign, old, other)
+        if new.kind in "fc" and old.kind in "biu":
+            raise TypingError(f"{sign}= gives {new.type}, which {x.type} cannot hold")
+        return new
+
+    elementwise.apply(b, update, x, b.present(y), out=x, key=sign)
+    return x
+
+
+def _on_tuples(b: Builder, sign: str, x: Value, y: Value) -> Value | None:
+    cls = LIST if x.is_list or y.is_list else None
+    if sign == "*":
+        items, count = (x, y) if isinstance(x.type, types.Tuple) else (y, x)
+        times = min(known_int(count, "a tuple's multiplier"), limits.TUPLE_VALUES + 1)
+        return make_tuple(sequences.shared(items).items * times, cls)
+    if type(x.type) is not type(y.type):
+        return None
+    if sign == "+":
+        return make_tuple(x.items + y.items, cls)
+    if sign in oc.COMPARISONS and x.is_list != y.is_list:
+        raise TypingError("a list never equals a tuple: convert it with tuple()")
+    return scalar(_compare_tuples(b, sign, x.items, y.items)) if sign in oc.COMPARISONS else None
 
 
 def _on_numbers(b: Builder, sign: str, x: Value, y: Value) -> Value:
@@ -135,7 +195,10 @@ def _on_numbers(b: Builder, sign: str, x: Value, y: Value) -> Value:
         if t.kind in "fc":
             raise _mismatch(sign, x, y)
         if sign in ("<<", ">>"):
-            t = uint64 if x.kind == "u" else promotion.weakened(int64, t.weak)
+            signed = promotion.weakened(int64, t.weak)
+            t = promotion.arithmetic(x.type, x.type) if x.kind == "u" else signed
+        elif sign == "&" and (x.type in promotion.EXACT or y.type in promotion.EXACT):
+            t = promotion.WITH_LITERAL if t is int64 else t  # it cannot be negative
         elif x.kind == y.kind == "b":
             t = types.boolean
         return compute(b, _OPCODES[sign], t, x, y)
@@ -150,7 +213,22 @@ def _on_numbers(b: Builder, sign: str, x: Value, y: Value) -> Value:
             raise _mismatch(sign, x, y)
         t = float32 if t is float16 else t
         opcode = _REAL_FLOORDIV if sign == "//" else _REAL_MOD
+    elif sign in ("//", "%") and x.type in promotion.EXACT and y.kind == "i" and t is int64:
+        return scalar(_divide_by_signed(b, sign, x.atom, b.cast(y.atom, int64)))
+    elif sign == "-":
+        t = promotion.difference(t)
     return compute(b, opcode, t, x, y)
+
+
+def _divide_by_signed(b: Builder, sign: str, x: ir.Atom, y: ir.Atom) -> ir.Atom:
+    """Return ``x // y`` or ``x % y`` as an int64, for a uint64 that may be above 2**63."""
+    size = b.cast(b.op(oc.ABS, int64, y), uint64)
+    quotient, rest = (b.cast(b.op(op, uint64, x, size), int64) for op in (oc.FLOORDIV, oc.MOD))
+    is_negative, is_inexact = b.test(y, "<", 0), b.test(rest, "!=", 0)
+    if sign == "%":
+        return b.select(b.all(is_negative, is_inexact), b.op(oc.ADD, int64, rest, y), rest)
+    rounded_up = b.op(oc.ADD, int64, quotient, b.cast(is_inexact, int64))
+    return b.select(is_negative, b.op(oc.NEG, int64, rounded_up), quotient)
 
 
 def _power(b: Builder, x: Value, y: Value) -> Value:
@@ -190,7 +268,9 @@ def _small_power(b: Builder, x: Value, exponent: int) -> Value:
 
 
 def compare(b: Builder, sign: str, x: Value, y: Value) -> ir.Atom:
-    first, second = promotion.literal_types([x, y])
+    first, second = (
+        uint64 if isinstance(t, promotion.Widened) else t for t in promotion.literal_types([x, y])
+    )
     t = promotion.arithmetic(first, second)
     if t.kind == "c" and sign not in ("==", "!="):
         raise _mismatch(sign, x, y)
@@ -221,19 +301,22 @@ def _compare_tuples(b: Builder, sign: str, xs: list[Value], ys: list[Value]) -> 
 
 
 def _compare_objects(b: Builder, sign: str, x: Value, y: Value) -> Value:
-    objects = []
-    for value in (x, y):
-        try:
-            both_text = text.is_text(x) and text.is_text(y)
-            objects.append(python_object(value) if both_text else known_dtype(value))
-        except TypingError:
-            objects.append(getattr(value.type, "value", value.type))
-        except KeyError:
-            raise _mismatch(sign, x, y) from None
+    """Compare two values of which one at least is a Python object."""
+    objects = [value.type.value for value in (x, y) if isinstance(value.type, types.Constant)]
+    if any(isinstance(o, types.Type) for o in objects):
+        with contextlib.suppress(TypingError):
+            x, y = static(known_dtype(x)), static(known_dtype(y))
     try:
-        return constant(b, PYTHON[sign](*objects))
-    except TypeError:
-        raise _mismatch(sign, x, y) from None
+        return constant(b, evaluate(b, PYTHON[sign], x, y))
+    except KeyError:
+        # Such an object equals no number, and nothing else that is made while a kernel runs.
+        is_plain = type(objects[0]).__eq__ in (object.__eq__, str.__eq__)
+        other = y.type if isinstance(x.type, types.Constant) else x.type
+        if sign in ("==", "!=") and is_plain and isinstance(other, Scalar | types.EnumMember):
+            return boolean(sign == "!=")
+    except (TypeError, ValueError):
+        pass
+    raise _mismatch(sign, x, y)
 
 
 def _identical(b: Builder, x: Value, y: Value) -> ir.Atom:
@@ -243,6 +326,8 @@ def _identical(b: Builder, x: Value, y: Value) -> ir.Atom:
         if y.type is types.none:
             return b.negate(x.atom)
         return b.all(x.atom, _identical(b, Value(x.type.type, x.atoms[1:]), y))
+    if (enums.is_member(x) or enums.is_member(y)) and not isinstance(x.type, types.Optional):
+        return enums.identical(b, x, y)
     if x.kind == y.kind != "-":
         return compare(b, "==", x, y)
     if isinstance(x.type, types.Array) and x.type is y.type:
@@ -253,7 +338,7 @@ def _identical(b: Builder, x: Value, y: Value) -> ir.Atom:
                 if p.type is not ir.OWNER
             )
         )
-    if isinstance(x.type, types.Tuple) and x.type is y.type:
+    if isinstance(x.type, types.Tuple) and x.type is y.type and not x.is_list:
         return b.all(*(_identical(b, p, q) for p, q in zip(x.items, y.items, strict=True)))
     if x.atoms and y.atoms and x.kind == y.kind:
         raise _mismatch("is", x, y)
@@ -261,6 +346,9 @@ def _identical(b: Builder, x: Value, y: Value) -> ir.Atom:
 
 
 def _contains(b: Builder, container: Value, item: Value) -> ir.Atom:
+    container = b.not_none(container)
+    if enums.is_flag(container):
+        return enums.contains(b, container, item)
     if container.tagged(range) and item.kind in "biu":
         start, stop, step = container.items
         if step.known == 1:
@@ -269,24 +357,24 @@ def _contains(b: Builder, container: Value, item: Value) -> ir.Atom:
         return b.any(*[b.truth(binary(b, "==", item, other)) for other in container.items])
     if isinstance(container.type, types.Constant):
         try:
-            return boolean(python_object(item) in container.type.value).atom
+            return boolean(evaluate(b, _has, container, item)).atom
         except (KeyError, TypeError):
             raise _mismatch("in", item, container) from None
     if isinstance(container.type, types.Array):
-        items = sequences.flat(b, container)
-    else:
-        items = sequences.sequence(b, container)
-    found = b.variable(boolean(False).atom)
-    with b.counting(items.length) as position:
-        b.assign(found, b.any(found, b.truth(binary(b, "==", item, items.get(position)))))
-    return found
+        container = bundle(indexing.FLAT, container)
+    return sequences.search(b, container, lambda other: b.truth(binary(b, "==", item, other)))
+
+
+def _has(container: Any, item: Any) -> bool:
+    return item in container or (isinstance(item, Scalar) and item.dtype in container)
 
 
 # In array expressions and NumPy's functions, integers keep their width.
 
 
 def keeping_width(b: Builder, result: Value, operand: Value) -> Value:
-    return b.convert(result, operand.type) if result.kind in "iu" else result
+    has_width = result.kind in "iu" and not isinstance(operand.type, promotion.Widened)
+    return b.convert(result, operand.type) if has_width else result
 
 
 def on_elements(b: Builder, sign: str, x: Value, y: Value) -> Value:
@@ -300,16 +388,3 @@ def on_elements(b: Builder, sign: str, x: Value, y: Value) -> Value:
     whole_power = sign == "**" and y.kind in "biu"
     result = _on_numbers(b, sign, x, y if whole_power else b.convert(y, t, True))
     return keeping_width(b, result, x)
-
-
-def in_place(b: Builder, sign: str, array: Value, operand: Value) -> None:
-    if sign == "@":
-        raise _mismatch("@=", array, operand)
-
-    def update(old: Value, other: Value) -> Value:
-        new = on_elements(b, sign, old, other)
-        if new.kind in "fc" and old.kind in "biu":
-            raise TypingError(f"{sign}= gives {new.type}, which {array.type} cannot hold")
-        return new
-
-    elementwise.apply(b, update, array, b.present(operand), out=array)

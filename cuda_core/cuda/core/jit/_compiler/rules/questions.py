@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import numbers
 from typing import Any
@@ -10,18 +11,30 @@ import numpy as np
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler.frontend.builder import Builder
-from cuda.core.jit._compiler.frontend.constants import constant, python_object
-from cuda.core.jit._compiler.frontend.values import Value, boolean, known_str, static
+from cuda.core.jit._compiler.frontend.constants import constant, evaluate
+from cuda.core.jit._compiler.frontend.values import (
+    LIST,
+    NONE,
+    Bundle,
+    Value,
+    boolean,
+    known_str,
+    scalar,
+    static,
+)
 from cuda.core.jit._compiler.rules import attributes
-from cuda.core.jit._compiler.rules.registry import function
+from cuda.core.jit._compiler.rules.registry import function, takes_optionals
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Scalar
 
 
+def _call(func: Any, *objects: Any) -> Any:
+    return func(*(o.dtype if isinstance(o, Scalar | types.Record) else o for o in objects))
+
+
 def on_host(func: Any, b: Builder, /, *args: Value) -> Value:
     try:
-        objects = [python_object(arg) for arg in args]
-        return constant(b, func(*(o.dtype if isinstance(o, Scalar) else o for o in objects)))
+        return constant(b, evaluate(b, _call, static(func), *args))
     except (KeyError, TypeError, ValueError):
         given = ", ".join(str(arg.type) for arg in args)
         raise TypingError(f"{func.__name__} cannot take ({given}) in a kernel") from None
@@ -31,36 +44,60 @@ for _func in (np.dtype, np.finfo, np.iinfo, np.issubdtype, np.promote_types, ord
     function(_func)(functools.partial(on_host, _func))
 
 _CLASSES = {"b": (bool, int), "i": (int,), "u": (int,), "f": (float,), "c": (complex,)}
+_CLASS_OF = {types.Array: np.ndarray, types.Record: np.void, types.NoneType: type(None)}
+
+
+def _classes(t: types.Type) -> tuple[type, ...]:
+    """Return the classes that a value of this type counts as an instance of."""
+    match t:
+        case Scalar():
+            return (*_CLASSES[t.kind], t.dtype.type, numbers.Number)
+        case types.Tuple(cls=cls):
+            return (list if cls is LIST else cls or tuple,)
+        case types.EnumMember(cls=cls) | Bundle(tag=type() as cls):
+            return (cls,)
+        case types.Constant(value=Scalar() | types.Record() as element):
+            return type(element), type(element.dtype)
+        case types.Constant(value=obj):
+            return (type(obj),)
+    return (_CLASS_OF.get(type(t), object),)
 
 
 @function(isinstance)
+@takes_optionals
 def _isinstance(b: Builder, x: Value, classes: Value, /) -> Value:
+    if isinstance(x.type, types.Optional):
+        cases = (Value(x.type.type, x.atoms[1:]), NONE)
+        return scalar(b.select(x.atom, *(_isinstance(b, case, classes).atom for case in cases)))
     if isinstance(classes.type, types.Tuple):
         return boolean(any(_isinstance(b, x, item).known for item in classes.items))
     cls = getattr(classes.type, "value", None)
     if isinstance(cls, types.Type):
-        return boolean(cls is getattr(x.type, "strong", x.type))
+        return boolean(cls is getattr(x.numeric.type, "strong", x.type))
     if not isinstance(cls, type):
         raise TypingError(f"isinstance needs a class or a type, got {classes.type}")
-    own: tuple[type, ...] = (type(getattr(x.type, "value", None)),)
-    if isinstance(x.type, Scalar):
-        own = (*_CLASSES[x.kind], x.type.dtype.type, numbers.Number)
-    elif isinstance(x.type, types.Array | types.Tuple):
-        own = (np.ndarray if isinstance(x.type, types.Array) else x.type.cls or tuple,)
-    elif x.atoms:
-        own = (object,)
-    return boolean(isinstance(x.type, cls) or any(issubclass(mine, cls) for mine in own))
+    own = _classes(x.type)
+    if isinstance(x.type, cls) or any(issubclass(mine, cls) for mine in own):
+        return boolean(True)
+    # An instance of a subclass that changes nothing has the type of its base.
+    bases = tuple(base for base in own if base in (int, float, complex, tuple, list, np.ndarray))
+    is_told_apart = cls is bool or cls.__module__ == "numpy" or hasattr(cls, "_fields")
+    if issubclass(cls, bases) and not is_told_apart and not isinstance(cls, enum.EnumType):
+        raise TypingError(f"kernels cannot tell whether this {x.type} was a {cls.__name__}")
+    return boolean(False)
 
 
 function(np.isscalar)(lambda b, element: boolean(element.kind != "-"))
 
 
 @function(getattr)
+@takes_optionals
 def _getattr(b: Builder, x: Value, name: Value, /) -> Value:
     return attributes.get_attribute(b, x, known_str(name, "an attribute's name"))
 
 
 @function(hasattr)
+@takes_optionals
 def _hasattr(b: Builder, x: Value, name: Value, /) -> Value:
     wanted = known_str(name, "an attribute's name")
     try:
@@ -72,7 +109,11 @@ def _hasattr(b: Builder, x: Value, name: Value, /) -> Value:
 
 
 @function(type)
+@takes_optionals
 def _type(b: Builder, x: Value, /) -> Value:
+    x = b.not_none(x)
+    if isinstance(x.type, types.EnumMember):
+        return static(x.type.cls)
     if not isinstance(x.type, Scalar):
         raise TypingError(f"type takes a number, got {x.type}")
     return static(x.type.strong)

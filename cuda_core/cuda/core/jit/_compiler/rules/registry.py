@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from cuda.core.jit._compiler.frontend import promotion
+from cuda.core.jit import _matching
 from cuda.core.jit._compiler.frontend.values import Value
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Signature
@@ -84,7 +84,7 @@ def method(owner: object, *names: str) -> Callable[[_R], _R]:
 
 
 def takes_optionals(rule: _R) -> _R:
-    """Mark a rule that wants a value which may be None as it is, without a check."""
+    """Mark a rule that wants each value as it is: perhaps None, a member of an enum, or bytes."""
     rule.takes_optionals = True  # type: ignore[attr-defined]
     return rule
 
@@ -103,19 +103,10 @@ def find(obj: object) -> Rule | None:
 def best_signature(name: str, signatures: Sequence[Signature], args: Sequence[Value]) -> Signature:
     """Return the signature that needs the mildest conversions; of equals, the first."""
     given = [arg.type for arg in args]
-    # A weak number fits any float as well as it fits its own type.
-    firm = [i for i, t in enumerate(given) if not getattr(t, "weak", False)]
-    ranked = []
-    for position, signature in enumerate(signatures):
-        cost = promotion.total_cost(given, signature.args)
-        if cost is not None:
-            first = promotion.total_cost(
-                [given[i] for i in firm], [signature.args[i] for i in firm]
-            )
-            ranked.append((first, cost, position))
-    if not ranked:
+    found = _matching.mildest(given, signatures)
+    if found is None:
         raise TypingError(
             f"{name} cannot take ({', '.join(map(str, given))}); it takes "
             + " or ".join(map(str, signatures))
         )
-    return signatures[min(ranked)[2]]
+    return found

@@ -8,8 +8,15 @@ from typing import Any
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir, limits
 from cuda.core.jit._compiler.frontend.builder import Builder
-from cuda.core.jit._compiler.frontend.constants import python_object
-from cuda.core.jit._compiler.frontend.values import NONE, Value, bundle, known_str, scalar, static
+from cuda.core.jit._compiler.frontend.values import (
+    NONE,
+    Value,
+    bundle,
+    known_str,
+    python_object,
+    scalar,
+    static,
+)
 from cuda.core.jit._compiler.rules import registry
 from cuda.core.jit._compiler.spelling import string_literal
 from cuda.core.jit.errors import TypingError
@@ -33,6 +40,7 @@ def formatted(value: Value, spec: Value) -> Value:
     try:
         return static(format(python_object(value), wanted))
     except KeyError:
+        value = value.numeric
         if _SPEC.fullmatch(wanted) and (not wanted or value.kind in "biuf"):
             return value if is_text(value) else bundle(_TEXT, bundle(_FIELD, value, spec))
     except (TypeError, ValueError):
@@ -51,7 +59,9 @@ def concatenate(texts: list[Value]) -> Value:
 
 def percent(b: Builder, template: Value, values: Value) -> Value:
     """Return the text for ``template % values``."""
-    items = values.items if isinstance(values.type, types.Tuple) else [values]
+    items = (
+        values.items if isinstance(values.type, types.Tuple) and not values.is_list else [values]
+    )
     first, *rest = _PERCENT.split(known_str(template, "a format"))
     if sum(letter != "%" for letter in rest[1::3]) != len(items):
         raise TypingError(f"the format does not take {len(items)} values")
@@ -77,7 +87,7 @@ def exception_argument(value: Value) -> Any:
     try:
         return python_object(value)
     except KeyError:
-        if value.kind == "-":
+        if value.numeric.kind == "-":
             raise TypingError(f"an exception cannot carry {value.type}") from None
         return value.atom
 
@@ -125,6 +135,14 @@ class _Printf:
                 f"{flags}ll{letter}", b.cast(value.atom, types.uint64 if unsigned else types.int64)
             )
 
+    def member(self, value: Value) -> None:
+        if isinstance(value.atom, ir.Const):
+            self.text(str(python_object(value)))
+        elif value.numeric is not value:
+            self.value(value.numeric)
+        else:
+            raise TypingError(f"print cannot show {value.type}{value.hint}")
+
     def value(self, value: Value, spec: str = "") -> None:
         t = value.type
         if value.tagged(_TEXT):
@@ -134,12 +152,14 @@ class _Printf:
             self.value(value.items[0], value.items[1].type.value)
         elif isinstance(t, types.Constant | types.NoneType):
             self.text(str(python_object(value)))
+        elif isinstance(t, types.EnumMember):
+            self.member(value)
         elif isinstance(t, types.Tuple):
-            self.text("(")
+            self.text("[" if value.is_list else "(")
             for position, item in enumerate(value.items):
                 self.text(", " * bool(position))
                 self.value(item)
-            self.text(",)" if len(t) == 1 else ")")
+            self.text("]" if value.is_list else ",)" if len(t) == 1 else ")")
         elif isinstance(t, types.Optional):
             self.flush()
             for truth, shown in (
@@ -181,6 +201,16 @@ def _print(
     return NONE
 
 
-@registry.function(str, repr)
+@registry.function(str)
+@registry.takes_optionals
 def _str(b: Builder, value: Value) -> Value:
     return formatted(value, static(""))
+
+
+@registry.function(repr)
+@registry.takes_optionals
+def _repr(b: Builder, value: Value) -> Value:
+    try:
+        return static(repr(python_object(value)))
+    except KeyError:
+        return formatted(value, static(""))

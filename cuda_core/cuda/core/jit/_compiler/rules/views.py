@@ -75,7 +75,8 @@ def extents(b: Builder, shape: Sequence[Value]) -> list[Atom]:
 def copied(b: Builder, array: Value) -> Value:
     view = View.of(array)
     target = memory.allocate(b, view.type.dtype, view.shape)
-    return elementwise.apply(b, lambda item: item, array, out=target.value)
+    elementwise.copy_into(b, target, view)
+    return target.value
 
 
 @attribute(Array, "T")
@@ -112,20 +113,21 @@ attribute("flags", "f_contiguous")(
 def _reshape(b: Builder, a: Value, *shape: Value) -> Value:
     view = View.of(copied(b, a) if View.of(a).type.layout == "F" else a)
     size, wanted = b.mul(*view.shape), extents(b, shape)
-    unknown = [i for i, n in enumerate(wanted) if isinstance(n, Const) and n.value == -1]
-    if len(unknown) > 1:
+    # As in NumPy, any negative extent stands for what is left, and there can be one.
+    unknown = [b.test(extent, "<", 0) for extent in wanted]
+    if sum(isinstance(truth, Const) and truth.value for truth in unknown) > 1:
         raise TypingError("only one extent of a shape can be -1")
     total: Atom = index(1)
-    for position, extent in enumerate(wanted):
-        if position not in unknown:
-            total = b.op(memory.CHECKED_PRODUCT, int64, total, extent)
+    count: Atom = index(0)
+    for extent, truth in zip(wanted, unknown, strict=True):
+        total = b.op(memory.CHECKED_PRODUCT, int64, total, b.select(truth, index(1), extent))
+        count = b.add(count, b.cast(truth, int64))
+    divides = b.all(b.test(total, ">", 0), b.test(b.op(oc.MOD, int64, size, total), "==", 0))
+    fits = b.select(b.any(*unknown), divides, b.test(total, "==", size))
     message = ("cannot reshape an array of size ", size, " to that shape")
-    if unknown:
-        divides = b.test(b.op(oc.MOD, int64, size, total), "==", 0)
-        b.check(b.all(b.test(total, ">", 0), divides), ValueError, *message)
-        wanted[unknown[0]] = b.op(oc.FLOORDIV, int64, size, total)
-    else:
-        b.check(b.test(total, "==", size), ValueError, *message)
+    b.check(b.all(fits, b.test(count, "<=", 1)), ValueError, *message)
+    rest = b.op(oc.FLOORDIV, int64, size, total)
+    wanted = [b.select(truth, rest, n) for n, truth in zip(wanted, unknown, strict=True)]
     dense = view.reshaped([b.op(oc.EXTENT, int64, extent) for extent in wanted], "C")
     if view.type.ndim == 1 and view.type.layout == "A":
         steps = [b.mul(view.strides[0], *dense.shape[axis + 1 :]) for axis in range(len(wanted))]
@@ -138,13 +140,14 @@ def _reshape(b: Builder, a: Value, *shape: Value) -> Value:
 @function(np.ravel)
 def _ravel(b: Builder, a: Value) -> Value:
     view = View.of(a)
-    if view.type.ndim == 1:
-        return a
+    if view.type.ndim == 1 and view.type.layout == "A" and not b.options.nrt:
+        # NumPy would copy it, so nothing may be written through it.
+        return dataclasses.replace(view, type=view.type.copy(readonly=True)).value
     if view.type.layout == "A" and not b.options.nrt:
         b.check(is_dense(b, view), ValueError, "with NRT off, ravel needs a contiguous array")
     elif view.type.layout != "C":
         # A contiguous array gives a view and any other a copy, as in NumPy.
-        dense = is_dense(b, view) if view.type.layout == "A" else Const(types.boolean, False)
+        dense = is_dense(b, view)
         t = Array(view.type.dtype, 1, "C", view.type.readonly, view.type.aligned, owned=True)
         data, owner = b.variable(view.data), b.variable(view.owner)
         with b.when(b.negate(dense)):
@@ -185,7 +188,7 @@ def _at_pointer(order: str, b: Builder, ptr: Value, shape: Value, dtype: Value =
     element = known_dtype(static(ptr.type.dtype) if dtype.type is types.none else dtype)
     if ptr.type.dtype not in (element, types.none):
         raise TypingError(f"a {ptr.type} does not point to {element}")
-    sizes = extents(b, [shape])
+    sizes, b.unit.has_unmeasured_arrays = extents(b, [shape]), True
     b.check(b.all(*(b.test(n, ">=", 0) for n in sizes)), ValueError, "an extent is negative")
     data = memory.offset(b, ptr.atom, index(0), CPointer(element))
     return View(Array(element, len(sizes), order), data, tuple(sizes)).value
