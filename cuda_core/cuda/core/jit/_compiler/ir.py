@@ -11,7 +11,7 @@ Parameters are never assigned. Control leaves a block only at its end.
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
@@ -48,6 +48,8 @@ class Const:
 
 
 Atom = Slot | Const
+#: Of operands, and of results.
+Types = tuple[tuple[Type, ...], tuple[Type, ...]]
 
 NULL = Const(OWNER, 0)
 
@@ -82,6 +84,9 @@ class Opcode:
     operands, ``{T}`` is the result's type, ``{U}`` its unsigned form, and ``{f}`` is "f" if the
     first operand is a float32. A template that has ``{out0}``, ``{out1}``... is a statement that
     assigns those results.
+
+    ``signature`` is what the verifier holds it to: the types of its operands and of its results,
+    or a pattern such as ``"real int32 -> real"``, whose words ``opcode_types`` defines.
     """
 
     name: str
@@ -92,6 +97,12 @@ class Opcode:
     sources: tuple[str, ...] = ()  # pieces of C++ that must come before the kernel, once each
     external: Any = None  # the ExternalFunction that it calls
     faults_in: tuple[str, ...] = ()  # the spaces that its first operand must not point into
+    signature: str | Types = ""
+
+
+def signature_of(args: Sequence[Atom], dests: Sequence[Slot]) -> Types:
+    """Return the signature of an opcode that is made for one use."""
+    return tuple([arg.type for arg in args]), tuple([dest.type for dest in dests])
 
 
 Block = list["Stmt"]

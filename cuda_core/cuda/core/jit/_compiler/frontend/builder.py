@@ -33,9 +33,9 @@ from cuda.core.jit.types import Scalar, Type, boolean, float16, float32, float64
 if TYPE_CHECKING:
     from cuda.core.jit._compiler.frontend.unit import Unit
 
-COMPLEX = ir.Opcode("complex", "{T}{{{0}, {1}}}", fold=complex)
-REAL = ir.Opcode("real", "{0}.re", fold=lambda z: z.real)
-IMAG = ir.Opcode("imag", "{0}.im", fold=lambda z: z.imag)
+COMPLEX = ir.Opcode("complex", "{T}{{{0}, {1}}}", fold=complex, signature="part part -> complex")
+REAL = ir.Opcode("real", "{0}.re", fold=lambda z: z.real, signature="complex -> part")
+IMAG = ir.Opcode("imag", "{0}.im", fold=lambda z: z.imag, signature="complex -> part")
 
 _STORED_AS = {"b": boolean, "i": int64, "u": types.uint64, "f": float64}
 

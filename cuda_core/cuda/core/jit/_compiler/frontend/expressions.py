@@ -217,11 +217,15 @@ class Expressions(Closures):
 
         if len(node.ops) == 1:
             return link(node.ops[0], node.comparators[0])
-        parts = [
-            lambda pair=pair: self.truth(link(*pair))
-            for pair in zip(node.ops, node.comparators, strict=True)
-        ]
-        return scalar(self.short_circuit(node, True, parts))
+
+        def chain(position: int) -> ir.Atom:
+            # Each link is inside the one before it, which computed its left operand.
+            parts = [lambda: self.truth(link(node.ops[position], node.comparators[position]))]
+            if position + 1 < len(node.ops):
+                parts.append(lambda: chain(position + 1))
+            return self.short_circuit(node, True, parts)
+
+        return scalar(chain(0))
 
     def short_circuit(self, node: ast.AST, is_and: bool, parts: Sequence[Callable]) -> ir.Atom:
         """Return the truth of the parts joined by ``and`` or by ``or``, building only those run."""

@@ -11,7 +11,9 @@ from cuda.core.jit._compiler.passes.pointers import Summary, pointers_among, sum
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import CPointer, int64
 
-_LOWEST_CLEAR_BIT = ir.Opcode("lowest_clear_bit", "__ffsll(~{0}) - 1", bounds=(0, 63))
+_LOWEST_CLEAR_BIT = ir.Opcode(
+    "lowest_clear_bit", "__ffsll(~{0}) - 1", bounds=(0, 63), signature="int64 -> int64"
+)
 _MOST_HELD = 63
 
 

@@ -51,7 +51,13 @@ def _update(b: Builder, name: str, pointer: ir.Atom, *operands: ir.Atom) -> ir.A
                 args = [b.op(oc.CAST, types.CPointer(word), pointer)]
                 args += [b.op(reinterpret, word, operand) for operand in operands]
             call = f"{c_name}({', '.join(f'{{{i}}}' for i in range(len(args)))})"
-            opcode = ir.Opcode(f"atomic.{name}", call, ir.Effect.WRITE, faults_in=("local",))
+            opcode = ir.Opcode(
+                f"atomic.{name}",
+                call,
+                ir.Effect.WRITE,
+                faults_in=("local",),
+                signature=f"*number {'number ' * len(operands)}-> number",
+            )
             old = b.op(opcode, word, *args)
             return old if word is t else b.op(reinterpret, t, old)
     known = sorted(

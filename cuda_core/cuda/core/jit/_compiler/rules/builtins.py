@@ -47,11 +47,11 @@ from cuda.core.jit._typeof import tuple_class
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Scalar, float64, int64, uint64
 
-RINT = ir.Opcode("rint", "rint{f}({0})", fold=lambda x: float(np.rint(x)))
-_FABS = ir.Opcode("fabs", "fabs{f}({0})", fold=abs)
-_HYPOT = ir.Opcode("hypot", "hypot{f}({0}, {1})")
-_ROUND = ir.Opcode("round", "cc_round({0}, {1})")
-_ROUND_INTEGER = ir.Opcode("round", "cc_round_integer({0}, {1})")
+RINT = ir.Opcode("rint", "rint{f}({0})", fold=lambda x: float(np.rint(x)), signature="real -> real")
+_FABS = ir.Opcode("fabs", "fabs{f}({0})", fold=abs, signature="real -> real")
+_HYPOT = ir.Opcode("hypot", "hypot{f}({0}, {1})", signature="real real -> real")
+_ROUND = ir.Opcode("round", "cc_round({0}, {1})", signature="float64 int64 -> float64")
+_ROUND_INTEGER = ir.Opcode("round", "cc_round_integer({0}, {1})", signature="word int64 -> word")
 
 
 def number(b: Builder, value: Value, name: str, kinds: str = "biufc") -> Value:

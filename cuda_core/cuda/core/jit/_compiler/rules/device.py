@@ -43,7 +43,7 @@ _GRID = {"x": 2**31 - 1, "y": 65535, "z": 65535}
 
 _REGISTERS = {
     getattr(group, axis): Opcode(
-        name, f"(i32){name}", bounds=(1, most) if counts else (0, most - 1)
+        name, f"(i32){name}", bounds=(1, most) if counts else (0, most - 1), signature="-> int32"
     )
     for group, extents, counts in (
         (cuda.threadIdx, _BLOCK, False),
@@ -54,8 +54,10 @@ _REGISTERS = {
     for axis, most in extents.items()
     for name in [f"{group.__name__}.{axis}"]
 }
-_REGISTERS[cuda.laneid] = Opcode("laneid", "cc_laneid()", bounds=(0, 31))
-_DYNAMIC_BYTES = Opcode("dynamic_shared_bytes", "cc_dynamic_shared_bytes()", bounds=(0, 2**30))
+_REGISTERS[cuda.laneid] = Opcode("laneid", "cc_laneid()", bounds=(0, 31), signature="-> int32")
+_DYNAMIC_BYTES = Opcode(
+    "dynamic_shared_bytes", "cc_dynamic_shared_bytes()", bounds=(0, 2**30), signature="-> int32"
+)
 
 _IN_SMALL_LAUNCHES = _REGISTERS | {
     name: dataclasses.replace(_REGISTERS[name], bounds=bounds)
@@ -163,9 +165,11 @@ def _hinted(name: str, b: Builder, array: Value, key: Value, *value: Value) -> V
     if value:
         memory.require_writable(view)
         word = b.op(oc.BITCAST, bits, b.number(value[0], t))
-        b.emit(opcode(f"__{name}({{0}}, {{1}})", Effect.WRITE), [], pointer, word)
+        store = opcode(f"__{name}({{0}}, {{1}})", Effect.WRITE, signature="*bits bits ->")
+        b.emit(store, [], pointer, word)
         return NONE
-    word = b.op(opcode(f"__{name}({{0}})", Effect.READ), bits, pointer)
+    load = opcode(f"__{name}({{0}})", Effect.READ, signature="*bits -> bits")
+    word = b.op(load, bits, pointer)
     return scalar(b.op(oc.BITCAST, t, word))
 
 
@@ -190,22 +194,37 @@ def _barrier(opcode: Opcode, b: Builder, predicate: Value) -> Value:
 
 
 for _word in ("syncthreads", "threadfence", "threadfence_block", "threadfence_system"):
-    function(getattr(cuda, _word))(partial(_statement, Opcode(_word, f"__{_word}()", Effect.WRITE)))
+    function(getattr(cuda, _word))(
+        partial(_statement, Opcode(_word, f"__{_word}()", Effect.WRITE, signature="->"))
+    )
 for _word, _most in (("syncthreads_count", 1024), ("syncthreads_and", 1), ("syncthreads_or", 1)):
     _template = f"__{_word}({{0}})" + " != 0" * (_most == 1)
     function(getattr(cuda, _word))(
-        partial(_barrier, Opcode(_word, _template, Effect.WRITE, bounds=(0, _most)))
+        partial(
+            _barrier,
+            Opcode(_word, _template, Effect.WRITE, bounds=(0, _most), signature="boolean -> int32"),
+        )
     )
 
 function(cuda.cg.this_grid)(lambda b: bundle(cuda.cg))
 method(cuda.cg, "sync")(lambda b, grid: _statement(oc.GRID_SYNC, b))
 
-_SYNCWARP = Opcode("syncwarp", "__syncwarp({0})", Effect.WRITE)
-_NANOSLEEP = Opcode("nanosleep", "__nanosleep({0})", Effect.WRITE)
-_ACTIVEMASK = Opcode("activemask", "__activemask()", Effect.WRITE)
-_LANEMASK_LT = Opcode("lanemask_lt", "(1U << cc_laneid()) - 1")
-_MATCH_ANY = Opcode("match_any_sync", "(i32)__match_any_sync({0}, {1})", Effect.WRITE)
-_MATCH_ALL = Opcode("match_all_sync", "{out0} = __match_all_sync({0}, {1}, &{out1})", Effect.WRITE)
+_SYNCWARP = Opcode("syncwarp", "__syncwarp({0})", Effect.WRITE, signature="uint32 ->")
+_NANOSLEEP = Opcode("nanosleep", "__nanosleep({0})", Effect.WRITE, signature="uint32 ->")
+_ACTIVEMASK = Opcode("activemask", "__activemask()", Effect.WRITE, signature="-> uint32")
+_LANEMASK_LT = Opcode("lanemask_lt", "(1U << cc_laneid()) - 1", signature="-> uint32")
+_MATCH_ANY = Opcode(
+    "match_any_sync",
+    "(i32)__match_any_sync({0}, {1})",
+    Effect.WRITE,
+    signature="uint32 word -> int32",
+)
+_MATCH_ALL = Opcode(
+    "match_all_sync",
+    "{out0} = __match_all_sync({0}, {1}, &{out1})",
+    Effect.WRITE,
+    signature="uint32 word -> int32 int32",
+)
 
 function(cuda.activemask)(lambda b: scalar(b.op(_ACTIVEMASK, uint32)))
 function(cuda.lanemask_lt)(lambda b: scalar(b.op(_LANEMASK_LT, uint32)))
@@ -224,7 +243,12 @@ def _nanosleep(b: Builder, ns: Value) -> Value:
 
 
 def _shuffle(b: Builder, name: str, mask: Value, value: Value, lane: Value) -> Value:
-    opcode = Opcode(name, f"__{name}({{0}}, {{1}}, {{2}})", Effect.WRITE)
+    opcode = Opcode(
+        name,
+        f"__{name}({{0}}, {{1}}, {{2}})",
+        Effect.WRITE,
+        signature="uint32 number int32 -> number",
+    )
     members, other = _mask(b, mask), b.cast(b.as_index(lane, "a lane"), int32)
 
     def move(atom: Atom) -> Atom:
@@ -253,7 +277,9 @@ function(cuda.shfl_xor_sync)(
 
 
 def _vote(name: str, t: types.Scalar, b: Builder, mask: Value, predicate: Value) -> Value:
-    opcode = Opcode(name, f"({{T}})__{name}({{0}}, {{1}})", Effect.WRITE)
+    opcode = Opcode(
+        name, f"({{T}})__{name}({{0}}, {{1}})", Effect.WRITE, signature=((uint32, boolean), (t,))
+    )
     return scalar(b.op(opcode, t, _mask(b, mask), b.truth(predicate)))
 
 
@@ -298,9 +324,11 @@ def _bit_function(name: str, b: Builder, x: Value) -> Value:
     t, spare = x.type.strong, word.type.bitwidth - x.type.bitwidth
     call = f"__{name}{'ll' * (word.type is uint64)}({{0}})"
     if name == "brev":
-        return scalar(b.op(Opcode(name, call), t, word))
+        return scalar(b.op(Opcode(name, call, signature="word -> word"), t, word))
     template = f"{call} - {spare}" if name == "clz" and spare else call
-    count = b.op(Opcode(name, template, bounds=(0, t.bitwidth)), int32, word)
+    count = b.op(
+        Opcode(name, template, bounds=(0, t.bitwidth), signature="word -> int32"), int32, word
+    )
     if isinstance(x.type, promotion.Widened):
         t = promotion.WITH_LITERAL
     return b.convert(scalar(count), uint32 if name == "ffs" else t)

@@ -56,7 +56,9 @@ def _intrinsic(intrinsic: Intrinsic, b: Builder, /, *args: Value) -> Value:
     effect = ir.Effect.NONE if intrinsic.pure else ir.Effect.WRITE
     # The cast keeps the declared type even if the C++ has another, and its place in an expression.
     text = f"({{T}})({template.text})" if len(dests) == 1 else template.text
-    opcode = ir.Opcode(name, text, effect, sources=(*template.sources, intrinsic.source))
+    sources = (*template.sources, intrinsic.source)
+    declared = ir.signature_of(template.operands, dests)
+    opcode = ir.Opcode(name, text, effect, sources=sources, signature=declared)
     b.emit(opcode, dests, *template.operands)
     b.unit.has_unmeasured_arrays |= _has_arrays(result)
     return Value(result, tuple(dests))
@@ -94,6 +96,7 @@ def _external(external: ExternalFunction, b: Builder, /, *args: Value) -> Value:
         call = f"{c_result if dests else 'void*'} result = {{}}; "
         call += f"\0out{len(dests)}\1 = {name}({', '.join(['&result', *passed])});"
         declared, c_result = [f"{c_result}*", *declared], "int"
+    status = [ir.Slot(types.int32)] * (external.abi != "c")
     opcode = ir.Opcode(
         name,
         escaped(f"{{ {' '.join([call, *steps])} }}"),
@@ -103,8 +106,8 @@ def _external(external: ExternalFunction, b: Builder, /, *args: Value) -> Value:
             f'extern "C" __device__ {c_result} {name}({", ".join(declared)});',
         ),
         external=external,
+        signature=ir.signature_of(atoms, dests + status),
     )
-    status = [ir.Slot(types.int32)] * (external.abi != "c")
     b.emit(opcode, dests + status, *atoms)
     for code in status:
         b.check(b.test(code, "==", 0), RuntimeError, f"{name} returned the error code ", code)

@@ -54,18 +54,23 @@ _FOLDED: dict[str, Callable] = {
     "log2": lambda x: math.log2(x) if math.frexp(x)[0] == 0.5 else None,
 }
 
-_LDEXP = ir.Opcode("ldexp", "ldexp{f}({0}, {1})")
-_FREXP = ir.Opcode("frexp", "{out0} = frexp{f}({0}, &{out1})")
-_MODF = ir.Opcode("modf", "{out0} = modf{f}({0}, &{out1})")
-_HALF_FMA = ir.Opcode("fma", "cc_half_fma({0}, {1}, {2})")
-_GCD = ir.Opcode("gcd", "cc_gcd({0}, {1})", fold=math.gcd)
+_LDEXP = ir.Opcode("ldexp", "ldexp{f}({0}, {1})", signature="real int32 -> real")
+_FREXP = ir.Opcode("frexp", "{out0} = frexp{f}({0}, &{out1})", signature="real -> real int32")
+_MODF = ir.Opcode("modf", "{out0} = modf{f}({0}, &{out1})", signature="real -> real real")
+_GCD = ir.Opcode("gcd", "cc_gcd({0}, {1})", fold=math.gcd, signature="word word -> word")
+_HALF_FMA = ir.Opcode(
+    "fma", "cc_half_fma({0}, {1}, {2})", signature="float16 float16 float16 -> float16"
+)
 
 
 @functools.cache
 def _opcode(name: str, arity: int, fast: bool) -> ir.Opcode:
     args = ", ".join(f"{{{i}}}" for i in range(arity))
     return ir.Opcode(
-        "fast_" * fast + name, f"{'__' * fast}{name}{{f}}({args})", fold=_FOLDED.get(name)
+        "fast_" * fast + name,
+        f"{'__' * fast}{name}{{f}}({args})",
+        fold=_FOLDED.get(name),
+        signature=f"{'real ' * arity}-> real",
     )
 
 
@@ -91,7 +96,9 @@ def _as_complex(b: Builder, name: str, z: Value) -> Value:
 
 def complex_function(name: str, b: Builder, z: Value, /) -> Value:
     z = _as_complex(b, name, z)
-    return operators.compute(b, ir.Opcode(name, f"cc_c{name}({{0}})"), z.type, z)
+    return operators.compute(
+        b, ir.Opcode(name, f"cc_c{name}({{0}})", signature="complex -> complex"), z.type, z
+    )
 
 
 def constant_like(x: Value, value: float) -> Value:

@@ -16,14 +16,27 @@ from cuda.core.jit._compiler.ir import Atom, Const
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import CPointer, Record, Scalar, int64
 
-_LOAD_UNALIGNED = ir.Opcode("load_unaligned", "cc_load_bytes({0} + {1})", ir.Effect.READ)
-_STORE_UNALIGNED = ir.Opcode("store_unaligned", "cc_store_bytes({0} + {1}, {2})", ir.Effect.WRITE)
-_COPY_RECORD = ir.Opcode("copy_record", "*{0} = *{1}", ir.Effect.WRITE)
+_LOAD_UNALIGNED = ir.Opcode(
+    "load_unaligned",
+    "cc_load_bytes({0} + {1})",
+    ir.Effect.READ,
+    signature="*number int64 -> number",
+)
+_STORE_UNALIGNED = ir.Opcode(
+    "store_unaligned",
+    "cc_store_bytes({0} + {1}, {2})",
+    ir.Effect.WRITE,
+    signature="*number int64 number ->",
+)
+_COPY_RECORD = ir.Opcode(
+    "copy_record", "*{0} = *{1}", ir.Effect.WRITE, signature="pointer pointer2 ->"
+)
 #: The product of two sizes, or -1 if either is negative or the product is absurd.
 CHECKED_PRODUCT = ir.Opcode(
     "checked_product",
     "cc_checked_product({0}, {1})",
     fold=lambda a, n: a * n if min(a, n) >= 0 and a * n < 2**63 else -1,
+    signature="int64 int64 -> int64",
 )
 
 #: Operations that write only through their first pointer.

@@ -44,18 +44,30 @@ _OPCODES = {
 }
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
-_FAST_DIV = ir.Opcode("fast_div", "__fdividef({0}, {1})", fold=operator.truediv)
-_POWER = ir.Opcode("pow", "pow{f}({0}, {1})", fold=lambda x, y: float(x**y))
-# A GPU's pow is slow, and 9.0 ** 0.5 is not quite 3 there.
-_ROOT = ir.Opcode("root", "cc_root({0})", fold=lambda x: float(x**0.5))
-_FAST_POWER = ir.Opcode("fast_pow", "__powf({0}, {1})")
-_COMPLEX_POWER = ir.Opcode("pow", "cc_cpow({0}, {1})")
-_REAL_POWER = ir.Opcode("powi", "cc_powi({0}, {1})")
-_INTEGER_POWER = ir.Opcode(
-    "powi", "cc_ipow({0}, {1})", fold=lambda x, n: pow(x, n, 2**64) if n >= 0 else None
+_FAST_DIV = ir.Opcode(
+    "fast_div",
+    "__fdividef({0}, {1})",
+    fold=operator.truediv,
+    signature="float32 float32 -> float32",
 )
-_REAL_FLOORDIV = ir.Opcode("floordiv", "cc_ffloordiv({0}, {1})", fold=operator.floordiv)
-_REAL_MOD = ir.Opcode("mod", "cc_fmod({0}, {1})", fold=operator.mod)
+_POWER = ir.Opcode(
+    "pow", "pow{f}({0}, {1})", fold=lambda x, y: float(x**y), signature="real real -> real"
+)
+# A GPU's pow is slow, and 9.0 ** 0.5 is not quite 3 there.
+_ROOT = ir.Opcode("root", "cc_root({0})", fold=lambda x: float(x**0.5), signature="real -> real")
+_FAST_POWER = ir.Opcode("fast_pow", "__powf({0}, {1})", signature="float32 float32 -> float32")
+_COMPLEX_POWER = ir.Opcode("pow", "cc_cpow({0}, {1})", signature="complex complex -> complex")
+_REAL_POWER = ir.Opcode("powi", "cc_powi({0}, {1})", signature="inexact word -> inexact")
+_INTEGER_POWER = ir.Opcode(
+    "powi",
+    "cc_ipow({0}, {1})",
+    fold=lambda x, n: pow(x, n, 2**64) if n >= 0 else None,
+    signature="word word2 -> word",
+)
+_REAL_FLOORDIV = ir.Opcode(
+    "floordiv", "cc_ffloordiv({0}, {1})", fold=operator.floordiv, signature="real real -> real"
+)
+_REAL_MOD = ir.Opcode("mod", "cc_fmod({0}, {1})", fold=operator.mod, signature="real real -> real")
 
 
 def fold_literals(sign: str, numbers: list[Any]) -> Any:

@@ -114,7 +114,12 @@ class _Printf:
             f', {{{i}}} ? "True" : "False"' if atom.type is types.boolean else f", {{{i}}}"
             for i, atom in enumerate(self.atoms)
         ]
-        opcode = ir.Opcode("print", f"printf({literal}{''.join(args)})", ir.Effect.WRITE)
+        opcode = ir.Opcode(
+            "print",
+            f"printf({literal}{''.join(args)})",
+            ir.Effect.WRITE,
+            signature=ir.signature_of(self.atoms, []),
+        )
         if self.format:
             self.b.emit(opcode, [], *self.atoms)
         self.format, self.atoms = "", []

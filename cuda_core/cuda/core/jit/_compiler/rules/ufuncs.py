@@ -37,7 +37,9 @@ from cuda.core.jit._compiler.rules.registry import Rule, function, method, rule_
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import float16, float32, float64
 
-_NEXT_HALF = ir.Opcode("nextafter", "cc_half_nextafter({0}, {1})")
+_NEXT_HALF = ir.Opcode(
+    "nextafter", "cc_half_nextafter({0}, {1})", signature="float16 float16 -> float16"
+)
 
 
 def _ufunc(arity: int, rule: Rule, b: Builder, /, *args: Value, out: Value | None = None) -> Value:
