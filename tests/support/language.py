@@ -23,12 +23,7 @@ def cubin(compiled):
 @pytest.fixture(autouse=True)
 def verified(monkeypatch):
     """Run the verifier after every pass."""
-
-    def verify(stage, functions):
-        for function in functions:
-            verifier.verify(function, stage)
-
-    monkeypatch.setattr(pipeline, "observers", [verify])
+    monkeypatch.setattr(pipeline, "observers", [verifier.verify_all])
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
