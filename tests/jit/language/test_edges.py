@@ -137,6 +137,16 @@ def test_complex_powers(dtype):
     assert disagreements(pow, power_if_finite, dtype, z, n, by_modulus=True) == []
 
 
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+def test_complex_arithmetic_away_from_the_edges(dtype):
+    z, w = (np.random.default_rng(0).normal(0, 2, (2, 500, 2)) @ [1, 1j]).astype(dtype)
+    n = np.arange(-20, 20, dtype=np.int16).repeat(5)
+    assert disagreements(operator.truediv, None, dtype, z, w, ulps=4, by_modulus=True) == []
+    assert disagreements(pow, None, dtype, z, w, ulps=64, by_modulus=True) == []
+    assert disagreements(pow, None, dtype, z[: len(n)], n, ulps=32, by_modulus=True) == []
+    assert (apply(operator.truediv, dtype, z, z).real == 1).all()
+
+
 REAL = f"{COMPLEX} exp2 expm1 log2 log1p cbrt fabs erf erfc degrees radians"
 
 

@@ -65,8 +65,9 @@ def _quietly(
     filters: Any = warnings.filters
     add = functools.partial(filters.insert, 0, _IGNORE_OURS)
     remove = functools.partial(filters.remove, _IGNORE_OURS)
+    steps: tuple[Any, ...] = (add, *before, action, *after, remove)
     try:
-        return list(map(operator.call, (add, *before, action, *after, remove)))[1 + len(before)]
+        return list(map(operator.call, steps))[1 + len(before)]
     except BaseException:
         with contextlib.suppress(ValueError):
             remove()

@@ -84,18 +84,24 @@ template <class T, class N> __device__ inline T cc_powi(T x, N n) {
   // A subnormal's reciprocal overflows.
   return result == 2 * result && result != 0 ? cc_products(1 / x, count) : 1 / result;
 }
-// For complex numbers. Python works in float64, so where float32 could leave its range, do so too.
+// For complex numbers. Near the limits it starts again, with the float64 products of Python.
 template <template <class> class Z, class T, class N> __device__ inline Z<T> cc_powi(Z<T> z, N n) {
   u64 count = n < 0 ? 0 - (u64)n : n;
-  if constexpr (sizeof(T) == 4) {
-    T size = fabs(z.re) + fabs(z.im);
-    if (!(size > 1e-4f && size < 1e4f && count <= 8)) {
-      Z<f64> exact = cc_powi(Z<f64>{z.re, z.im}, n);
-      return {(T)exact.re, (T)exact.im};
-    }
-  }
   Z<T> result = cc_products(z, count);
-  return n < 0 ? Z<T>{1} / result : result;
+  T size = fabs(result.re) + fabs(result.im);
+  bool is_safe = sizeof(T) == 4 ? size > 1e-18f && size < 1e18f && count <= 64 : size < T(1e300);
+  if (is_safe && n >= 0) return result;
+  if (is_safe && sizeof(T) == 4) {
+    T scale = 1 / (result.re * result.re + result.im * result.im);
+    if (result.re != 0 && result.im != 0) return {result.re * scale, -result.im * scale};
+  }
+  Z<f64> exact = {result.re, result.im}, x = {z.re, z.im};
+  if (!is_safe) {
+    for (exact = {1}; count; x = x.unfused_times(x), count >>= 1)
+      if (count & 1) exact = exact.unfused_times(x);
+  }
+  if (n < 0) exact = Z<f64>{1} / exact;
+  return {(T)exact.re, (T)exact.im};
 }
 
 //: cc_root
@@ -184,6 +190,15 @@ __device__ inline f16 cc_half_nextafter(f16 from, f16 to) {
   return {u16(x == 0 ? (to.bits & 0x8000) | 1 : (x < y) == (x > 0) ? from.bits + 1 : from.bits - 1)};
 }
 
+//: cc_unfused
+// A product that is rounded before it is added to, as Python's are.
+#ifndef CC_CPU
+__device__ inline f32 cc_unfused(f32 a, f32 b) { return __fmul_rn(a, b); }
+__device__ inline f64 cc_unfused(f64 a, f64 b) { return __dmul_rn(a, b); }
+#else
+#define cc_unfused(a, b) ((a) * (b))
+#endif
+
 //: c64 c128 cc_complex
 template <class T> struct cc_complex {
   T re, im;
@@ -192,6 +207,9 @@ template <class T> struct cc_complex {
   __device__ Z operator+(Z b) const { return {re + b.re, im + b.im}; }
   __device__ Z operator-(Z b) const { return {re - b.re, im - b.im}; }
   __device__ Z operator*(Z b) const { return {re * b.re - im * b.im, re * b.im + im * b.re}; }
+  __device__ Z unfused_times(Z b) const {
+    return {cc_unfused(re, b.re) - cc_unfused(im, b.im), cc_unfused(re, b.im) + cc_unfused(im, b.re)};
+  }
   __device__ bool operator==(Z b) const { return re == b.re && im == b.im; }
   __device__ bool operator!=(Z b) const { return !(*this == b); }
   // As Python does, divide through by the larger part. Python works in float64, so where float32
@@ -199,8 +217,8 @@ template <class T> struct cc_complex {
   __device__ Z operator/(Z b) const {
     bool wide = fabs(b.re) >= fabs(b.im);
     T larger = wide ? b.re : b.im, lesser = wide ? b.im : b.re;
-    T ratio = lesser / larger, size = larger + lesser * ratio;
-    T x = wide ? re + im * ratio : re * ratio + im, y = wide ? im - re * ratio : im * ratio - re;
+    T ratio = lesser / larger, size = larger + cc_unfused(lesser, ratio);
+    T p = cc_unfused(re, ratio), q = cc_unfused(im, ratio), x = wide ? re + q : p + im, y = wide ? im - p : q - re;
     if constexpr (sizeof(T) == 4) {
       T top = fabs(x) + fabs(y), least = fmin(fabs(size), fmin(top ? top : 1, lesser ? fabs(ratio) : 1));
       if (!(least > 1e-30f && top + fabs(size) < 1e38f)) {
@@ -266,29 +284,42 @@ template <class T> __device__ cc_complex<T> cc_csqrt(cc_complex<T> z) {
 }
 
 //: cc_cpow
-// Python's own steps, on which its results at zeros and infinities depend.
-template <class T> __device__ cc_complex<T> cc_cpow_steps(cc_complex<T> z, cc_complex<T> w) {
+// Python's own steps, on which its results at zeros and infinities depend. A result that will be
+// rounded to float32 can do without pow, which takes long to compile.
+template <bool narrow> __device__ c128 cc_cpow_steps(c128 z, c128 w) {
   if (w.im == 0 && w.re == rint(w.re) && fabs(w.re) <= 100) return cc_powi(z, (i32)w.re);
-  if (z.re == 0 && z.im == 0) return w.re > 0 || (w.re != w.re && w.im == 0) ? cc_complex<T>{} : z / z;
-  T size = hypot(z.re, z.im), angle = atan2(z.im, z.re), length = pow(size, w.re), phase = angle * w.re;
-  bool overflows = cc_infinite(size) && cc_finite(z.re) && cc_finite(z.im);
-  if (w.im != 0 || overflows) {
-    T logarithm = log(overflows ? hypot(z.re / 2, z.im / 2) : size) + overflows * T(0.6931471805599453);
-    if (w.im != 0) length /= exp(angle * w.im), phase += w.im * logarithm;
-    // Python raises OverflowError here, though the result may be in range.
-    if (cc_infinite(length) || (overflows && w.im != 0)) length = exp(w.re * logarithm - angle * w.im);
+  if (z.re == 0 && z.im == 0) {
+    f64 part = w.re > 0 || (w.re != w.re && w.im == 0) ? 0 : cc_bitcast<f64>(0x7ff8ULL << 48);
+    return {part, part};
   }
-  return {length * cos(phase), phase == 0 && cc_infinite(length) ? phase : length * sin(phase)};
+  bool overflows = !narrow && fabs(z.re) + fabs(z.im) > 1e308;
+  f64 scale = overflows ? 0.5 : 1, size = hypot(z.re * scale, z.im * scale), angle = atan2(z.im, z.re);
+  f64 length = narrow ? 0 : pow(size / scale, w.re), phase = angle * w.re;
+  overflows = overflows && cc_infinite(size / scale) && cc_finite(size) && (w.re > 0 || w.im != 0);
+  if (narrow || overflows || w.im != 0) {
+    f64 logarithm = log(size) + (scale < 1) * 0.6931471805599453, turn = w.im != 0 ? angle * w.im : 0;
+    // Where the length overflows Python raises, though the result may be in range.
+    bool at_once = narrow || overflows || cc_infinite(length);
+    f64 factor = exp(at_once ? (w.re == 0 || logarithm == 0 ? 0 : w.re * logarithm) - turn : turn);
+    length = at_once ? factor : length / factor;
+    if (w.im != 0) phase += w.im * logarithm;
+  }
+  f64 s, c;
+  sincos(phase, &s, &c);
+  return {length * c, phase == 0 && cc_infinite(length) ? phase : length * s};
 }
 template <class T> __device__ cc_complex<T> cc_cpow(cc_complex<T> z, cc_complex<T> w) {
   if constexpr (sizeof(T) == 4) {
     T size = fabs(z.re) + fabs(z.im);
-    if (!(size > 1e-4f && size < 1e4f && fabs(w.re) + fabs(w.im) <= 8)) {
-      c128 exact = cc_cpow_steps(c128{z.re, z.im}, c128{w.re, w.im});
-      return {(T)exact.re, (T)exact.im};
+    if (size > 1e-4f && size < 1e4f && fabs(w.re) + fabs(w.im) <= 8 && (w.im != 0 || w.re != rint(w.re))) {
+      T logarithm = log(z.re * z.re + z.im * z.im) / 2, angle = atan2(z.im, z.re), s, c;
+      T length = exp(w.re * logarithm - w.im * angle);
+      sincosf(w.im != 0 ? w.re * angle + w.im * logarithm : w.re * angle, &s, &c);
+      return {length * c, length * s};
     }
   }
-  return cc_cpow_steps(z, w);
+  c128 result = cc_cpow_steps<sizeof(T) == 4>({z.re, z.im}, {w.re, w.im});
+  return {(T)result.re, (T)result.im};
 }
 
 //: cc_csinh cc_ccosh cc_csin cc_ccos

@@ -261,14 +261,14 @@ def _find(func: Any, lines: list[str], offset: int) -> FunctionSource | None:
 def _candidates(tree: ast.Module, code: CodeType, first: int) -> list[tuple[Any, str | None]]:
     """Return the functions that ``code`` may be, the nearest first, each with its class's name."""
     is_lambda = code.co_name == "<lambda>"
-    found = []
+    found: list[tuple[int, Any, str | None]] = []
     pending: list[tuple[Any, str | None]] = [(tree, _class_of(code))]
     while pending:
         node, class_name = pending.pop()
         if isinstance(node, ast.Lambda) and node.lineno == first:
             found.append((0, node, class_name))
         elif isinstance(node, _DEFINITIONS) and not is_lambda:
-            distance = abs((node.decorator_list or [node])[0].lineno - first)
+            distance = abs(min(part.lineno for part in (node, *node.decorator_list)) - first)
             if not distance:  # Nothing inside it starts on that line, so look no further.
                 found.append((0, node, class_name))
                 continue
