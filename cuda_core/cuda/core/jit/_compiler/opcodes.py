@@ -140,7 +140,7 @@ BYTE_OFFSET = Opcode(
 #: The bytes from its second pointer to its first.
 DISTANCE = Opcode("distance", "(i64){0} - (i64){1}", signature="pointer pointer2 -> int64")
 #: False if two pointers cannot lead into the same memory. A pass gives the answer.
-MAY_ALIAS = Opcode("may_alias", "true", signature="pointer pointer2 -> boolean")
+MAY_ALIAS = Opcode("may_alias", "{0} && {1}", signature="pointer pointer2 -> boolean")
 LOAD = Opcode("load", "{0}[{1}]", Effect.READ, signature="*number int64 -> number")
 STORE = Opcode("store", "{0}[{1}] = {2}", Effect.WRITE, signature="*number int64 number ->")
 

@@ -59,7 +59,8 @@ def _optimise(
         others = unit.has_unmeasured_arrays or (owns and references.allocates(functions))
         ranges.use_ranges(functions, unit.small, unit.small and not others)
 
-    run(front_end, calls.mark_recursion, returned_locals.hoist_returned_locals)
+    calls.mark_recursion(functions)
+    run(front_end, returned_locals.hoist_returned_locals)
     if unit.outlines:
         run(aliases.decide_aliasing)
     owns = gets_references or references.allocates(functions)
