@@ -19,6 +19,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--jobs", type=int, default=1, help="how many processes to use")
     add("--seconds", type=float, default=float("inf"), help="stop early, after this time")
     add("--exitfirst", action="store_true", help="stop at the first program that fails")
+    add(
+        "--alone",
+        action="store_true",
+        help="give each program a kernel of its own, which is slower",
+    )
     add("--target", choices=("cpu", "cuda"), default=cuda.config.target)
     add("--topics", nargs="+", choices=grammar.topics(), default=(), help="use only these")
     add("--replay", type=int, nargs="+", metavar="SEED", help="run each alone, and print it")
@@ -28,16 +33,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def _replay(program: Program, reduce: bool) -> runner.Verdict:
     (verdict,) = runner.check([program])
-
-    def still_fails(smaller: Program) -> bool:
-        try:
-            (found,) = runner.check([smaller])
-        except Exception:  # It is no longer a program that Python can run.
-            return False
-        return (found.status, found.reason) == (verdict.status, verdict.reason)
-
     if reduce and verdict.status != "agreed":
-        program = reducer.reduce(program, still_fails)
+        program = reducer.reduce(program)
         (verdict,) = runner.check([program])
     print(f"# {program.setting}\n{program.source}# {verdict.status}: {verdict.reason}")
     print(verdict.detail, flush=True)
@@ -47,14 +44,14 @@ def _replay(program: Program, reduce: bool) -> runner.Verdict:
 def _campaign(options: argparse.Namespace) -> list[runner.Verdict]:
     seeds, verdicts = range(options.seed, options.seed + options.count), []
     deadline = time.monotonic() + options.seconds
-    stream = campaign.run(seeds, options.target, options.jobs, options.topics)
+    batches = [[seed] for seed in seeds] if options.alone else campaign.batches(seeds)
+    stream = campaign.run(batches, options.target, options.jobs, options.topics)
     with contextlib.closing(stream), contextlib.suppress(KeyboardInterrupt):
         for verdict in stream:
             verdicts.append(verdict)
-            failed = verdict.status in campaign.FAILURES
-            if failed:
+            if verdict.failed:
                 print(f"seed {verdict.seed} {verdict.status}: {verdict.reason}", flush=True)
-            if (failed and options.exitfirst) or time.monotonic() > deadline:
+            if (verdict.failed and options.exitfirst) or time.monotonic() > deadline:
                 break
     print(
         f"Seeds {seeds.start} to {seeds.start + len(verdicts) - 1} on the {options.target} target"
@@ -74,7 +71,7 @@ def main() -> int:
         verdicts = [_replay(program, options.reduce) for program in programs]
     else:
         verdicts = _campaign(options)
-    return any(verdict.status in campaign.FAILURES for verdict in verdicts)
+    return 1 if campaign.failures(verdicts) else 0
 
 
 if __name__ == "__main__":

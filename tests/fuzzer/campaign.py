@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import faulthandler
+import gc
 import itertools
 import multiprocessing
 import queue
@@ -19,7 +20,6 @@ from fuzzer.runner import Verdict
 
 #: A worker that takes longer over a batch is in a loop that never ends.
 _BATCH_SECONDS = 150
-FAILURES = ("wrong", "crashed")
 
 
 def batches(seeds: Iterable[int]) -> Iterator[list[int]]:
@@ -35,10 +35,15 @@ def check_seeds(seeds: Iterable[int], topics: Sequence[str] = ()) -> list[Verdic
     ]
 
 
+def failures(verdicts: Iterable[Verdict]) -> list[Verdict]:
+    return [verdict for verdict in verdicts if verdict.failed]
+
+
 def prepare(target: str) -> None:
     """Set up a process: verify the IR after every pass, and count allocations."""
     cuda.config.target, cuda.config.CUDA_NRT_STATS, cuda.config.CACHE_SIZE = target, True, 0
     pipeline.observers.append(verifier.verify_all)
+    gc.set_threshold(100_000)  # A compile makes many objects that live until its end.
 
 
 def _check_in_time(seeds: list[int], topics: Sequence[str]) -> list[Verdict]:
@@ -69,7 +74,7 @@ class _Worker:
             return [Verdict(seeds[0], "crashed", "the process died, or did not finish")]
         half = len(seeds) // 2
         verdicts = self.check(seeds[:half]) + self.check(seeds[half:])
-        if not any(verdict.status in FAILURES for verdict in verdicts):
+        if not failures(verdicts):
             verdicts[0] = Verdict(seeds[0], "crashed", "the process died, but only in a batch")
         return verdicts
 
@@ -77,8 +82,10 @@ class _Worker:
         self._process.shutdown()
 
 
-def run(seeds: Iterable[int], target: str, jobs: int, topics: Sequence[str]) -> Iterator[Verdict]:
-    """Yield the verdicts in order. The caller may stop early."""
+def run(
+    work: Iterable[list[int]], target: str, jobs: int, topics: Sequence[str]
+) -> Iterator[Verdict]:
+    """Yield the verdicts on these batches, in order. The caller may stop early."""
     idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
     workers = [_Worker(target, topics) for _ in range(jobs)]
     for worker in workers:
@@ -93,7 +100,7 @@ def run(seeds: Iterable[int], target: str, jobs: int, topics: Sequence[str]) -> 
 
     threads = ThreadPoolExecutor(jobs)
     try:
-        for verdicts in threads.map(check, batches(seeds)):
+        for verdicts in threads.map(check, work):
             yield from verdicts
     finally:
         threads.shutdown(cancel_futures=True)
@@ -116,6 +123,6 @@ def summary(verdicts: Sequence[Verdict]) -> str:
         if verdict.status != "agreed":
             seeds.setdefault((verdict.status, verdict.reason), []).append(verdict.seed)
     for (status, reason), found in sorted(seeds.items(), key=lambda x: (x[0][0], -len(x[1]))):
-        shown = " ".join(map(str, found[: 40 if status in FAILURES else 3]))
+        shown = " ".join(map(str, found[:8]))
         lines.append(f"{len(found):6} {status}: {reason} (seeds {shown})")
     return "\n".join(lines)

@@ -103,6 +103,17 @@ def maybe(x, present):
     if present:
         return x
 
+def halves(a, x):
+    b = a.copy()
+    if x % 3 == 0:
+        return b, b
+    if x % 37 == 1:
+        raise Stop(1)
+    return a[::-1], b
+
+def copied(a, times):
+    return a if times == 0 else copied(a.copy(), times - 1)[:]
+
 def twice(function, x):
     return function(function(x) % 50)
 

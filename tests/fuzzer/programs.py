@@ -18,6 +18,8 @@ BATCH = 16
 LENGTH = 8
 THREADS = 4
 SHARED_BYTES = 32
+#: The topics that only a setting which allocates draws.
+ALLOCATING = ("allocation", "ownership")
 PARAMETERS = "log, a, b, c, q, x, y, z, mode, level"
 
 #: Where ``a`` and ``b`` lie in one array of twice their length.
@@ -40,6 +42,7 @@ class Setting:
     placement: str
     allocates: bool  # one allocation changes how a whole kernel is compiled
     has_large_launches: bool
+    boundscheck: bool
 
     @classmethod
     def of(cls, seed: int) -> Setting:
@@ -51,6 +54,7 @@ class Setting:
             placement=rng.choice(list(_PLACEMENTS)) if rng.random() < 0.3 else "apart",
             allocates=rng.random() < 0.3,
             has_large_launches=rng.random() < 0.25,
+            boundscheck=rng.random() < 0.15,
         )
 
     def variables(self) -> list[Variable]:
@@ -128,9 +132,10 @@ def generate(seed: int, topics: Sequence[str] = ()) -> Program:
     """Return the program of a seed. Without ``topics``, it draws a few."""
     rng, setting = random.Random(f"program {seed}"), Setting.of(seed)
     if not topics:
-        others = [topic for topic in grammar.topics() if topic != "allocation"]
+        others = [topic for topic in grammar.topics() if topic not in ALLOCATING]
         topics = rng.sample(others, rng.randint(2, 4))
-        topics += ["allocation", "views"] if setting.allocates else []
+        if setting.allocates:
+            topics += ["views", *(ALLOCATING if rng.random() < 0.4 else ALLOCATING[:1])]
     writer = Writer(rng, f"p{seed}", topics)
     parameters = setting.variables()
     with writer.at(variables=list(parameters), in_entry=True):

@@ -4,21 +4,33 @@ from __future__ import annotations
 
 import ast
 import dataclasses
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Iterator
 
+from fuzzer import runner
 from fuzzer.programs import Program
 
 
-def reduce(program: Program, still_fails: Callable[[Program], bool]) -> Program:
+def reduce(program: Program) -> Program:
+    failure = _failure(program)
     for candidates in (_without_statements, _with_simpler_expressions, _without_statements):
         position = 0
         while position < len(texts := list(candidates(program.source))):
             smaller = dataclasses.replace(program, source=texts[position])
-            if still_fails(smaller):
+            if _failure(smaller) == failure:
                 program = smaller
             else:
                 position += 1
     return program
+
+
+def _failure(program: Program) -> tuple[str, str] | None:
+    try:
+        with warnings.catch_warnings(action="error", category=SyntaxWarning):
+            (verdict,) = runner.check([program])
+    except Exception:  # It is no longer a program that Python can run.
+        return None
+    return verdict.status, verdict.reason
 
 
 def _without_statements(source: str) -> Iterator[str]:

@@ -41,6 +41,10 @@ class Verdict:
     launches: int = 0
     allocations: int = 0
 
+    @property
+    def failed(self) -> bool:
+        return self.status in ("wrong", "crashed")
+
 
 @dataclass
 class Trial:
@@ -113,7 +117,7 @@ class _Kernel:
     def __init__(self, programs: Sequence[Program]) -> None:
         self._names = {**library.namespace(), "np": np, "cuda": cuda}
         function = cuda.from_source(kernel_source(programs), namespace=self._names)
-        self._kernel = cuda.jit(function, nrt=True)
+        self._kernel = cuda.jit(function, nrt=True, boundscheck=programs[0].setting.boundscheck)
         self._spoiled = False
 
     def judge(self, position: int, trial: Trial) -> Verdict:

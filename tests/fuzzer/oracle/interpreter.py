@@ -159,7 +159,7 @@ def _cuda(thread: int) -> SimpleNamespace:
         return Array(np.zeros(length, cast.dtype) if length else dynamic.view(cast.dtype))
 
     return SimpleNamespace(
-        jit=lambda device: lambda function: function,
+        jit=lambda **options: lambda function: function,
         local=SimpleNamespace(array=array),
         shared=SimpleNamespace(array=array),
         threadIdx=SimpleNamespace(x=thread),

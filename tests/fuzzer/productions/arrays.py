@@ -34,6 +34,7 @@ def _held(name: str, dtypes: Sequence[str] = kinds.DTYPES) -> Callable[[Writer],
 ANY_VECTOR, INT_VECTOR = _vector_of(kinds.DTYPES), _vector_of(kinds.INT_DTYPES)
 
 hole("dtype")(lambda w, kind: f"np.{kind.dtype}")
+hole("signed_dtype")(lambda w, kind: "np.int" + kind.dtype.partition("int")[2])
 hole("least")(lambda w, kind: str(kind.shape[0]))
 hole("vector")(lambda w, kind: w.expression(vector(kind.dtype, kind.shape[0])))
 hole("longer")(lambda w, kind: w.expression(vector(kind.dtype, kind.shape[0] + 1)))
@@ -70,10 +71,15 @@ for _kind, _dtypes in {
     add(
         _kind,
         "matrices",
-        {"{name}[{index}, {index}]": 4, "{name}[{index}][{index}]": 1, "{name}.flat[{0 1 3}]": 1},
-        about=_held("matrix", _dtypes),
+        {
+            "{matrix}[{0 1 -1}, {int} % 2]": 4,
+            "{matrix}[{0 -2}][{0 1}]": 1,
+            "{matrix}.flat[{1 3}]": 1,
+        },
+        about=_vector_of(_dtypes),
     )
 add(INT, "views", {"{same}.{sum argmax argmin}()": 2, "sum({same})": 0.5}, about=INT_VECTOR)
+add(INT, "views", {"{same}.view({signed_dtype})[{index}]": 1}, about=INT_VECTOR)
 add(INT, "views", {"len({same})": 1, "{same}.size": 0.5}, about=ANY_VECTOR)
 add(INT, "matrices", {"{matrix}.shape[{0 1}]": 3, "{matrix}.sum()": 1}, about=INT_VECTOR)
 add(BOOL, "views", {"({int} in {same})": 1, "{same}.{any all}()": 1}, about=INT_VECTOR)
@@ -97,6 +103,7 @@ add(
         "{same}[::{int} % 2 * 2 - 1]": 0.7,
         "{double}[{0 1}::2]": 1.5,
         "{same}[{: ...}]": 0.5,
+        "{same}[None][0]": 0.3,
         "{vectors}[{0 1}]": 1,
         "{vectors}[{int} % 2]": 0.5,
         "pick({same}, {same}, {bool})": 1.5,
@@ -143,6 +150,8 @@ add(
         "{same}[1:{least}] = {same}[:{least} - 1]": 3,
         "{same}[:{least} - 1] = {same}[1:{least}]": 1,
         "{same}[:] = {element}": 0.7,
+        "{same}[:{least}] = {same}[:1]": 0.5,
+        "{double}[:2 * {least}:2] = {same}[:{least}]": 1,
         "{same}.fill({element})": 0.3,
         "{same}[:2] = {element}, {element}": 0.7,
         "{name}[0], {name}[{index}] = {name}[{index}], {name}[0]": 0.7,
@@ -280,6 +289,7 @@ add(
     {
         "np.{zeros ones}({extent}, {dtype})": 2,
         "np.arange({extent}).astype({dtype})": 2,
+        "(np.arange({extent}) + {variable_int} % 100).astype({dtype})": 1,
         "np.full({extent}, {dtype}({variable_int} % 100), {dtype})": 2,
     },
     leaf=True,
@@ -297,10 +307,3 @@ add(
 add(INT, "allocation", {"({int_vector}.astype(np.int64) {+ - *} {int})[{0 1 -1}]": 2})
 add(INT, "allocation", {"np.array([np.int64({int}), {literal}])[{int} % 2]": 1})
 add("matrix", "allocation", {"{same}.copy()": 2, "({same}[:2, :2] + {vector}[:2])": 2})
-
-
-@production(STATEMENT, "allocation", 1.5, about=ANY_VECTOR)
-def _optional_array(w: Writer, kind: Kind) -> str:
-    name = w.fresh("v")
-    head = w.fill(f"if ({name} := maybe({{same}}, {{bool}})) is not None:", kind)
-    return f"{head}\n{indent([w.fill(f'{name}[{{index}}] = {{element}}', kind)])}"

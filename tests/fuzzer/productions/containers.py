@@ -94,7 +94,10 @@ add("iterable", CORE, {"{range}": 2, "{items}": 1}, leaf=True)
 add("reversible", CORE, {"{range}": 1, "{pair}": 1}, leaf=True)
 add("iterable", "iterators", {"reversed({reversible})": 2, "{int_vector}[:3]": 3}, leaf=True)
 add("iterator", CORE, {"enumerate({iterable})": 2, "enumerate({iterable}, {int})": 1}, leaf=True)
-add("iterator", CORE, {"zip({iterable}, {iterable})": 3, "np.ndindex(2, {1 2})": 0.5}, leaf=True)
+# A tuple of mixed types is unrolled, so what it is zipped with needs a constant length too.
+add("uniform", CORE, {"{range}": 1, "{int_vector}[:3]": 1, "reversed({range})": 0.5}, leaf=True)
+add("iterator", CORE, {"zip({uniform}, {uniform})": 2, "zip({items}, {items})": 1}, leaf=True)
+add("iterator", CORE, {"np.ndindex(2, {1 2})": 0.5}, leaf=True)
 add(INT, "iterators", {"sum({iterable})": 2, "len({range})": 1})
 add(BOOL, "iterators", {"({int} in {range})": 2, "{any all}({iterable})": 2, "bool({range})": 0.2})
 

@@ -54,7 +54,8 @@ def _call_new_helper(w: Writer, kind: Kind) -> str:
     text = call(w, helper)
     with w.at(**_inside(helper)):
         body = _body(w, helper.parameters, 2)
-    decorator = "@cuda.jit(device=True)\n" if w.rng.random() < 0.2 else ""
+    decorator = w.fill("@cuda.jit(device=True, inline={True False})\n")
+    decorator = decorator if w.rng.random() < 0.25 else ""
     w.definitions.append(f"{decorator}{_head(helper)}\n{indent(body)}")
     w.helpers.append(helper)
     return text
@@ -91,7 +92,7 @@ def _call_new_cycle(w: Writer, kind: Kind) -> str:
     cycle = (first, *(Helper(name, first.parameters, kind) for name in names))
     text, definitions = call(w, first), []
     for position, helper in enumerate(cycle):
-        with w.at(**{**_inside(helper, cycle[:0]), "depth": 0}):
+        with w.at(**{**_inside(helper), "depth": 0}):
             base = w.fill("if depth <= 0:\n    return {result}")
         with w.at(**{**_inside(helper, cycle), "depth": 1}):
             value = call(w, cycle[position - 1], "depth - 1")

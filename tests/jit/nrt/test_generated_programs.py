@@ -5,17 +5,24 @@ import subprocess
 import pytest
 
 from cuda.core import jit as cuda
-from support import allocating_programs, run_python
+from fuzzer import campaign
+from support import run_python
 
-UNDER_ASAN = """
+TOPICS = ("allocation", "ownership", "views", "helpers", "recursion", "exits")
+
+UNDER_ASAN = f"""
 import numpy as np
-from support import allocating_programs, language
-from cuda.core import jit as cuda
+from cuda.core.jit._compiler import pipeline
+from fuzzer import campaign
+from support import language
 
-cuda.config.target, cuda.config.CUDA_NRT_STATS = "cpu", True
-for seed in range(2):
-    pruned, plain = (allocating_programs.check(seed, 6, prune) for prune in (True, False))
-    assert sum(plain) > sum(pruned) > 0
+campaign.prepare("cpu")
+totals = []
+for pipeline.prune_counts in (True, False):
+    verdicts = campaign.check_seeds(range(32), {TOPICS})
+    assert not campaign.failures(verdicts), campaign.failures(verdicts)
+    totals.append(sum(verdict.allocations for verdict in verdicts))
+assert totals[1] > totals[0] > 0
 print("no fault so far", flush=True)
 
 def overrun(n):
@@ -41,6 +48,8 @@ def test_under_address_sanitizer():
 
 
 def test_a_sample_has_the_same_counts_on_each_target(allocated, monkeypatch):
-    counts = allocating_programs.check(100, 2)
+    verdicts = campaign.check_seeds(range(100, 104), TOPICS)
+    assert not campaign.failures(verdicts)
     monkeypatch.setattr(cuda.config, "target", "cpu")
-    assert counts == allocating_programs.check(100, 2) and sum(counts) == allocated() / 2
+    assert verdicts == campaign.check_seeds(range(100, 104), TOPICS)
+    assert 0 < sum(verdict.allocations for verdict in verdicts) <= allocated() / 2

@@ -20,9 +20,10 @@ from cuda.core.jit._compiler import ir, opcode_types
 from cuda.core.jit._compiler import opcodes as oc
 from cuda.core.jit._compiler.interface import RunTimeValue
 
-_WIDE = (types.int64, types.uint64)
+_WIDE = {types.int64, types.uint64}
 _PYTHON_TYPES = {"b": bool, "i": int, "u": int, "f": float, "c": complex}
 _BLOCKS = {ir.If: 2, ir.Loop: 1, ir.For: 2}
+_ENDINGS = {ir.Break, ir.Continue, ir.Return, ir.Raise}
 _FORMS = ("up", "down", "counted", "any")
 _GIVE_UP = (oc.RELEASE, oc.FORGET)
 
@@ -165,20 +166,23 @@ class _Checker:
         assigned = 0
         for stmt in block:
             self.statement(stmt)
-            if isinstance(stmt, ir.Jump | ir.Return | ir.Raise) and stmt is not block[-1]:
-                self.fail("is not the last of its block", stmt)
             assigned |= self.mask(stmt.dests)
             if stmt.blocks:
-                first, *others = map(self.statements, stmt.blocks)
-                assigned |= first | sum(others)
-            if isinstance(stmt, ir.Loop | ir.For):
-                self.assigned[stmt] = first
-            if isinstance(stmt, ir.For):
-                if stmt.form not in _FORMS:
-                    self.fail(f"has the form {stmt.form!r}", stmt)
-                if first & self.mask([*stmt.dests, *stmt.args[1:]]):
-                    self.fail("has a body that assigns its counter, its stop or its step", stmt)
+                assigned |= self.compound(stmt)
+            elif type(stmt) in _ENDINGS and stmt is not block[-1]:
+                self.fail("is not the last of its block", stmt)
         return assigned
+
+    def compound(self, stmt: ir.Stmt) -> int:
+        masks = [self.statements(block) for block in stmt.blocks]
+        if not isinstance(stmt, ir.If):
+            self.assigned[stmt] = masks[0]
+        if isinstance(stmt, ir.For):
+            if stmt.form not in _FORMS:
+                self.fail(f"has the form {stmt.form!r}", stmt)
+            if masks[0] & self.mask([*stmt.dests, *stmt.args[1:]]):
+                self.fail("has a body that assigns its counter, its stop or its step", stmt)
+        return masks[0] | masks[-1]
 
     def statement(self, stmt: ir.Stmt) -> None:
         if stmt in self.seen:
@@ -208,7 +212,7 @@ class _Checker:
         elif isinstance(stmt, ir.Op):
             if stmt.opcode in _GIVE_UP and stmt.args[0] in self.params:
                 self.fail("gives up a parameter, which is only borrowed", stmt)
-            if stmt.narrow and not any(t in _WIDE for side in found for t in side):
+            if stmt.narrow and _WIDE.isdisjoint(found[0] + found[1]):
                 self.fail("is narrow, and has no 64-bit integer", stmt)
 
     # The flow of control. Each method takes the slots that are defined, and returns those after.
