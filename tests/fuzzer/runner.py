@@ -8,6 +8,7 @@ from __future__ import annotations
 import itertools
 import re
 import traceback
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -148,7 +149,8 @@ class _Kernel:
         def run() -> Any:
             size = 2**31 if given.large else 0  # A large argument asks for the other variant.
             launch = self._kernel[1, THREADS, 0, SHARED_BYTES]
-            launch(out, position, given.thread, size, *arguments)
+            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+                launch(out, position, given.thread, size, *arguments)  # Mode.WRAP == 1 warns.
             cuda.synchronize()
             return out[0]
 

@@ -15,7 +15,7 @@ class Ambiguous(Exception):
 
 
 class Unsigned(int):
-    """Of 8 to 32 bits, or computed only from such values."""
+    """Of 8 to 32 bits, or computed only from such values. A shift's count does not matter."""
 
 
 class Uint64(int):
@@ -84,7 +84,7 @@ def binary(apply: Callable[[Any, Any], Any], x: Any, y: Any, is_reduced: bool = 
         return result
     if type(x) is Uint64 or (type(y) is Uint64 and not is_shift):
         return Uint64(_within(result, 0, 2**64))
-    if type(x) is type(y) is Unsigned:
+    if type(x) is Unsigned and (type(y) is Unsigned or is_shift):
         is_product = apply is operator.mul and is_reduced
         return Unsigned(_within(result, 0, 2**64 if is_product else 2**63))
     return signed(result)

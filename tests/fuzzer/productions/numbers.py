@@ -91,7 +91,7 @@ add(
     {
         "{unsigned}": 3,
         "({unsigned} - {natural})": 5,
-        "(({unsigned} {>> <<} {shift}) - {int})": 3,
+        "(({unsigned} {>> <<} {shift}) - {literal})": 3,
         "(({unsigned} {& + * // %} {positive}) - {unsigned})": 3,
         "({unsigned} {+ - * & | ^} {int})": 3,
         "({unsigned} {// %} {divisor})": 1,

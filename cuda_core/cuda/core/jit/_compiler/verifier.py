@@ -45,10 +45,9 @@ def verify_all(stage: str, functions: list[ir.Function]) -> None:
         for slot in checker.bits:
             if homes.setdefault(slot, function) is not function:
                 checker.fail(f"shares {_name(slot)} with {homes[slot].source.name}")
-        for call in checker.calls:
-            if call.callee not in earlier and not (
-                call.callee.recursive and call.callee in functions
-            ):
+        for call in checker.calls if stage != "front_end" else ():  # A pass marks recursion.
+            is_recursive = call.callee.recursive and call.callee in functions
+            if call.callee not in earlier and not is_recursive:
                 checker.fail("comes before its callee, which is not marked recursive", call)
         earlier.add(function)
 
