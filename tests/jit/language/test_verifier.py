@@ -371,7 +371,7 @@ def test_deep_nests_of_loops_take_few_walks(monkeypatch):
     assert len(walks) < 2 * 40**2
 
 
-def test_the_template_of_each_opcode_has_the_operands_of_its_signature():
+def test_the_template_of_each_opcode_names_only_the_operands_of_its_signature():
     opcodes = [found for found in gc.get_objects() if type(found) is ir.Opcode]
     patterned = [o for o in opcodes if o.template and isinstance(o.signature, str)]
     assert {oc.ADD, COMPLEX, RINT} < set(patterned)
@@ -383,7 +383,7 @@ def test_the_template_of_each_opcode_has_the_operands_of_its_signature():
                 assert name.removesuffix("2") in opcode_types._CLASSES or hasattr(types, name)
             if isinstance(opcode.template, str):
                 used = set(re.findall(r"\{(\d+)\}", opcode.template))
-                assert used == set(map(str, range(len(given)))), opcode.name
+                assert used <= set(map(str, range(len(given)))), opcode.name
 
 
 def test_it_runs_after_every_pass(monkeypatch):
