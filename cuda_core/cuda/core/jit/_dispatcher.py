@@ -175,7 +175,10 @@ class Dispatcher(Launcher):
         return (*bound.args, *bound.kwargs.values())
 
     def _stage(self, launch: Launch, args: tuple[Any, ...]) -> None:
-        _staging.launch_with_copies(launch, args)
+        _staging.launch_with_copies(launch, args, self._read_first)
+
+    def _read_first(self, args: tuple[Any, ...]) -> frozenset[tuple[int, ...]]:
+        return self._resolve(argument_types(args, self._weak))._compiled.read_first()
 
     def _label(self, path: tuple[int, ...]) -> str:
         names = self.py_func.__code__.co_varnames[: self.py_func.__code__.co_argcount]

@@ -16,6 +16,9 @@ from cuda.core.jit._ordering import SetUp, is_captured
 from cuda.core.jit._transfer import finish
 from cuda.core.jit._typeof import is_array, require_plain_array, tuple_class
 
+#: The position of an argument, and then of an item in each tuple.
+Path = tuple[int, ...]
+
 _DLPACK_CUDA = 2
 _ALIGNMENT = 16  # That of the widest element.
 #: Past this effort to tell whether two views share an element, they are taken to.
@@ -58,6 +61,7 @@ class _Copy:
     """A host array among the arguments, and what stands for it on the device."""
 
     host: np.ndarray
+    path: Path
     is_record: bool
     inward: bool
     outward: bool
@@ -71,7 +75,8 @@ class _Copy:
     @property
     def elements(self) -> tuple[Any, ...]:
         """What is equal for two arrays that have the same element at each index."""
-        return self.host.ctypes.data, self.host.shape, self.host.strides, self.host.dtype
+        host = self.host
+        return host.ctypes.data, host.shape, host.strides, host.dtype, self.is_record
 
     @property
     def bounds(self) -> tuple[int, int]:
@@ -84,9 +89,11 @@ def _distinct(copies: Iterable[_Copy]) -> Collection[_Copy]:
     return {id(copy.array): copy for copy in copies}.values()
 
 
-def _overlap(first: np.ndarray, second: np.ndarray) -> bool:
+def _overlap(first: _Copy, second: _Copy) -> bool:
+    if first.outward != second.outward:  # In asks for a copy that nothing else sees.
+        return False
     try:
-        return np.shares_memory(first, second, _MOST_OVERLAP_WORK)  # type: ignore[arg-type]
+        return np.shares_memory(first.host, second.host, _MOST_OVERLAP_WORK)  # type: ignore[arg-type]
     except np.exceptions.TooHardError:
         return True
 
@@ -95,7 +102,7 @@ def _sharing_memory(copies: list[_Copy]) -> list[list[_Copy]]:
     """Put the arrays that share elements, directly or through others, in one group."""
     groups: list[list[_Copy]] = []
     for copy in copies:
-        joined = [g for g in groups if any(_overlap(copy.host, other.host) for other in g)]
+        joined = [g for g in groups if any(_overlap(copy, other) for other in g)]
         groups = [group for group in groups if group not in joined]
         groups.append([*(other for group in joined for other in group), copy])
     return groups
@@ -106,12 +113,15 @@ class _Stage:
         self.stream, self.args = stream, args
         self.copies: list[_Copy] = []
 
-    def prepare(self, value: Any, inward: bool = True, outward: bool = True) -> Any:
+    def prepare(
+        self, value: Any, path: Path = (), inward: bool = True, outward: bool = True
+    ) -> Any:
         """Return the argument with a _Copy in place of each host array."""
         if isinstance(value, InOut):
-            return self.prepare(value.value, *value._copies)
+            return self.prepare(value.value, path, *value._copies)
         if isinstance(value, tuple):
-            return _each_item(lambda item: self.prepare(item, inward, outward), value)
+            items = enumerate(value)
+            return _like(value, (self.prepare(x, (*path, i), inward, outward) for i, x in items))
         if isinstance(value, list):
             raise TypeError("a kernel cannot take a list: pass a NumPy array or a tuple")
         is_scalar = isinstance(value, np.generic) and not isinstance(value, np.void)
@@ -124,17 +134,21 @@ class _Stage:
         require_plain_array(value)
         if not isinstance(array := as_array(value), np.ndarray):
             return array
-        self.copies.append(_Copy(array, isinstance(value, np.void), inward, outward))
+        self.copies.append(_Copy(array, path, isinstance(value, np.void), inward, outward))
         return self.copies[-1]
 
-    def copy_in(self) -> None:
+    def copy_in(self, read_first: Callable[[], Collection[Path]]) -> None:
         if not self.copies:
             return
         if config.target == "cuda" and is_captured(self.stream):
             raise TypeError("a graph cannot capture a launch with host arrays: use to_device first")
         with nullcontext() if (device := _device_of(self.args)) is None else SetUp(device):
-            for group in _sharing_memory(self.copies):
-                self._allocate(group)
+            tangled = [c for group in _sharing_memory(self.copies) for c in self._pack(group)]
+            # A view that is read before anything is written loses nothing by a copy of its own.
+            apart = read_first() if tangled else ()
+            for group in _sharing_memory([copy for copy in tangled if copy.path not in apart]):
+                if len(_distinct(group)) > 1:
+                    self._share(group)
         for copy in _distinct(copy for copy in self.copies if copy.inward):
             _copying.assign(copy.array, copy.host, self.stream, wait=False)
         for copy in self.copies:
@@ -142,20 +156,26 @@ class _Stage:
             if copy.outward and not copy.host.flags.writeable:
                 copy.array = array._view(0, array.shape, array.strides, None, copy.kind, True)
 
-    def _allocate(self, group: list[_Copy]) -> None:
-        """Give the arrays device memory that they share as they do on the host."""
-        host = group[0].host
-        if all(copy.elements == group[0].elements for copy in group[1:]):
-            strides = _layout.dense_strides(host.shape, host.itemsize, _layout.order_of(host))
-            whole = DeviceNDArray(host.shape, strides, host.dtype, self.stream)
-            for copy in group:
-                copy.array = whole._view(0, (), (), kind=DeviceRecord) if copy.is_record else whole
-            return
+    def _pack(self, group: list[_Copy]) -> list[_Copy]:
+        """Give each different view dense device memory. Return them all if there are several."""
+        arrays: dict[object, Any] = {}
+        for copy in group:
+            host, key = copy.host, len(group) > 1 and copy.elements
+            if key not in arrays and copy.is_record:
+                arrays[key] = DeviceRecord(host.dtype, self.stream)
+            elif key not in arrays:
+                strides = _layout.dense_strides(host.shape, host.itemsize, _layout.order_of(host))
+                arrays[key] = DeviceNDArray(host.shape, strides, host.dtype, self.stream)
+            copy.array = arrays[key]
+        return group if len(arrays) > 1 else []
+
+    def _share(self, group: list[_Copy]) -> None:
+        """Give the views device memory that they share as they do on the host."""
         start = min(copy.bounds[0] for copy in group) // _ALIGNMENT * _ALIGNMENT
         size = max(copy.bounds[1] for copy in group) - start
         whole = DeviceNDArray(size, 1, np.uint8, self.stream)
         for copy in group:
-            address, *layout = copy.elements
+            address, *layout, _ = copy.elements
             copy.array = whole._view(address - start, *layout, kind=copy.kind)
 
     def copy_back(self) -> None:
@@ -168,21 +188,26 @@ class _Stage:
             _faults.deliver()
 
 
-def _each_item(change: Callable[[Any], Any], items: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple.__new__(tuple_class(type(items)) or tuple, map(change, tuple.__iter__(items)))
+def _like(original: tuple[Any, ...], items: Iterable[Any]) -> tuple[Any, ...]:
+    return tuple.__new__(tuple_class(type(original)) or tuple, items)
 
 
 def _on_device(value: Any) -> Any:
     if isinstance(value, tuple):
-        return _each_item(_on_device, value)
+        return _like(value, map(_on_device, value))
     return value.array if isinstance(value, _Copy) else value
 
 
-def launch_with_copies(launch: Launch, args: tuple[Any, ...]) -> None:
-    """Copy host arrays in, launch, and copy back those that the kernel may write."""
+def launch_with_copies(
+    launch: Launch, args: tuple[Any, ...], read_first: Callable[[Any], Collection[Path]]
+) -> None:
+    """Copy host arrays in, launch, and copy back those that the kernel may write.
+
+    ``read_first`` gives, for some arguments, the arrays that are only read, and before any write.
+    """
     stage = _Stage(launch.stream, args)
     prepared = stage.prepare(args)
-    stage.copy_in()
+    stage.copy_in(lambda: read_first(_on_device(prepared)))
     if not launch._run(_on_device(prepared)):
         kinds = ", ".join(type(arg).__name__ for arg in args)
         raise TypeError(f"a kernel cannot take one of these arguments: {kinds}")

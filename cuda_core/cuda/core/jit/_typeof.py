@@ -6,6 +6,7 @@ import ast
 import enum
 import functools
 import inspect
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ _PYTHON_NUMBERS = {
     bool: types.boolean,
 }
 _ARRAY_PROTOCOLS = ("__dlpack__", "__cuda_array_interface__", "__array_interface__")
+_NEED_NO_DRIVER = ("__dlpack__", "__array_interface__", "__cuda_ndarray__")
 _CONTAINER_METHODS = frozenset(
     f"__{name}__"
     for name in ("getitem", "iter", "len", "bool", "contains", "reversed", "getattribute", "array")
@@ -74,6 +76,9 @@ def _typeof(value: Any, weak: bool, depth: int) -> Type:
 
         require_plain_array(value)
         try:
+            if not any(hasattr(value, name) for name in _NEED_NO_DRIVER):
+                # The same fields as a host array's, so that nothing asks which device it is on.
+                value = SimpleNamespace(__array_interface__=value.__cuda_array_interface__)
             return argument_types((value,), weak)[0]
         except (TypeError, BufferError) as error:
             raise TypeError(str(error).removeprefix("argument 0: ")) from None

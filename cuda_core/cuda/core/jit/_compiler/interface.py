@@ -178,5 +178,7 @@ class Compiled:
     static_shared_bytes: int
     widenings: tuple[Widening, ...]
     dump: Callable[[], str] = field(compare=False, repr=False)  # returns the typed IR as text
+    #: Returns the paths of the arrays that each thread has done with before it writes anything.
+    read_first: Callable[[], frozenset] = field(default=frozenset, compare=False, repr=False)
     #: If it is only for small launches, compiles it for all, with the globals that it saw.
     for_any_launch: Callable[[], Compiled] | None = field(default=None, compare=False, repr=False)

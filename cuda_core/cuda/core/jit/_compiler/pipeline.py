@@ -91,7 +91,7 @@ class _Compilation:
         self.statements = [(f, stmt) for f in self.functions for stmt in ir.walk(f.body)]
         self.ops = [(f, stmt) for f, stmt in self.statements if isinstance(stmt, ir.Op)]
         self.synchronising = {f for f, op in self.ops if op.opcode is oc.GRID_SYNC}
-        self.written = pointers.written_parameters(self.functions)
+        self.pointers = pointers.summarise_program(self.functions)
         self._mark_callers()
         self.module = Module(self.functions, self.counts)
 
@@ -224,14 +224,16 @@ def compile_kernel(
     head = f'extern "C" __global__ void {f"__launch_bounds__({bounds}) " * bool(bounds)}{name}'
     definitions = job.device_functions(job.functions[:-1])
     definitions.append(emitter.definition(f"{head}({', '.join(declared)})", prologue.strip()))
-    written = frozenset(
-        path for p, (field, path, _) in meaning.items() if p in job.written and field == "data"
-    )
+    arrays = {param: path for param, (field, path, _) in meaning.items() if field == "data"}
+    written = frozenset(path for param, path in arrays.items() if param in job.pointers.written)
+
+    def read_first() -> frozenset[tuple[int, ...]]:
+        later = pointers.used_after_a_write(entry, job.pointers)
+        return frozenset(path for param, path in arrays.items() if param not in later) - written
+
     compiled = job.finish(definitions, name, signature, needs_nrt, parameters, written)
-    if not small:
-        return compiled
     again = functools.partial(compile_kernel, definition, signature, False, links_nrt, unit.seen)
-    return replace(compiled, for_any_launch=again)
+    return replace(compiled, read_first=read_first, for_any_launch=again if small else None)
 
 
 @limits.with_room

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -93,8 +94,8 @@ def summarise(function: ir.Function, summaries: dict[ir.Function, Summary]) -> S
     return Summary(origins_of(written), results, open_demands, origins_of)
 
 
-def written_parameters(functions: list[ir.Function]) -> set[object]:
-    """Return the parameters of the last function through which it may write.
+def summarise_program(functions: list[ir.Function]) -> Summary:
+    """Return the summary of the last function, which calls the others.
 
     Refuses an operation whose pointer is certain to be into a space where it faults.
     """
@@ -104,4 +105,19 @@ def written_parameters(functions: list[ir.Function]) -> set[object]:
         for function in functions:
             summaries[function] = summarise(function, summaries)
         if summaries == before or not any(function.recursive for function in functions):
-            return summaries[functions[-1]].written
+            return summaries[functions[-1]]
+
+
+def used_after_a_write(function: ir.Function, summary: Summary) -> set[object]:
+    """Return the origins of the pointers that a thread may use once it has begun to write."""
+
+    def writes(stmt: ir.Stmt) -> bool:
+        if isinstance(stmt, ir.Op):
+            return stmt.opcode.effect is ir.Effect.WRITE and bool(pointers_among(stmt.args))
+        if isinstance(stmt, ir.Loop | ir.For):
+            return any(writes(s) for s in ir.walk(stmt.blocks[0]) if not s.blocks)
+        return isinstance(stmt, ir.Call) and bool(pointers_among(stmt.args))
+
+    later = itertools.dropwhile(lambda stmt: not writes(stmt), ir.walk(function.body))
+    used = (s for s in later if not isinstance(s, ir.Op) or s.opcode.effect)
+    return summary.origins_of([arg for stmt in used for arg in pointers_among(stmt.args)])
