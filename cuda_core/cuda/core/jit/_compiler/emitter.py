@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 import struct
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from cuda.core.jit import types
@@ -55,6 +55,8 @@ class Module:
         self.raiser = "cc_nrt_raise" if has_runtime else "cc_raise"
         self.names = {f: f"f{i}_{identifier(f.source.name)}" for i, f in enumerate(functions)}
         self.sites: list[RaiseSite] = []
+        #: What each outlined function raises. Every call adds these to the sites, at its own line.
+        self.borrowed_sites: dict[ir.Function, list[RaiseSite]] = defaultdict(list)
         self.sources: dict[str, None] = {}
         self.tables: dict[ir.Storage, str] = {}
         self.shared_bytes = self.table_bytes = 0
@@ -122,6 +124,7 @@ class FunctionEmitter:
 
     def prototype(self) -> str:
         function, parameters = self.function, list(self.parameters)
+        parameters += ["u32 sites"] * (function.is_outlined and function.raises)
         result = "bool" if function.raises else "void"
         if returns_directly(function):
             result = c_type(function.results[0])
@@ -308,6 +311,10 @@ class FunctionEmitter:
 
     def _Call(self, call: ir.Call) -> None:
         args, dests = self.operands(call.args), [self.slot(dest) for dest in call.dests]
+        if sites := self.module.borrowed_sites.get(call.callee):
+            args.append(str(len(self.module.sites)))
+            place = self.function.source.frame(call.line)
+            self.module.sites += [RaiseSite(site.exception, site.args, *place) for site in sites]
         self.write(self.module.call(call.callee, args, dests, self.failure()))
 
     def _Return(self, stmt: ir.Return) -> None:
@@ -323,8 +330,11 @@ class FunctionEmitter:
             self.write(leave)
 
     def _Raise(self, stmt: ir.Raise) -> None:
-        self.module.sites.append(stmt.site)
-        args = ["errors", str(len(self.module.sites)), *self.operands(stmt.args)]
+        module, function = self.module, self.function
+        sites = module.borrowed_sites[function] if function.is_outlined else module.sites
+        sites.append(stmt.site)
+        number = f"sites + {len(sites)}" if function.is_outlined else str(len(sites))
+        args = ["errors", number, *self.operands(stmt.args)]
         self.write(f"{self.module.raiser}({', '.join(args)}); {self.failure()}")
 
     def _If(self, stmt: ir.If) -> None:

@@ -187,7 +187,8 @@ class Function:
     exit: Block = field(default_factory=list)  # runs on every return and on every raise
     link: tuple[Any, ...] = ()
     warnings: list[tuple[int, str]] = field(default_factory=list)  # each with its line
-    is_long_loop: bool = False  # the compiler outlined it, and its rounds are not a constant
+    is_outlined: bool = False  # the compiler made it, and it raises at the line of each call
+    is_long_loop: bool = False  # it is such a loop, and its rounds are not a constant
     recursive: bool = False  # it is called while it is running
     recurses: bool = False  # it is recursive, or calls one that is
     raises: bool = False

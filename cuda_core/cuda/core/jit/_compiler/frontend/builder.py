@@ -64,13 +64,6 @@ def rounded(t: Scalar, number: Any) -> Any:
         return math.copysign(math.inf, number)
 
 
-def _reports_lines(function: ir.Function) -> bool:
-    statements = ir.walk(function.body)
-    return any(
-        isinstance(s, ir.Raise) or getattr(s, "opcode", None) is oc.WIDEN for s in statements
-    )
-
-
 class Builder:
     def __init__(self, unit: Unit, function: ir.Function) -> None:
         self.unit, self.function, self.options = unit, function, function.options
@@ -238,14 +231,15 @@ class Builder:
         self,
         name: str,
         key: Hashable,
-        build: Callable[..., Atom],
+        build: Callable[..., Atom | None],
         values: Sequence[Value],
         is_long: bool,
         is_rare: bool = False,
-    ) -> Atom:
+    ) -> list[Slot]:
         """Call a function whose body ``build`` makes from its arguments, and from them alone.
 
-        Calls with one ``key`` and the same types and known numbers share that function.
+        Calls with one ``key`` and the same types and known numbers share that function. What it
+        raises is reported at the line of the call.
         """
         options = dataclasses.replace(self.options, inline=False if is_rare else None)
         key = (name, key, options, *map(fingerprint, values))
@@ -256,17 +250,23 @@ class Builder:
                 options,
                 tuple(value.type for value in values),
                 [slot for slots, _ in made for slot in slots],
+                is_outlined=True,
                 is_long_loop=is_long,
             )
             with self.inside(function.body):
-                result = build(*(value for _, value in made))
-                self.block.append(ir.Return(self.line, [], [result]))
-            function.result_type, function.results = result.type, [result.type]
-            # What reports its line must be built again for each.
-            self.unit.outlines[(key, self.line) if _reports_lines(function) else key] = function
-        atoms = [atom for value in values for atom in value.atoms]
-        self.block.append(ir.Call(self.line, [Slot(function.result_type)], atoms, callee=function))
-        return self.block[-1].dests[0]
+                results = list(filter(None, [build(*(value for _, value in made))]))
+                self.block.append(ir.Return(self.line, [], results))
+            function.results = [result.type for result in results]
+            function.result_type = next(iter(function.results), types.none)
+            # A report names each line that widens, so such code is built again for each.
+            widens = any(getattr(s, "opcode", None) is oc.WIDEN for s in ir.walk(function.body))
+            self.unit.outlines[(key, self.line) if widens else key] = function
+        atoms, dests = (
+            [a for value in values for a in value.atoms],
+            list(map(Slot, function.results)),
+        )
+        self.block.append(ir.Call(self.line, dests, atoms, callee=function))
+        return dests
 
     def throw(self, exception: type[BaseException], *args: Any) -> None:
         """Raise. An argument is a Python object, an atom, or a list of those that forms a text."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler.frontend.builder import Builder
 from cuda.core.jit._compiler.frontend.values import Value, View, index
 from cuda.core.jit._compiler.ir import Atom
@@ -24,24 +23,6 @@ def _broadcast(b: Builder, views: Sequence[View]) -> list[Atom]:
     return shape
 
 
-def _stretch(b: Builder, view: View, shape: Sequence[Atom]) -> View:
-    """Return the view with this shape, checking that it can have it."""
-    extra = len(shape) - len(view.shape)
-    strides: list[Atom] = [index(0)] * extra
-    if not extra and all(map(ir.same, view.shape, shape)):
-        return view
-    wanted = [index(1)] * -extra + list(shape[max(extra, 0) :])
-    for extent, stride, goal in zip(view.shape, b.strides(view), wanted, strict=True):
-        equal = b.test(extent, "==", goal)
-        b.check(
-            b.any(equal, b.test(extent, "==", 1)),
-            ValueError,
-            *("cannot broadcast an axis of size ", extent, " to size ", goal),
-        )
-        strides.append(b.select(equal, stride, index(0)))
-    return view.reshaped(shape, "A", strides[max(-extra, 0) :])
-
-
 def apply(
     b: Builder,
     compute: Callable[..., Value],
@@ -58,7 +39,7 @@ def apply(
         _assign(b, compute, operands, out, key or compute)
         return out
     shape = list(View.of(out).shape) if out else _broadcast(b, list(views.values()))
-    views = {position: _stretch(b, view, shape) for position, view in views.items()}
+    views = {position: memory.stretch(b, view, shape) for position, view in views.items()}
 
     def element(indices: Sequence[Atom]) -> Value:
         items = [
@@ -87,7 +68,7 @@ def unchanged(item: Value) -> Value:
 
 def copy_into(b: Builder, target: View, source: View) -> None:
     """Assign an array to one that is new, and so shares no memory with it."""
-    source = _stretch(b, source, target.shape)
+    source = memory.stretch(b, source, target.shape)
     with memory.each_index(b, target.shape) as indices:
         memory.store(b, target, indices, memory.load(b, source, indices))
 
@@ -115,8 +96,6 @@ def _assign(
                 else:
                     has_shifted = True
             is_number = not view.shape and isinstance(view.type.dtype, types.Scalar)
-            operand = (
-                memory.load(b, view, ()) if is_number else _stretch(b, view, target.shape).value
-            )
+            operand = memory.load(b, view, ()) if is_number else view.value
         prepared.append(None if operand is out else operand)
     overlap.assign(b, key, compute, target, *prepared)

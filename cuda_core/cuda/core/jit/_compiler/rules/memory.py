@@ -126,6 +126,29 @@ def field(b: Builder, records: View, name: str) -> View:
     return View(t, data, shape, (*b.strides(records), *inner), records.owner)
 
 
+def has_shape(view: View, shape: Sequence[Atom]) -> bool:
+    """Say whether the view is certain to have this shape."""
+    return len(view.shape) == len(shape) and all(map(ir.same, view.shape, shape))
+
+
+def stretch(b: Builder, view: View, shape: Sequence[Atom]) -> View:
+    """Return the view with this shape, checking that it can have it."""
+    extra = len(shape) - len(view.shape)
+    strides: list[Atom] = [index(0)] * extra
+    if has_shape(view, shape):
+        return view
+    wanted = [index(1)] * -extra + list(shape[max(extra, 0) :])
+    for extent, stride, goal in zip(view.shape, b.strides(view), wanted, strict=True):
+        equal = b.test(extent, "==", goal)
+        b.check(
+            b.any(equal, b.test(extent, "==", 1)),
+            ValueError,
+            *("cannot broadcast an axis of size ", extent, " to size ", goal),
+        )
+        strides.append(b.select(equal, stride, index(0)))
+    return view.reshaped(shape, "A", strides[max(-extra, 0) :])
+
+
 def record_view(record: Value) -> View:
     """Return a record as an array of no dimensions."""
     t = types.Array(Record(record.type.dtype), 0, "C", aligned=record.type.aligned)

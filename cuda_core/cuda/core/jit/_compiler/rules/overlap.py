@@ -27,31 +27,37 @@ def assign(
 ) -> None:
     """Store ``compute`` of the operands' elements in the target. None stands for the target.
 
-    Their arrays have its shape. Assignments with one ``key`` and the same types share their code.
+    Assignments with one ``key`` and the same types share their code.
     """
     given = [operand for operand in operands if operand]
+    sources = [View.of(x) for x in given if isinstance(x.type, types.Array)]
     places = tuple(operand is None for operand in operands)
-    doubts = [_may_alias(b, target, View.of(x)) for x in given if isinstance(x.type, types.Array)]
+    fit = tuple(memory.has_shape(source, target.shape) for source in sources)
 
-    def build(doubts: Value, target: Value, *given: Value) -> Atom:
+    def build(doubts: Value, target: Value, *given: Value) -> None:
         def store(views: Sequence[View], indices: Sequence[Atom]) -> None:
             arrays, others = iter(views[1:]), iter(given)
-            chosen = [target if is_target else next(others) for is_target in places]
             items = [
                 memory.load(b, views[0] if x is target else next(arrays), indices)
                 if isinstance(x.type, types.Array)
                 else x
-                for x in chosen
+                for x in (target if is_target else next(others) for is_target in places)
             ]
             memory.store(b, views[0], indices, compute(*items))
 
-        views = [View.of(x) for x in (target, *given) if isinstance(x.type, types.Array)]
-        return _visit_safely(b, views, doubts.atoms, store)
+        whole, *views = (View.of(x) for x in (target, *given) if isinstance(x.type, types.Array))
+        views = [
+            dataclasses.replace(view, shape=whole.shape)
+            if fits
+            else memory.stretch(b, view, whole.shape)
+            for view, fits in zip(views, fit, strict=True)
+        ]
+        _visit_safely(b, [whole, *views], doubts.atoms, store)
 
-    values = [make_tuple(map(scalar, doubts)), *map(_borrowed, (target.value, *given))]
+    doubts = make_tuple(scalar(_may_alias(b, target, source)) for source in sources)
+    values = [doubts, *map(_borrowed, (target.value, *given))]
     is_long = not all(isinstance(extent, Const) for extent in target.shape)
-    is_done = b.outline("assign", (key, places), build, values, is_long)
-    b.check(b.any(b.negate(b.any(*doubts)), is_done), ValueError, _TANGLED)
+    b.outline("assign", (key, places, fit), build, values, is_long)
 
 
 def require_apart(b: Builder, target: View, source: View) -> None:
@@ -75,12 +81,13 @@ def _visit_safely(
     views: list[View],
     doubts: Sequence[Atom],
     visit: Callable[[Sequence[View], Sequence[Atom]], None],
-) -> Atom:
-    """Visit each index so that no element is overwritten before it is read. Say if that can be.
+) -> None:
+    """Visit each index so that no element is overwritten before it is read, without a copy.
 
     If the addresses of the target and of a source rise together, an element that moves down can
     only land on one that came before it, and the other way round. So one pass upward does those
-    that move down, and one pass downward does the rest.
+    that move down, and one pass downward does the rest. Views that overlap in any other way raise
+    ValueError.
     """
     target, *sources = views
     tangled = [b.variable(_FALSE) for _ in sources]
@@ -89,22 +96,21 @@ def _visit_safely(
             b.assign(
                 flag, b.all(_spans_meet(b, target, source), b.negate(_coincide(b, target, source)))
             )
-    is_possible = b.variable(Const(boolean, True))
     with b.when(b.any(*tangled)):
         ordered = _in_memory_order(b, views)
         rising = [_rises_with(b, ordered[0], source) for source in ordered[1:]]
+
+        def is_in_the_way(flag: Atom, rises: Atom) -> Atom:
+            return b.all(flag, b.any(b.negate(rises), *(f for f in tangled if f is not flag)))
+
         for flag, rises, source in zip(tangled, rising, sources, strict=True):
-            is_alone = b.negate(b.any(*(other for other in tangled if other is not flag)))
-            with b.when(b.all(flag, b.negate(b.all(rises, is_alone)))):
+            with b.when(is_in_the_way(flag, rises)):
                 b.assign(flag, _share_elements(b, target, source))
-        for flag, rises in zip(tangled, rising, strict=True):
-            is_alone = b.negate(b.any(*(other for other in tangled if other is not flag)))
-            b.assign(is_possible, b.all(is_possible, b.any(b.negate(flag), b.all(rises, is_alone))))
-        with b.when(b.all(is_possible, b.any(*tangled))):
+        b.check(b.negate(b.any(*map(is_in_the_way, tangled, rising))), ValueError, _TANGLED)
+        with b.when(b.any(*tangled)):
             _two_passes(b, ordered, tangled, visit)
     with b.when(b.negate(b.any(*tangled))), memory.each_index(b, target.shape) as indices:
         visit(views, indices)
-    return is_possible
 
 
 def _two_passes(
@@ -232,4 +238,6 @@ def _share_elements(b: Builder, target: View, source: View) -> Atom:
     )
     parts = [part for view in (target, source) for part in (view.shape, b.strides(view))]
     values = [scalar(gap), *(make_tuple(map(scalar, part)) for part in parts)]
-    return b.outline("share_elements", (to_size, size), build, values, is_long=True, is_rare=True)
+    return b.outline("share_elements", (to_size, size), build, values, is_long=True, is_rare=True)[
+        0
+    ]
