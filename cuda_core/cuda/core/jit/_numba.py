@@ -29,7 +29,9 @@ def dispatcher_of(obj: Any) -> Any:
 def declared_signatures(obj: Any) -> list[Any]:
     """Return the only signatures that a jitted function or a ufunc takes; none if it takes any."""
     dispatcher = dispatcher_of(obj)
-    if dispatcher is None or (getattr(obj, "_can_compile", True) and not vars(obj).get("_frozen")):
+    if dispatcher is None or (
+        getattr(obj, "_can_compile", True) and not getattr(obj, "_frozen", 0)
+    ):
         return []
     return [compiled.signature for compiled in dispatcher.overloads.values()]
 

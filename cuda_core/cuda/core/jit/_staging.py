@@ -14,7 +14,7 @@ from cuda.core.jit._arrays import DeviceNDArray, DeviceRecord, as_array
 from cuda.core.jit._launcher import Launch
 from cuda.core.jit._ordering import SetUp, is_captured
 from cuda.core.jit._transfer import finish
-from cuda.core.jit._typeof import is_array, require_plain_array, tuple_class
+from cuda.core.jit._typeof import is_array, require_plain_array, tuple_class, typeof
 
 #: The position of an argument, and then of an item in each tuple.
 Path = tuple[int, ...]
@@ -124,10 +124,9 @@ class _Stage:
             return _like(value, (self.prepare(x, (*path, i), inward, outward) for i, x in items))
         if isinstance(value, list):
             raise TypeError("a kernel cannot take a list: pass a NumPy array or a tuple")
-        is_scalar = isinstance(value, np.generic) and not isinstance(value, np.void)
-        if is_scalar and not isinstance(value, np.number | np.bool_ | str):
-            raise TypeError(f"kernels cannot use the dtype {value.dtype}")
-        if is_scalar or isinstance(value, type) or not is_array(value):
+        if isinstance(value, np.generic) and not isinstance(value, np.void | str):
+            return typeof(value).dtype.type(value)  # type: ignore[attr-defined]
+        if isinstance(value, type | str) or not is_array(value):
             return value
         if hasattr(value, "__dlpack_c_exchange_api__"):  # A launch reads it as it is.
             return value

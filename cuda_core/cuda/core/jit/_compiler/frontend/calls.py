@@ -99,6 +99,7 @@ class Callee:
 
 
 def call(b: Builder, function: Value, args: list[Value], keywords: dict[str, Value]) -> Value:
+    function = b.not_none(function)
     t = function.type
     if isinstance(t, Bundle) and isinstance(t.tag, Callee):
         return _call_python(b, t.tag, args, keywords, b.close([function])[0].items)

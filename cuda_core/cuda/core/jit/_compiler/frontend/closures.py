@@ -19,7 +19,7 @@ from cuda.core.jit._compiler.frontend.flow import Flow
 from cuda.core.jit._compiler.frontend.values import Value, bundle, map_bundles, static
 from cuda.core.jit._compiler.frontend.variables import Variables
 from cuda.core.jit._compiler.interface import Definition, Options
-from cuda.core.jit._compiler.rules.sequences import Generator
+from cuda.core.jit._compiler.rules.sequences import Generator, shared
 from cuda.core.jit.errors import TypingError
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ class Closures(Variables):
                 raise TypingError(f"two copies of the {callee} refer to each other: define it once")
             for position, name in enumerate(callee.captures, len(callee.defaults)):
                 if items[position].type is LIVE.type and (only is None or name in only):
-                    items[position] = self.env.get(name) or UNBOUND
+                    items[position] = shared(self.env.get(name) or UNBOUND)
             return bundle(callee, *self.close(items, only, (*enclosing, found)))
 
         return map_bundles(values, close)

@@ -56,7 +56,9 @@ def constant(b: Builder, obj: Any, depth: int = 0) -> Value:
     if isinstance(obj, np.ndarray | np.void):
         checked(require_plain_array, obj)
         is_large = obj.nbytes > limits.CONSTANT_BYTES
-        array = b.unit.read(obj, np.ndarray, lambda: obj.view() if is_large else np.array(obj))
+        array = b.unit.read(
+            obj, np.ndarray, lambda: obj.view() if is_large else np.array(obj.copy())
+        )
         value = constant_array(b, array)
         return Value(value.type.dtype, value.atoms) if isinstance(obj, np.void) else value
     if isinstance(obj, np.dtype | str):

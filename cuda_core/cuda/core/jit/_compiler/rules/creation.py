@@ -53,7 +53,7 @@ def _new(
             if isinstance(fill.type, Array | types.Tuple)
             else view.reshaped([b.mul(*view.shape)], "C")
         )
-        indexing.initialise(b, whole, fill)
+        indexing.fill(b, whole, fill)
     return view.value
 
 
@@ -127,7 +127,7 @@ def _array(b: Builder, object: Value, dtype: Value = NONE) -> Value:
         return _arange(b, start, stop, step, dtype)
     t, shape = _describe(b, object)
     view = memory.allocate(b, _element(dtype, t), shape)
-    indexing.initialise(b, view, object)
+    indexing.fill(b, view, object)
     return view.value
 
 
@@ -140,7 +140,7 @@ def laid_out(b: Builder, value: Value) -> View:
     t = t.strong
     storage = Storage("local", t, math.prod(extents), t.alignment)
     view = View(Array(t, len(shape), "C"), Const(types.CPointer(t), storage), tuple(shape))
-    indexing.initialise(b, view, value)
+    indexing.fill(b, view, value)
     return view
 
 

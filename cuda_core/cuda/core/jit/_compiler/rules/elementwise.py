@@ -73,7 +73,7 @@ def copy_into(b: Builder, target: View, source: View) -> None:
         memory.store(b, target, indices, memory.load(b, source, indices))
 
 
-def looks_like_part_of(b: Builder, source: View, target: View) -> bool:
+def _looks_like_part_of(b: Builder, source: View, target: View) -> bool:
     """Say whether the text shows that two views are of one array, and a copy can be made."""
     can_copy = b.options.nrt and isinstance(source.type.dtype, types.Scalar)
     return bool(can_copy) and b.origin(source.data) is b.origin(target.data)
@@ -89,7 +89,7 @@ def _assign(
     for operand in operands:
         if operand is not out and isinstance(operand.type, types.Array):
             view = View.of(operand)
-            if view.shape and looks_like_part_of(b, view, target):
+            if view.shape and _looks_like_part_of(b, view, target):
                 is_reordered = (view.data in b.reordered) != (target.data in b.reordered)
                 if is_reordered or len(view.shape) < len(target.shape) or has_shifted:
                     view = View.of(apply(b, unchanged, operand))

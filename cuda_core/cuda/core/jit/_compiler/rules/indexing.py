@@ -29,7 +29,7 @@ from cuda.core.jit._compiler.frontend.values import (
     scalar,
 )
 from cuda.core.jit._compiler.ir import Atom, Const
-from cuda.core.jit._compiler.rules import elementwise, memory, overlap
+from cuda.core.jit._compiler.rules import elementwise, memory
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import int64
 
@@ -75,32 +75,9 @@ def fill(b: Builder, view: View, value: Value) -> None:
     """Assign a number, a tuple or an array to all of a view."""
     memory.require_writable(view)
     value = b.present(value)
-    if isinstance(value.type, types.Tuple):
-        initialise(b, view, _apart_from(b, view, value))
-    else:
-        elementwise.apply(b, elementwise.unchanged, value, out=view.value)
-
-
-def _apart_from(b: Builder, target: View, value: Value) -> Value:
-    """Return a tuple, or an item of one, with no array in it that writing the target changes."""
-    value = b.present(value)
-    if isinstance(value.type, types.Tuple):
-        return make_tuple(_apart_from(b, target, item) for item in value.items)
-    if not isinstance(value.type, types.Array):
-        return value
-    if not value.type.ndim or elementwise.looks_like_part_of(b, View.of(value), target):
-        return elementwise.apply(b, elementwise.unchanged, value)
-    overlap.require_apart(b, target, View.of(value))
-    return value
-
-
-def initialise(b: Builder, view: View, value: Value) -> None:
-    """The same as ``fill``, for a value that shares no memory with the view."""
-    value = b.present(value)
-    if isinstance(value.type, types.Array):
-        return elementwise.copy_into(b, view, View.of(value))
     if not isinstance(value.type, types.Tuple):
-        return fill(b, view, value)
+        elementwise.apply(b, elementwise.unchanged, value, out=view.value)
+        return
     items, inner, depth = value.items, value, 0
     while isinstance(inner.type, types.Tuple) and inner.items:
         inner, depth = inner.items[0], depth + 1
@@ -109,7 +86,7 @@ def initialise(b: Builder, view: View, value: Value) -> None:
         raise TypingError(f"cannot assign {value.type} to {view.type}")
     if depth < len(view.shape):
         with b.counting(view.shape[0]) as row:
-            initialise(b, row_of(b, view, row), value)
+            fill(b, row_of(b, view, row), value)
         return
     size = view.shape[0]
     b.check(
@@ -123,7 +100,7 @@ def initialise(b: Builder, view: View, value: Value) -> None:
         if depth == 1:
             memory.store(b, view, [index(position)], item)
         else:
-            initialise(b, row_of(b, view, index(position)), item)
+            fill(b, row_of(b, view, index(position)), item)
 
 
 def row_of(b: Builder, view: View, position: Atom) -> View:

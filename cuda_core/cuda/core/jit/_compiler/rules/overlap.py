@@ -54,20 +54,12 @@ def assign(
         ]
         _visit_safely(b, [whole, *views], doubts.atoms, store)
 
-    doubts = make_tuple(scalar(_may_alias(b, target, source)) for source in sources)
+    doubts = make_tuple(
+        scalar(b.op(oc.MAY_ALIAS, boolean, target.data, source.data)) for source in sources
+    )
     values = [doubts, *map(_borrowed, (target.value, *given))]
     is_long = not all(isinstance(extent, Const) for extent in target.shape)
     b.outline("assign", (key, places, fit), build, values, is_long)
-
-
-def require_apart(b: Builder, target: View, source: View) -> None:
-    """Raise ValueError if the views, of any shapes, share an element."""
-    with b.when(_may_alias(b, target, source)):
-        b.check(b.negate(_share_elements(b, target, source)), ValueError, _TANGLED)
-
-
-def _may_alias(b: Builder, target: View, source: View) -> Atom:
-    return b.op(oc.MAY_ALIAS, boolean, target.data, source.data)
 
 
 def _borrowed(value: Value) -> Value:
