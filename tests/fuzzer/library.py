@@ -30,6 +30,11 @@ class Level(enum.IntEnum):
     HIGH = 5
 
 
+class Access(enum.Flag):
+    READ = 1
+    WRITE = 2
+
+
 class Point(NamedTuple):
     x: int
     y: int = 4
@@ -51,7 +56,7 @@ class Stop(Exception):
 
 def namespace() -> dict[str, Any]:
     """Return a program's globals, but for ``np`` and ``cuda``. The arrays are new each time."""
-    classes = {cls.__name__: cls for cls in (Mode, Side, Level, Point, Crossed, Stop)}
+    classes = {cls.__name__: cls for cls in (Mode, Side, Level, Access, Point, Crossed, Stop)}
     return {
         **{"functools": functools, "math": math, "operator": operator},
         **classes,
@@ -116,6 +121,15 @@ def copied(a, times):
 
 def twice(function, x):
     return function(function(x) % 50)
+
+def compose(outer, inner):
+    return lambda x: outer(inner(x) % 50)
+
+def add_up(items):
+    found = 0
+    for item in items:
+        found = found * 2 + item
+    return found
 
 def adder(n):
     return lambda x: x + n

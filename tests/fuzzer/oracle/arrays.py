@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -54,7 +55,7 @@ class Array:
     def __setitem__(self, key: Any, value: Any) -> None:
         if isinstance(value, Array):
             # NumPy itself misses some overlaps of one dimension.
-            self.data[unwrap(key)] = value.data.copy()
+            self.data[unwrap(key)] = value.data.astype(self.data.dtype)
         elif isinstance(value, tuple):
             self.data[unwrap(key)] = [numbers.convert(item, self.data.dtype) for item in value]
         else:
@@ -68,10 +69,8 @@ class Array:
         self[...] = value
 
     def sum(self) -> Any:
-        first, *rest = self.flat
-        for item in rest:
-            first = numbers.binary(operator.add, first, item)
-        return first
+        zero = numbers.exact(self.data.dtype.type(0))
+        return functools.reduce(functools.partial(numbers.binary, operator.add), self.flat, zero)
 
     def combine(self, apply: Callable[[Any, Any], Any], other: Any) -> Array:
         """Return an array of this dtype. In an integer one the results wrap, as in NumPy."""

@@ -95,6 +95,12 @@ class _Watch(ast.NodeTransformer):
             return node
         return self._call(node, "_unary", type(node.op).__name__, node.operand)
 
+    def visit_ListComp(self, node: ast.ListComp) -> ast.expr:
+        # Early releases of Python 3.12 let the variable out of its scope, if a lambda captures it.
+        self.generic_visit(node)
+        items = ast.copy_location(ast.GeneratorExp(node.elt, node.generators), node)
+        return self._call(node, "list", items)
+
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:
         self.generic_visit(node)
         node.value = self._call(node, "_Operand", node.value)

@@ -80,6 +80,10 @@ for _kind, _dtypes in {
     )
 add(INT, "views", {"{same}.{sum argmax argmin}()": 2, "sum({same})": 0.5}, about=INT_VECTOR)
 add(INT, "views", {"{same}.view({signed_dtype})[{index}]": 1}, about=INT_VECTOR)
+add("bound", CORE, {"{variable_int}": 1, "{literal}": 1, "None": 1}, leaf=True)
+add("bound", CORE, {"{int}": 1, "{int} % 12 - 6": 2})
+add("slice", CORE, {"{bound}:{bound}": 2, "{bound}:{bound}:{divisor}": 2}, leaf=True)
+add(INT, "views", {"{same}[{slice}].sum()": 1.5, "len({same}[{slice}])": 1.5}, about=INT_VECTOR)
 add(INT, "views", {"len({same})": 1, "{same}.size": 0.5}, about=ANY_VECTOR)
 add(INT, "matrices", {"{matrix}.shape[{0 1}]": 3, "{matrix}.sum()": 1}, about=INT_VECTOR)
 add(BOOL, "views", {"({int} in {same})": 1, "{same}.{any all}()": 1}, about=INT_VECTOR)
@@ -151,6 +155,9 @@ add(
         "{same}[:{least} - 1] = {same}[1:{least}]": 1,
         "{same}[:] = {element}": 0.7,
         "{same}[:{least}] = {same}[:1]": 0.5,
+        "{same}[{slice}] = {element}": 1,
+        "{name}[:] = {name}[::-1]": 0.5,
+        "{name}[:2] = {name}[1], {name}[0]": 0.3,
         "{double}[:2 * {least}:2] = {same}[:{least}]": 1,
         "{same}.fill({element})": 0.3,
         "{same}[:2] = {element}, {element}": 0.7,
@@ -169,6 +176,8 @@ add(
         "{name}[1:{least}] {+= -=} {name}[:{least} - 1]": 1,
         "{name}[:] {+= -= *= &=} {natural}": 1,
         "operator.{iadd isub imul ixor}({same}, {1 2 3})": 2,
+        "{name}[:] {+= -=} {name}[{index}]": 0.5,
+        "{same}[:2] = {int_vector}[:2]": 1,
         "operator.setitem({same}, {index}, {int})": 0.5,
         "np.{add subtract}({same}[:2], {same}[:2], {same}[:2])": 1,
     },
@@ -190,9 +199,23 @@ add(
         "{same}[:2, :2] = {same}[:2, :2]": 2,
         "{same}[:, :2] = {vector}[:2]": 1,
         "{same}[{index}] = {element}": 1,
+        "{name}[:2, :2] = {name}[:2, :2].T": 0.7,
+        "{name}[:, :2] = {name}[{index}, :2]": 0.7,
+        "{name}[0], {name}[1] = {name}[1], {name}[0]": 0.5,
     },
     leaf=True,
     about=_held("matrix"),
+)
+add(
+    STATEMENT,
+    "matrices",
+    {
+        "{matrix}[:2, :2] = {matrix}[-2:, -2:]": 1,
+        "{matrix}[:2, :2] {+= -= *=} {matrix}[:2, :2]": 1,
+        "{matrix}[:, :2] {+= ^=} {same}[:2]": 1,
+    },
+    leaf=True,
+    about=INT_VECTOR,
 )
 add(STATEMENT, "views", {"{target}, {other_target} = {vectors}": 1}, True, _held("vector"))
 
@@ -275,8 +298,16 @@ def _returned_local_array(w: Writer, kind: Kind) -> str:
 def _local_array_carried_round_a_loop(w: Writer, kind: Kind) -> str:
     start, maker = w.expression(kind), _define_local_maker(w, kind).name
     name = w.declare(Variable(w.fresh("v"), kind))
-    step = f"{name} = {maker}(log, {name}, {{int}})"
-    return f"{name} = {start}\n" + w.fill(f"for _ in {{range}}:\n    {step}")
+    older = w.declare(Variable(w.fresh("v"), kind))
+    made = f"{maker}(log, {{{name} {name} {older}}}, {{int}})"
+    steps = (
+        f"{name} = {made}",
+        f"{older}, {name} = {name}, {made}",
+        f"{older} = pick({name}, {older}, {{bool}})[::-1]; {name} = {made}",
+        f"{name} = first({made}, {made})",
+    )
+    rounds = w.fill(f"for _ in {{range}}:\n    {w.rng.choice(steps)}")
+    return f"{name} = {older} = {start}\n{rounds}"
 
 
 # Allocated arrays

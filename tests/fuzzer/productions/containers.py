@@ -67,24 +67,29 @@ add("items", CORE, {"range({1 2 3})": 3, "TAPS": 0.5, "({variable_int}, {int})":
 add("items", CORE, {"{pair}": 2, "reversed({pair})": 0.5})
 
 
-def _comprehension(w: Writer, element: str, items: str = "{items}") -> str:
-    name = counter(w).name
+def _comprehension(w: Writer, element: str, items: str = "{items}", condition: str = "") -> str:
+    name = counter(w, hides=True).name
     with w.at(in_comprehension=True):
         clauses = f" for {name} in {w.fill(items)}"
         w.declare(Variable(name, INT, assignable=False))
         if items == "{items}" and w.rng.random() < 0.2:
             inner = w.fresh("i")
-            clauses += w.fill(f" for {inner} in range(3) if {inner} != {{0 1}}")
+            second = (f"range(3) if {inner} != {{0 1}}", f"({name}, {{natural}})")
+            clauses += w.fill(f" for {inner} in {w.rng.choice(second)}")
             w.declare(Variable(inner, INT, assignable=False))
-        return w.fill(element.replace("@", name)) + clauses
+        return w.fill(element.replace("@", name)) + clauses + w.fill(condition)
 
 
 hole("each_int")(lambda w, _: _comprehension(w, "@ {+ - * ^} {int}"))
 hole("each_of_two")(lambda w, _: _comprehension(w, "@ {+ - ^} {int}", "{pair}"))
+hole("each_lazily")(lambda w, _: _comprehension(w, "@ {+ - ^} {int}", "{uniform}"))
+hole("some_tests")(lambda w, _: _comprehension(w, "note(log, @) % 3", condition=" if {bool}"))
 hole("each_test")(lambda w, _: _comprehension(w, "note(log, @) {comparison} {int}"))
 
 add(INT, "comprehensions", {"{sum min max}([{each_int}])": 6, "{sum min max}({each_int})": 6})
 add(INT, "comprehensions", {"[{each_int}][{0 -1}]": 2, "total(*[{each_int}])": 1})
+add(INT, "comprehensions", {"{sum add_up}({each_lazily})": 3})
+add(BOOL, "comprehensions", {"{any all}({some_tests})": 4, "{any all}({each_lazily})": 1})
 add(PAIR, "comprehensions", {"tuple({each_of_two})": 4})
 add(BOOL, "comprehensions", {"{any all}({each_test})": 12, "{any all}([{each_test}])": 3})
 
@@ -98,7 +103,8 @@ add("iterator", CORE, {"enumerate({iterable})": 2, "enumerate({iterable}, {int})
 add("uniform", CORE, {"{range}": 1, "{int_vector}[:3]": 1, "reversed({range})": 0.5}, leaf=True)
 add("iterator", CORE, {"zip({uniform}, {uniform})": 2, "zip({items}, {items})": 1}, leaf=True)
 add("iterator", CORE, {"np.ndindex(2, {1 2})": 0.5}, leaf=True)
-add(INT, "iterators", {"sum({iterable})": 2, "len({range})": 1})
+add("iterable", "comprehensions", {"({each_lazily})": 2})
+add(INT, "iterators", {"add_up({iterable})": 1, "sum({iterable})": 2, "len({range})": 1})
 add(BOOL, "iterators", {"({int} in {range})": 2, "{any all}({iterable})": 2, "bool({range})": 0.2})
 
 
@@ -128,7 +134,22 @@ def _kept_iterator(w: Writer, _: Kind) -> str:
     return "\n".join([*lines, _loop_over_pairs(w, name)])
 
 
-@production(STATEMENT, "comprehensions", 0.3)
+add(
+    STATEMENT,
+    "comprehensions",
+    {"note(log, {any all}(({target} := note(log, item)) % 3 for item in {outermost}))": 1},
+    leaf=True,
+)
+
+
+@hole("outermost")
+def _outermost(w: Writer, _: Kind) -> str:
+    """Return an iterable for a comprehension, where Python allows no ``:=``."""
+    with w.at(in_comprehension=True):
+        return w.expression(PAIR)
+
+
+@production(STATEMENT, "comprehensions", 0.7)
 def _kept_generator(w: Writer, _: Kind) -> str:
     """Its elements are computed when they are asked for, from the variables as they are then."""
     name = w.fresh("it")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fuzzer.grammar import ANY, CORE, STATEMENT, Unavailable, add, hole, production
 from fuzzer.kinds import INT, Kind
-from fuzzer.writer import Variable, Writer
+from fuzzer.writer import Variable, Writer, indent
 
 hole("same")(lambda w, kind: w.expression(kind))
 hole("name", repeats=True)(lambda w, kind: w.variable(kind))
@@ -90,13 +90,12 @@ def loop(w: Writer, head: str, *targets: Variable) -> str:
     return text + w.fill("\nelse:\n{block}") if has_else else text
 
 
-def counter(w: Writer) -> Variable:
-    """Return a variable for a loop or a comprehension to bind: often one that already exists."""
-    existing = [v for v in w.place.variables if v.kind is INT and v.assignable]
-    return w.rng.choice(existing) if existing and w.rng.random() < 0.3 else _fresh_counter(w)
-
-
-def _fresh_counter(w: Writer) -> Variable:
+def counter(w: Writer, hides: bool = False) -> Variable:
+    """Return a variable to bind, often one that exists: a loop assigns it, and a scope hides it."""
+    existing = [v for v in w.place.variables if v.kind is INT and (hides or v.assignable)]
+    existing = [v for v in existing if v.name != "depth"]  # A recursion must end.
+    if existing and w.rng.random() < 0.35:
+        return w.recent(existing)
     return Variable(w.fresh("i"), INT)
 
 
@@ -110,6 +109,7 @@ add(
         "range({name}, {name} + {2 3 5}, {int} % 2 + 1)": 1,
     },
 )
+add("range", "unsigned", {"range({unsigned} % 4 - 2, {unsigned} & np.uint8(3))": 2})
 
 
 @production(STATEMENT, CORE, 2.5)
@@ -123,6 +123,24 @@ def _while(w: Writer, _: Kind) -> str:
     rounds = w.declare(Variable(w.fresh("n"), INT, assignable=False))
     head = w.fill(f"while ({rounds} := {rounds} + 1) < {{3 4}} and {{bool}}")
     return f"{rounds} = 0\n{loop(w, head)}"
+
+
+@production(STATEMENT, "control", 1)
+def _while_true(w: Writer, _: Kind) -> str:
+    rounds = w.declare(Variable(w.fresh("n"), INT, assignable=False))
+    leave = w.fill(f"{rounds} += 1\nif {rounds} > 3 or {{bool}}:\n    break")
+    return f"{rounds} = 0\nwhile True:\n{indent([leave])}\n{w.block(in_loop=True)}"
+
+
+@production(STATEMENT, "control", 1.5)
+@production(STATEMENT, "unsigned", 1.5)
+def _accumulation(w: Writer, _: Kind) -> str:
+    """A variable that starts as a literal, and takes its type from what comes round the loop."""
+    items, total = w.fill("{range}"), w.fresh("v")
+    forms = (f"{total} {{+= -= ^= *=}} @", f"{total} = {{min max}}({total}, @)", f"{total} = @")
+    step = w.fill(w.rng.choice(forms).replace("@", w.rng.choice(("{int}", "{unsigned}"))))
+    w.declare(Variable(total, INT))
+    return w.fill(f"{total} = {{natural}}\n") + f"for _ in {items}:\n    {step}"
 
 
 @production(STATEMENT, "exits", 8, leaf=True)

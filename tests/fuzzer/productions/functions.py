@@ -87,6 +87,8 @@ def _call_wrapper(w: Writer, kind: Kind) -> str:
 def _call_new_cycle(w: Writer, kind: Kind) -> str:
     """Define from one to three functions that call each other, each time with less depth."""
     first = new_helper(w, kind, _DEPTH)
+    if not all(parameter.kind.joins for parameter in first.parameters) and w.rng.random() < 0.8:
+        raise Unavailable  # Closures that hold closures soon make too many types.
     others = w.rng.choice((0, 0, 1, 2))
     names = [w.fresh(w.prefix + "_h") for _ in range(others)]
     cycle = (first, *(Helper(name, first.parameters, kind) for name in names))
@@ -135,7 +137,7 @@ def captured(w: Writer) -> list[Variable]:
 
 
 def _lambda(w: Writer, has_default: bool) -> str:
-    parameter, extra = counter(w).name, counter(w).name
+    parameter, extra = counter(w, hides=True).name, counter(w, hides=True).name
     has_default = has_default and extra != parameter
     default = w.fill(f", {extra}={{int}}") if has_default else ""
     with w.at(variables=captured(w), in_comprehension=True, depth=max(w.place.depth, 0)):
@@ -149,6 +151,7 @@ hole("lambda")(lambda w, _: _lambda(w, has_default=False))
 add(KIND, "closures", {always(FUNCTION): 4, always(FUNCTIONS): 2})
 add(FUNCTION, CORE, {"{name}": 2, "{lambda}": 3, "adder({variable_int})": 1}, leaf=True)
 add(FUNCTION, "closures", {lambda w, _: _lambda(w, has_default=True): 3, "{functions}[{0 1}]": 1})
+add(FUNCTION, "closures", {"first({function}, 0)": 1, "compose({function}, {function})": 1})
 add(FUNCTIONS, CORE, {"{name}": 2, "({lambda}, {lambda})": 2}, leaf=True)
 add(FUNCTIONS, "closures", {"({function}, {function})": 2})
 add(INT, "closures", {"{name}({variable_int})": 5}, leaf=True, about=always(FUNCTION))
@@ -159,16 +162,56 @@ add(INT, "closures", {"{function}({int})": 4, "twice({function}, {int})": 1})
 @production(FUNCTIONS, "closures", 3)
 def _lambdas_in_a_comprehension(w: Writer, _: Kind) -> str:
     """Each sees the last item, unless a default has kept its own."""
-    n = counter(w).name
+    n = counter(w, hides=True).name
     with w.at(in_comprehension=True):
         items = w.fill("({int}, {int})")
     default = w.rng.choice(("", f", {n}={n}"))
     return w.fill(f"[lambda arg{default}: arg {{+ - *}} {n} for {n} in ") + items + "]"
 
 
+hole("new_function", repeats=True)(lambda w, _: w.fresh("f"))
+
+
+@hole("late")
+def _late(w: Writer, _: Kind) -> str:
+    """Return an integer for an inner function to compute when it is called."""
+    with w.at(variables=captured(w), in_comprehension=True):
+        return w.expression(INT)
+
+
+add(
+    STATEMENT,
+    "closures",
+    {
+        # It is made before its variable changes.
+        "{new_function} = {function}\n{target} = {int}\nnote(log, {new_function}({int}))": 2,
+        # It is made in a loop, and sees the round's variable as that is at the call.
+        "for {target} in {range}:\n"
+        "    {new_function} = lambda: {target} - {late}\n"
+        "    {target} += {int}\n"
+        "    note(log, {new_function}())": 1,
+        # Each call of the outer one has a variable of its own.
+        "def {new_function}(n):\n"
+        "    inner = lambda m: n * 3 - m + {late}\n"
+        "    n += {late}\n"
+        "    return inner\n"
+        "note(log, compose({new_function}({int}), {new_function}({int}))({int}))": 1,
+        "def {new_function}(n, kept={int}):\n"
+        "    return kept - {late} if n <= 0 else {new_function}(n - 1) + {late}\n"
+        "{target} = {int}\n"
+        "note(log, {new_function}({int} % 3))": 1,
+        # The second has the first as its default, and then takes its name.
+        "{new_function} = {function}\n"
+        "{new_function} = lambda n, earlier={new_function}: earlier(n) - {late}\n"
+        "note(log, {new_function}({int}))": 0.7,
+    },
+    leaf=True,
+)
+
+
 @production(STATEMENT, "closures", 4)
 def _inner_def(w: Writer, _: Kind) -> str:
-    parameters = [Variable(counter(w).name, INT), Variable(w.fresh("k"), INT)]
+    parameters = [Variable(counter(w, hides=True).name, INT), Variable(w.fresh("k"), INT)]
     default = w.fill(w.rng.choice((", ", ", *, ")) + parameters[1].name + "={int}")
     inner = Place(captured(w), blocks=w.place.blocks - 1, cycle=w.place.cycle)
     with w.at(**vars(inner)):

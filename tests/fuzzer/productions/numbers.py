@@ -102,9 +102,19 @@ add(
         "({product} // {2 3 97 65536})": 1,
         "({product} >> {1 16 32 33})": 1,
         "({product} % ({unsigned} | np.uint8(1)))": 0.5,
+        "({product} {% //} {divisor})": 1,
+        "({product} & {int})": 0.5,
+        "({int} {// %} ({unsigned} | np.uint8(1)))": 1,
+        "({int} {<< >>} ({unsigned} & np.uint8(7)))": 0.5,
+        "({unsigned} ** 2 - {int})": 0.5,
+        "({int round abs}({unsigned}) - {natural})": 1,
+        "(int({unsigned}) - {unsigned})": 1,
+        "({- ~}({unsigned} {+ * & //} {positive}))": 1,
+        "({unsigned} {or and} {int})": 0.5,
     },
 )
 add(BOOL, "unsigned", {"({unsigned} {comparison} {int})": 4})
+add(FLOAT, "unsigned", {"(({unsigned} % 64 - 32) {/ *} {2 0.5})": 3})
 
 add(UINT64, CORE, {"{name}": 6, "np.uint64({variable_int})": 2}, leaf=True)
 add(

@@ -32,6 +32,12 @@ add(
     {"match {mode}:\n    case Mode.{WRAP CLAMP}:\n{case}\n    case {_ Mode.MIRROR}:\n{case}": 1.5},
 )
 
+add("access", CORE, {"Access.{READ WRITE}": 2}, leaf=True)
+add("access", CORE, {"(Access.READ if {bool} else Access.WRITE)": 2}, leaf=True)
+add("flags", CORE, {"{access}": 1, "({access} {| & ^} {access})": 3, "(~{access})": 1}, leaf=True)
+add(INT, "enums", {"{flags}.value": 1})
+add(BOOL, "enums", {"bool({flags})": 1, "({flags} {== is in} {flags})": 1.5})
+
 add(
     "container", CORE, {"{NO_OPTIONS OPTIONS NO_NAMES NO_TAPS TAPS ORIGIN () '' 'x'}": 1}, leaf=True
 )
