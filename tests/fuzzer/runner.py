@@ -29,8 +29,6 @@ def kernel(out, which, thread, size, {PARAMETERS}):
         return
     cuda.shared.array(0, np.uint8)[:] = 0
 """
-#: Errors at run time that the manual gives as limits, by a part of their message.
-_LIMITS = {ValueError: "overlap", RecursionError: "stack"}
 
 
 @dataclass(frozen=True)
@@ -109,6 +107,13 @@ def _failure(seed: int, error: Exception) -> Verdict:
     return Verdict(seed, "crashed", reason, "".join(traceback.format_exception(error, limit=-6)))
 
 
+def _is_refusal(error: Exception, expected: Outcome) -> bool:
+    """Say whether an error at run time is one of the limits that the manual gives."""
+    if isinstance(error, ValueError):
+        return "overlaps its target" in str(error) and expected.had_overlap
+    return isinstance(error, RecursionError) and cuda.config.target == "cuda"
+
+
 def _without_particulars(message: str) -> str:
     """Shorten a message, and take out its names and numbers, so that it can be counted."""
     return re.sub(r"'\w+'|\w*\d\w*", "_", message.partition("\n")[0])[:90]
@@ -123,14 +128,16 @@ class _Kernel:
 
     def judge(self, position: int, trial: Trial) -> Verdict:
         seed, start = trial.program.seed, cuda.rtsys.get_allocation_stats()
+        refusal = None
         for given, expected in trial.cases:
             try:
                 got = self._launch(position, given)
             except (ValueError, RecursionError, IndexError, UnboundLocalError) as error:
                 if not self._kernel.overloads:
                     raise
-                if _LIMITS.get(type(error), "\0") in str(error):
-                    return Verdict(seed, "refused", _without_particulars(str(error)), str(error))
+                if _is_refusal(error, expected):
+                    refusal = Verdict(seed, "refused", _without_particulars(str(error)), str(error))
+                    continue
                 got = Outcome(raised=(type(error).__name__, str(error)))
             if got != expected:
                 detail = f"{given}\nPython: {expected}\nkernel: {got}"
@@ -140,7 +147,7 @@ class _Kernel:
         allocations, frees = end.alloc - start.alloc, end.free - start.free
         if allocations != frees:
             return Verdict(seed, "wrong", "a leak", f"{allocations} allocations, {frees} frees")
-        return Verdict(seed, "agreed", launches=len(trial.cases), allocations=allocations)
+        return refusal or Verdict(seed, "agreed", "", "", len(trial.cases), allocations)
 
     def _launch(self, position: int, given: Input) -> Outcome:
         memory, arguments = given.arguments()

@@ -36,6 +36,9 @@ def from_numpy(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class Array:
+    #: How many assignments have read memory that they wrote, which a kernel may refuse to do.
+    overlaps = 0
+
     def __init__(self, data: np.ndarray) -> None:
         self.data = data
 
@@ -54,12 +57,17 @@ class Array:
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if isinstance(value, Array):
+            self[key].note_overlap(value)
             # NumPy itself misses some overlaps of one dimension.
             self.data[unwrap(key)] = value.data.astype(self.data.dtype)
         elif isinstance(value, tuple):
             self.data[unwrap(key)] = [numbers.convert(item, self.data.dtype) for item in value]
         else:
             self.data[unwrap(key)] = numbers.convert(value, self.data.dtype)
+
+    def note_overlap(self, *sources: Any) -> None:
+        arrays = [source for source in sources if isinstance(source, Array)]
+        Array.overlaps += any(np.shares_memory(self.data, array.data) for array in arrays)
 
     @property
     def flat(self) -> list[Any]:

@@ -7,7 +7,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from types import CodeType, SimpleNamespace
 from typing import Any
 
@@ -36,6 +36,7 @@ class Outcome:
     raised: tuple[Any, ...] | None = None
     result: int | None = None
     memory: tuple[list[Any], ...] = ()
+    had_overlap: bool = field(default=False, compare=False)
 
     @classmethod
     def of(cls, run: Callable[[], int], memory: Iterable[np.ndarray]) -> Outcome:
@@ -59,6 +60,7 @@ def _binary(name: str, x: Any, y: Any, is_reduced: bool = False) -> Any:
 def _in_place(name: str, x: Any, y: Any) -> Any:
     if not isinstance(x, Array):
         return _binary(name, x, y)
+    x.note_overlap(y)
     x[...] = _binary(name, x, y)
     return x
 
@@ -120,6 +122,7 @@ def _cast(dtype: str) -> Callable[[Any], Any]:
 
 
 def _ufunc(name: str, x: Array, y: Array, out: Array) -> None:
+    out.note_overlap(x, y)
     out[...] = _binary(name, x, y)
 
 
@@ -186,7 +189,9 @@ class Interpreter:
         """Return what the program does with this input, or raise Ambiguous."""
         memory, arguments = given.arguments()
         self._names["cuda"] = _cuda(given.thread)
+        Array.overlaps = 0
         try:
-            return Outcome.of(lambda: self._entry(*map(wrap, arguments)), memory)
+            outcome = Outcome.of(lambda: self._entry(*map(wrap, arguments)), memory)
         except ZeroDivisionError:
             raise Ambiguous("a division by zero") from None
+        return replace(outcome, had_overlap=Array.overlaps > 0)
