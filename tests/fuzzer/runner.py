@@ -27,8 +27,8 @@ _KERNEL = f"""
 def kernel(out, which, thread, size, {PARAMETERS}):
     if cuda.threadIdx.x != thread:
         return
-    cuda.shared.array(0, np.uint8)[:] = 0
 """
+_ZERO_SHARED = "    cuda.shared.array(0, np.uint8)[:] = 0\n"
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,8 @@ def kernel_source(programs: Sequence[Program]) -> str:
         f"    if which == {position}:\n        out[0] = {program.name}({PARAMETERS})\n"
         for position, program in enumerate(programs)
     ]
+    if any("cuda.shared.array(0" in program.source for program in programs):
+        calls.insert(0, _ZERO_SHARED)
     return "\n".join([library.SOURCE, *(p.source for p in programs), _KERNEL]) + "".join(calls)
 
 
