@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import time
 
 from cuda.core import jit as cuda
 from fuzzer import campaign, grammar, reducer, runner
-from fuzzer.programs import Program, generate
+from fuzzer.programs import BATCH, Program, generate
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -17,13 +16,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--seed", type=int, default=0, help="the seed of the first program; the others follow it")
     add("--count", type=int, default=1000, help="how many programs to generate")
     add("--jobs", type=int, default=1, help="how many processes to use")
-    add("--seconds", type=float, default=float("inf"), help="stop early, after this time")
+    add("--seconds", type=float, help="stop early, after this time")
     add("--exitfirst", action="store_true", help="stop at the first program that fails")
-    add(
-        "--alone",
-        action="store_true",
-        help="give each program a kernel of its own, which is slower",
-    )
+    add("--batch", type=int, choices=(1, 2, 4, 8, BATCH), default=BATCH, help="programs a kernel")
     add("--target", choices=("cpu", "cuda"), default=cuda.config.target)
     add("--topics", nargs="+", choices=grammar.topics(), default=(), help="use only these")
     add("--replay", type=int, nargs="+", metavar="SEED", help="run each alone, and print it")
@@ -43,15 +38,14 @@ def _replay(program: Program, reduce: bool) -> runner.Verdict:
 
 def _campaign(options: argparse.Namespace) -> list[runner.Verdict]:
     seeds, verdicts = range(options.seed, options.seed + options.count), []
-    deadline = time.monotonic() + options.seconds
-    batches = [[seed] for seed in seeds] if options.alone else campaign.batches(seeds)
-    stream = campaign.run(batches, options.target, options.jobs, options.topics)
+    work = campaign.batches(seeds, options.batch)
+    stream = campaign.run(work, options.target, options.jobs, options.topics, options.seconds)
     with contextlib.closing(stream), contextlib.suppress(KeyboardInterrupt):
         for verdict in stream:
             verdicts.append(verdict)
             if verdict.failed:
                 print(f"seed {verdict.seed} {verdict.status}: {verdict.reason}", flush=True)
-            if (verdict.failed and options.exitfirst) or time.monotonic() > deadline:
+            if verdict.failed and options.exitfirst:
                 break
     print(
         f"Seeds {seeds.start} to {seeds.start + len(verdicts) - 1} on the {options.target} target"

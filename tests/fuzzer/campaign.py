@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import faulthandler
 import gc
 import itertools
@@ -22,8 +23,9 @@ from fuzzer.runner import Verdict
 _BATCH_SECONDS = 150
 
 
-def batches(seeds: Iterable[int]) -> Iterator[list[int]]:
-    return (list(batch) for _, batch in itertools.groupby(seeds, lambda seed: seed // BATCH))
+def batches(seeds: Iterable[int], size: int = BATCH) -> Iterator[list[int]]:
+    """Group seeds that can share a kernel. ``size`` must divide BATCH."""
+    return (list(batch) for _, batch in itertools.groupby(seeds, lambda seed: seed // size))
 
 
 def check_seeds(seeds: Iterable[int], topics: Sequence[str] = ()) -> list[Verdict]:
@@ -60,6 +62,7 @@ class _Worker:
     def __init__(self, target: str, topics: Sequence[str]) -> None:
         self._target, self._topics = target, topics
         self._process = self._start()
+        self.is_closing = False
 
     def _start(self) -> ProcessPoolExecutor:
         spawn = multiprocessing.get_context("spawn")
@@ -69,6 +72,8 @@ class _Worker:
         try:
             return self._process.submit(_check_in_time, seeds, self._topics).result()
         except BrokenProcessPool:
+            if self.is_closing:
+                raise
             self._process = self._start()
         if len(seeds) == 1:
             return [Verdict(seeds[0], "crashed", "the process died, or did not finish")]
@@ -78,14 +83,11 @@ class _Worker:
             verdicts[0] = Verdict(seeds[0], "crashed", "the process died, but only in a batch")
         return verdicts
 
-    def close(self) -> None:
-        self._process.shutdown()
-
 
 def run(
-    work: Iterable[list[int]], target: str, jobs: int, topics: Sequence[str]
+    work: Iterable[list[int]], target: str, jobs: int, topics: Sequence[str], seconds: float | None
 ) -> Iterator[Verdict]:
-    """Yield the verdicts on these batches, in order. The caller may stop early."""
+    """Yield the verdicts on these batches, in order, until the time is up or the caller stops."""
     idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
     workers = [_Worker(target, topics) for _ in range(jobs)]
     for worker in workers:
@@ -100,12 +102,16 @@ def run(
 
     threads = ThreadPoolExecutor(jobs)
     try:
-        for verdicts in threads.map(check, work):
-            yield from verdicts
+        with contextlib.suppress(TimeoutError):
+            for verdicts in threads.map(check, work, timeout=seconds):
+                yield from verdicts
     finally:
-        threads.shutdown(cancel_futures=True)
+        threads.shutdown(wait=False, cancel_futures=True)
         for worker in workers:
-            worker.close()
+            worker.is_closing = True
+        for process in multiprocessing.active_children():
+            process.kill()
+        threads.shutdown()
 
 
 def summary(verdicts: Sequence[Verdict]) -> str:
