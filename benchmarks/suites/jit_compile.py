@@ -193,6 +193,37 @@ def front_end(text: Callable[[int], str], size: int, unit: str) -> Iterator[Meas
     yield measure
 
 
+def to_cubin(lines: int) -> Iterator[Measure]:
+    """Python to machine code, for a kernel of slice assignments."""
+    cuda = jit_of("ours")
+    cc = cuda.get_current_device().compute_capability
+
+    def measure() -> float:
+        steps = "".join(
+            f"    a[i + {n + 1} : i + {n + 4}] = b[i + {n + 2} : i + {n + 5}]\n"
+            for n in range(lines)
+        )
+        text = f"def kernel(a, b):\n    i = cuda.grid(1)\n{steps}"
+        kernel = cuda.from_source(text, namespace={"cuda": cuda})
+        options = {"device": False, "cc": cc, "output": "cubin", "cache": False}
+        start = time.perf_counter()
+        cubin = cuda.compile(kernel, "void(f4[::1], f4[::1])", **options)[0]
+        elapsed = time.perf_counter() - start
+        assert cubin.startswith(b"\x7fELF")
+        return elapsed
+
+    yield measure
+
+
+SLICES = Row(
+    "jit-scale-slices",
+    "the time to a cubin for 10 times as many slice assignments",
+    (Target("short", 12),),
+    3,
+)
+SLICES.contender("short", process="ours")(partial(to_cubin, 10))
+SLICES.contender("ours")(partial(to_cubin, 100))
+
 for _name, _text, _what in (
     ("length", long_kernel, "a kernel 10 times as long"),
     ("functions", many_functions, "10 times as many device functions"),

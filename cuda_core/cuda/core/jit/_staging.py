@@ -93,7 +93,7 @@ def _overlap(first: _Copy, second: _Copy) -> bool:
     if first.outward != second.outward:  # In asks for a copy that nothing else sees.
         return False
     try:
-        return np.shares_memory(first.host, second.host, _MOST_OVERLAP_WORK)  # type: ignore[arg-type]
+        return np.shares_memory(first.host, second.host, _MOST_OVERLAP_WORK)
     except np.exceptions.TooHardError:
         return True
 
@@ -174,8 +174,8 @@ class _Stage:
         size = max(copy.bounds[1] for copy in group) - start
         whole = DeviceNDArray(size, 1, np.uint8, self.stream)
         for copy in group:
-            address, *layout, _ = copy.elements
-            copy.array = whole._view(address - start, *layout, kind=copy.kind)
+            address, shape, strides, dtype, _ = copy.elements
+            copy.array = whole._view(address - start, shape, strides, dtype, copy.kind)
 
     def copy_back(self) -> None:
         written = (c for c in self.copies if c.outward and c.writes != c.array._memory.writes)

@@ -359,7 +359,7 @@ def _selp(b: Builder, test: Value, x: Value, y: Value, /) -> Value:
 def _vector_class(name: str, count: int) -> type:
     """Return a named tuple that cannot be joined or repeated, which is not what + and * suggest."""
     absent = dict.fromkeys(("__add__", "__mul__", "__rmul__"))
-    return type(name, (namedtuple(name, list("xyzw"[:count])),), absent)  # type: ignore[misc]
+    return type(name, (namedtuple(name, list("xyzw"[:count])),), absent)
 
 
 def _vector(name: cuda.Name, b: Builder, /, *parts: Value) -> Value:

@@ -173,7 +173,8 @@ def _sorted_axes(b: Builder, axes: list[list[Atom]]) -> list[list[Atom]]:
 
 def _in_memory_order(b: Builder, views: list[View]) -> list[View]:
     """Reverse and exchange the axes of all the views alike, until the first's addresses rise."""
-    axes, shifts = [], [index(0)] * len(views)
+    axes = []
+    shifts: list[Atom] = [index(0)] * len(views)
     for extent, *strides in zip(views[0].shape, *map(b.strides, views), strict=True):
         falls = b.test(strides[0], "<", 0)
         back = b.select(falls, _last(b, extent), index(0))
