@@ -50,6 +50,23 @@ def test_a_local_array_that_is_returned_in_a_loop_is_new_each_time():
     assert on_device(f)(7) == (reference(5), reference(6), reference(7), 1, 21)
 
 
+def test_a_local_array_cannot_come_back_through_a_recursive_call():
+    def walk(depth, v):
+        return v if depth <= 0 else walk(depth - 1, pair(depth, 0))
+
+    def passed(depth, v):
+        return v if depth <= 0 else passed(depth - 1, v)
+
+    def through(n):
+        return passed(n, pair(n, 1))
+
+    assert on_device(lambda n: (through(n)[0], through(n + 1)[0]))(3) == (3, 4)
+    with pytest.raises(
+        cuda.TypingError, match=r"cannot return a cuda\.local\.array: use np\.empty"
+    ):
+        on_device(lambda n: walk(n, pair(0, 0))[0])(3)
+
+
 def copy(to, source):
     to[...] = source
 

@@ -141,6 +141,12 @@ def test_floats_outside_an_integers_range():
 
 
 @on_each_target
+def test_a_large_integer_rounds_once_to_float32():
+    n = 2**60 + 2**36 + 1
+    assert on_device(lambda x: (f32(x), f32(n)))(n) == (2**60 + 2**37,) * 2
+
+
+@on_each_target
 def test_builtins():
     @like_python(*[(x, n) for x in (2.5, 3.5, -2.675, 0.285, 1234.5) for n in (-25, 35)])
     def _(x, n):

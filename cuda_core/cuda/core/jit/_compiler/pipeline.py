@@ -91,7 +91,7 @@ class _Compilation:
         self.statements = [(f, stmt) for f in self.functions for stmt in ir.walk(f.body)]
         self.ops = [(f, stmt) for f, stmt in self.statements if isinstance(stmt, ir.Op)]
         self.synchronising = {f for f, op in self.ops if op.opcode is oc.GRID_SYNC}
-        self.pointers = pointers.summarise_program(self.functions)
+        self.pointers = pointers.summarise_all(self.functions)[self.entry]
         self._mark_callers()
         self.module = Module(self.functions, self.counts)
 

@@ -10,6 +10,8 @@ import struct
 from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from cuda.core.jit import _matching, types
 from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler import opcodes as oc
@@ -57,6 +59,8 @@ def rounded(t: Scalar, number: Any) -> Any:
         return bool(number)
     if t.itemsize == 8:
         return float(number)
+    if isinstance(number, int) and abs(number) > 2**53:  # Through a float64 it would round twice.
+        number = np.array(number).astype(np.float32).item()
     code = "<e" if t.itemsize == 2 else "<f"
     try:
         return struct.unpack(code, struct.pack(code, number))[0]

@@ -94,8 +94,8 @@ def summarise(function: ir.Function, summaries: dict[ir.Function, Summary]) -> S
     return Summary(origins_of(written), results, open_demands, origins_of)
 
 
-def summarise_program(functions: list[ir.Function]) -> Summary:
-    """Return the summary of the last function, which calls the others.
+def summarise_all(functions: list[ir.Function]) -> dict[ir.Function, Summary]:
+    """Return the summary of each function, with what its recursive calls add.
 
     Refuses an operation whose pointer is certain to be into a space where it faults.
     """
@@ -105,7 +105,7 @@ def summarise_program(functions: list[ir.Function]) -> Summary:
         for function in functions:
             summaries[function] = summarise(function, summaries)
         if summaries == before or not any(function.recursive for function in functions):
-            return summaries[functions[-1]]
+            return summaries
 
 
 def used_after_a_write(function: ir.Function, summary: Summary) -> set[object]:

@@ -7,7 +7,12 @@ from collections import defaultdict
 
 from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler import opcodes as oc
-from cuda.core.jit._compiler.passes.pointers import Summary, pointers_among, summarise
+from cuda.core.jit._compiler.passes.pointers import (
+    Summary,
+    pointers_among,
+    summarise,
+    summarise_all,
+)
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import CPointer, int64
 
@@ -20,7 +25,7 @@ _MOST_HELD = 63
 def hoist_returned_locals(functions: list[ir.Function]) -> None:
     if not any(isinstance(t, CPointer) for function in functions for t in function.results):
         return
-    summaries: dict[ir.Function, Summary] = {}
+    summaries = summarise_all(functions) if any(f.recursive for f in functions) else {}
     hoisted: dict[ir.Function, dict[ir.Storage, ir.Slot]] = {}
     for function in functions:
         supplied: dict[ir.Stmt, list[ir.Const]] = {}
