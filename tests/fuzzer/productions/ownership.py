@@ -62,6 +62,21 @@ def _for(w: Writer, _: Kind) -> str:
     return loop(w, w.fill("for _ in {range}"))
 
 
+@production(STATEMENT, "ownership", 10, leaf=True)
+def _carried(w: Writer, _: Kind) -> str:
+    """The array of one round is still read after the next round has made its own."""
+    kept, made, i = w.fresh("v"), w.fresh("v"), w.fresh("i")
+    steps = [
+        f"{made} = np.full({{extent}}, {i} + {{natural}})",
+        f"note(log, {kept}[0])",
+        f"if {i} {{== !=}} 1:\n    {kept} = {made}[{{: ::-1}}]\n    {{pass continue}}",
+        f"{made}[0] = {{int}}",
+    ]
+    text = w.fill(f"{kept} = {{same}}\nfor {i} in range(4):\n{indent(steps)}", _OWNED)
+    w.declare(Variable(kept, _OWNED))
+    return text
+
+
 @production(STATEMENT, "ownership", 8)
 def _for_each_array(w: Writer, _: Kind) -> str:
     return loop(w, w.fill("for {target} in {vectors}", _OWNED))
