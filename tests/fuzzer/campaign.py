@@ -14,7 +14,8 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
 from cuda.core import jit as cuda
-from cuda.core.jit._compiler import pipeline, verifier
+from cuda.core.jit._compiler import pipeline
+from cuda.core.jit._compiler.ir import verifier
 from fuzzer import runner
 from fuzzer.programs import BATCH, generate
 from fuzzer.runner import Verdict

@@ -8,9 +8,10 @@ import pytest
 from cuda.core import Program
 from cuda.core import jit as cuda
 from cuda.core.jit import types
-from cuda.core.jit._compiler import Definition, Options, compile_kernel, pipeline, verifier
+from cuda.core.jit._compiler import Definition, Options, compile_kernel, pipeline
+from cuda.core.jit._compiler.ir import verifier
 from cuda.core.jit._compiler.frontend.unit import Unit
-from cuda.core.jit._typeof import as_signature
+from cuda.core.jit._typing.typeof import as_signature
 
 
 def cubin(compiled):

@@ -16,7 +16,8 @@ import pytest
 
 from cuda.core import jit as cuda
 from cuda.core.jit import _parsing
-from cuda.core.jit._compiler import bytecode, source
+from cuda.core.jit._compiler.frontend import bytecode
+from cuda.core.jit._compiler.frontend import source
 from support import run_python
 from support.language import on_device
 
@@ -308,7 +309,7 @@ def test_a_function_that_pytest_rewrote_is_still_checked(tmp_path, old, new):
 
 def test_pytests_hook_for_assertions_that_pass(tmp_path):
     (tmp_path / "test_hook.py").write_text(
-        "from cuda.core.jit._compiler.source import function_source\n\n\n"
+        "from cuda.core.jit._compiler.frontend.source import function_source\n\n\n"
         "def test_it():\n    assert function_source(test_it).name == 'test_it'\n"
     )
     run_python("-m", "pytest", "-o", "enable_assertion_pass_hook=true", cwd=tmp_path)

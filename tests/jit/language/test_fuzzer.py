@@ -6,7 +6,7 @@ import pytest
 
 from cuda.core import jit as cuda
 from cuda.core.jit._compiler import ir, pipeline
-from cuda.core.jit._compiler import opcodes as oc
+from cuda.core.jit._compiler.ir import opcodes as oc
 from fuzzer import campaign, grammar, reducer, runner
 from fuzzer.oracle import Ambiguous, Interpreter
 from fuzzer.programs import BATCH, PARAMETERS, Program, Setting, generate

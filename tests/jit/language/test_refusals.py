@@ -9,7 +9,7 @@ import pytest
 
 from cuda.core import jit as cuda
 from cuda.core.jit._compiler import limits
-from cuda.core.jit._compiler.rules import registry
+from cuda.core.jit._compiler.lowering import registry
 from support.language import NAMESPACE, cubin, generated
 
 SIGNATURE = "(f4[::1], i8[:, :], i8, u8, f8, c8)"

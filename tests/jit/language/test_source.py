@@ -9,7 +9,7 @@ import types
 import pytest
 
 from cuda.core import jit as cuda
-from cuda.core.jit._compiler import source
+from cuda.core.jit._compiler.frontend import source
 from support import run_python
 from support.language import generated
 

@@ -7,9 +7,11 @@ from types import SimpleNamespace
 import pytest
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler import ir, opcode_types, pipeline, verifier
-from cuda.core.jit._compiler import opcodes as oc
-from cuda.core.jit._compiler.frontend.builder import COMPLEX, REAL
+from cuda.core.jit._compiler import ir, pipeline
+from cuda.core.jit._compiler.ir import opcode_types
+from cuda.core.jit._compiler.ir import verifier
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._compiler.lowering.builder import COMPLEX, REAL
 from cuda.core.jit._compiler.interface import Options, RaiseSite, RunTimeValue
 from cuda.core.jit._compiler.rules.builtins import RINT
 from cuda.core.jit.types import boolean, complex64, float16, float32, float64, int32, int64, uint64

@@ -25,7 +25,7 @@ from cuda.core.jit._allocation import (
     is_cuda_array,
     to_device,
 )
-from cuda.core.jit._compiler.source import from_source
+from cuda.core.jit._compiler.frontend.source import from_source
 from cuda.core.jit._decorator import declare_device, jit
 from cuda.core.jit._devices import (
     close,
@@ -60,7 +60,7 @@ from cuda.core.jit._host_arrays import (
     pinned_array,
     pinned_array_like,
 )
-from cuda.core.jit._intrinsic import intrinsic
+from cuda.core.jit._language.intrinsics import intrinsic
 from cuda.core.jit._language import NAMES as _KERNEL_NAMES
 from cuda.core.jit._language import (
     activemask,
@@ -139,7 +139,7 @@ from cuda.core.jit._streams import (
     per_thread_default_stream,
     stream,
 )
-from cuda.core.jit._typeof import typeof
+from cuda.core.jit._typing.typeof import typeof
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import (
     b1,

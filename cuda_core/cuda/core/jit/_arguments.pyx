@@ -44,7 +44,7 @@ import numpy as np
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import SMALL
-from cuda.core.jit._typeof import MAX_TUPLE_DEPTH, tuple_class, typeof
+from cuda.core.jit._typing.typeof import MAX_TUPLE_DEPTH, tuple_class, typeof
 
 
 cdef extern from "Python.h":

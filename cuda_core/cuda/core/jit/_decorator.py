@@ -6,12 +6,12 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from cuda.core.jit import _numba
+from cuda.core.jit._typing import numba_objects as _numba
 from cuda.core.jit._compiler import ExternalFunction
 from cuda.core.jit._dispatcher import Dispatcher, kernel_signature
 from cuda.core.jit._linking import checked_links
 from cuda.core.jit._options import checked_options
-from cuda.core.jit._typeof import as_signature
+from cuda.core.jit._typing.typeof import as_signature
 
 
 def python_function(given: Any) -> Callable[..., Any] | None:

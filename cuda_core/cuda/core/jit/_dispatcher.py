@@ -10,16 +10,18 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any
 
 from cuda.core import Device, Kernel
-from cuda.core.jit import _matching, _nrt, _staging, config, types
+from cuda.core.jit import _nrt, _staging, config, types
+from cuda.core.jit._typing import ranking as _matching
 from cuda.core.jit._arguments import FIXED_WORDS, Place, argument_types
-from cuda.core.jit._compiler import Definition, Parameter, source
+from cuda.core.jit._compiler import Definition, Parameter
+from cuda.core.jit._compiler.frontend import source
 from cuda.core.jit._launcher import Launch, Launcher, Plan
 from cuda.core.jit._options import JitOptions
 from cuda.core.jit._ordering import SetUp, device_in_use
 from cuda.core.jit._report import Reports
 from cuda.core.jit._specialization import Specialization
 from cuda.core.jit._storage import CPU_TARGET
-from cuda.core.jit._typeof import as_number, as_signature
+from cuda.core.jit._typing.typeof import as_number, as_signature
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Signature, Type
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import cloudpickle
 
-from cuda.core.jit._compiler import source
+from cuda.core.jit._compiler.frontend import source
 from cuda.core.jit._dispatcher import Dispatcher
 from cuda.core.jit._options import JitOptions
 from cuda.core.jit.errors import TypingError

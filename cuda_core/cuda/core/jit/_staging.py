@@ -14,7 +14,7 @@ from cuda.core.jit._arrays import DeviceNDArray, DeviceRecord, as_array
 from cuda.core.jit._launcher import Launch
 from cuda.core.jit._ordering import SetUp, is_captured
 from cuda.core.jit._transfer import finish
-from cuda.core.jit._typeof import is_array, require_plain_array, tuple_class, typeof
+from cuda.core.jit._typing.typeof import is_array, require_plain_array, tuple_class, typeof
 
 #: The position of an argument, and then of an item in each tuple.
 Path = tuple[int, ...]

@@ -10,7 +10,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 
-from cuda.core.jit._intrinsic import Intrinsic, intrinsic
+from cuda.core.jit._language.intrinsics import Intrinsic, intrinsic
 
 _C_TYPES = {"f4": "float", "f8": "double", "i2": "short", "i4": "int", "i8": "long long"}
 _PI = "3.14159265358979323846"

@@ -49,7 +49,7 @@ class Type:
         return self.name
 
     def __call__(self, *args: Any) -> Any:
-        from cuda.core.jit._typeof import as_type
+        from cuda.core.jit._typing.typeof import as_type
 
         return Signature(self, tuple(as_type(arg) for arg in args))
 

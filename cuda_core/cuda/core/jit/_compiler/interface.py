@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from cuda.core.jit._typeof import as_signature
+from cuda.core.jit._typing.typeof import as_signature
 from cuda.core.jit.types import Signature, Type
 
 #: In a small launch, no integer argument, extent, or distance in bytes between two elements of an

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-from cuda.core.jit._typeof import MAX_TUPLE_DEPTH
+from cuda.core.jit._typing.typeof import MAX_TUPLE_DEPTH
 from cuda.core.jit.errors import TypingError
 
 SOURCE_CHARACTERS = 4 * 2**20  # of one function

@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler import abi, ir, limits
-from cuda.core.jit._compiler import opcodes as oc
-from cuda.core.jit._compiler.emitter import FunctionEmitter, Module
-from cuda.core.jit._compiler.frontend import promotion
+from cuda.core.jit._compiler import ir, limits
+from cuda.core.jit._compiler.cpp import abi
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._compiler.cpp.emitter import FunctionEmitter, Module
+from cuda.core.jit._typing import promotion
 from cuda.core.jit._compiler.frontend.unit import Unit
-from cuda.core.jit._compiler.frontend.values import layout
+from cuda.core.jit._compiler.lowering.values import layout
 from cuda.core.jit._compiler.interface import Compiled, Definition, Parameter, Widening
 from cuda.core.jit._compiler.passes import (
     aliases,
@@ -23,10 +24,10 @@ from cuda.core.jit._compiler.passes import (
     references,
     returned_locals,
 )
-from cuda.core.jit._compiler.prelude import prelude_for
-from cuda.core.jit._compiler.printer import print_functions
-from cuda.core.jit._compiler.rules import registry
-from cuda.core.jit._compiler.spelling import CPP_KEYWORDS, identifier, string_literal
+from cuda.core.jit._compiler.cpp.prelude import prelude_for
+from cuda.core.jit._compiler.ir.printer import print_functions
+from cuda.core.jit._compiler.lowering import registry
+from cuda.core.jit._compiler.cpp.literals import CPP_KEYWORDS, identifier, string_literal
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Signature, Type
 

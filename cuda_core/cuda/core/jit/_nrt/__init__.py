@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cuda.core import ObjectCode, Program, ProgramOptions
-from cuda.core.jit._compiler.prelude import prelude_for
+from cuda.core.jit._compiler.cpp.prelude import prelude_for
 from cuda.core.jit._nrt.heap import heap_handle, rtsys
 
 __all__ = ["INCLUDE_DIR", "heap_handle", "rtsys", "runtime", "runtime_source"]

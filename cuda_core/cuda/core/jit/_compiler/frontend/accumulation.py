@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler import opcodes as oc
+from cuda.core.jit._compiler.ir import opcodes as oc
 
 _ROUNDING = {oc.ADD.name, oc.SUB.name, oc.MUL.name, oc.DIV.name, "fma"}
 

@@ -9,18 +9,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from cuda.core.jit import _numba, types
+from cuda.core.jit import types
+from cuda.core.jit._typing import numba_objects as _numba
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler.frontend.builder import Builder, PathEnds
-from cuda.core.jit._compiler.frontend.constants import checked, constant, defining_module
+from cuda.core.jit._compiler.lowering.builder import Builder, PathEnds
+from cuda.core.jit._compiler.lowering.constants import checked, constant, defining_module
 from cuda.core.jit._compiler.frontend.flow import Flow
 from cuda.core.jit._compiler.frontend.hidden_names import HideComprehensionNames
 from cuda.core.jit._compiler.frontend.patterns import MatchToIf
-from cuda.core.jit._compiler.frontend.values import Bundle, NotConstant, Value, make_tuple
+from cuda.core.jit._compiler.lowering.values import Bundle, NotConstant, Value, make_tuple
 from cuda.core.jit._compiler.interface import Definition
-from cuda.core.jit._compiler.rules import registry
-from cuda.core.jit._compiler.source import FunctionSource, function_source
-from cuda.core.jit._typeof import as_signature, as_type
+from cuda.core.jit._compiler.lowering import registry
+from cuda.core.jit._compiler.frontend.source import FunctionSource, function_source
+from cuda.core.jit._typing.typeof import as_signature, as_type
 from cuda.core.jit.errors import TypingError
 
 

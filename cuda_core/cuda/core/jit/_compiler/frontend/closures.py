@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler.frontend.calls import Callee
 from cuda.core.jit._compiler.frontend.flow import Flow
-from cuda.core.jit._compiler.frontend.values import Value, bundle, map_bundles, static
+from cuda.core.jit._compiler.lowering.values import Value, bundle, map_bundles, static
 from cuda.core.jit._compiler.frontend.variables import Variables
 from cuda.core.jit._compiler.interface import Definition, Options
 from cuda.core.jit._compiler.rules.sequences import Generator, shared

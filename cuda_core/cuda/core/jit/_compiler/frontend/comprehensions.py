@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from cuda.core.jit._compiler import ir, limits
 from cuda.core.jit._compiler.frontend.flow import Flow
-from cuda.core.jit._compiler.frontend.values import Value, boolean, bundle, index
+from cuda.core.jit._compiler.lowering.values import Value, boolean, bundle, index
 from cuda.core.jit._compiler.rules import sequences
 from cuda.core.jit.errors import TypingError
 

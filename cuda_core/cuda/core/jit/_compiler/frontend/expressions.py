@@ -13,8 +13,8 @@ from cuda.core.jit._compiler.frontend import calls
 from cuda.core.jit._compiler.frontend.calls import Callee
 from cuda.core.jit._compiler.frontend.closures import Closures
 from cuda.core.jit._compiler.frontend.comprehensions import Comprehension
-from cuda.core.jit._compiler.frontend.constants import constant
-from cuda.core.jit._compiler.frontend.values import (
+from cuda.core.jit._compiler.lowering.constants import constant
+from cuda.core.jit._compiler.lowering.values import (
     LIST,
     NONE,
     Conflict,

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Sequence
 
 from cuda.core.jit._compiler import limits
-from cuda.core.jit._compiler.source import FunctionNode
+from cuda.core.jit._compiler.frontend.source import FunctionNode
 
 _SCOPES = (ast.FunctionDef, ast.Lambda)
 

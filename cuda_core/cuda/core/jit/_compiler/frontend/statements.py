@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler import opcodes as oc
-from cuda.core.jit._compiler.frontend import accumulation, promotion
-from cuda.core.jit._compiler.frontend.builder import PathEnds
-from cuda.core.jit._compiler.frontend.constants import constant
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._compiler.frontend import accumulation
+from cuda.core.jit._typing import promotion
+from cuda.core.jit._compiler.lowering.builder import PathEnds
+from cuda.core.jit._compiler.lowering.constants import constant
 from cuda.core.jit._compiler.frontend.expressions import SIGNS, Expressions, unsupported
-from cuda.core.jit._compiler.frontend.values import NONE, Conflict, Value, index, layout
+from cuda.core.jit._compiler.lowering.values import NONE, Conflict, Value, index, layout
 from cuda.core.jit._compiler.frontend.variables import Edge
 from cuda.core.jit._compiler.limits import LimitError
 from cuda.core.jit._compiler.rules import attributes, indexing, operators, sequences, text

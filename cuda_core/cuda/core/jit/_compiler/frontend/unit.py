@@ -14,7 +14,7 @@ from cuda.core.jit._compiler import ir, limits
 from cuda.core.jit._compiler.frontend.calls import Callee
 from cuda.core.jit._compiler.frontend.closures import captured_values
 from cuda.core.jit._compiler.frontend.statements import Lowering
-from cuda.core.jit._compiler.frontend.values import Value, as_parameter, fingerprint, layout
+from cuda.core.jit._compiler.lowering.values import Value, as_parameter, fingerprint, layout
 from cuda.core.jit._compiler.frontend.variables import Fatal
 from cuda.core.jit._compiler.interface import Definition, Options
 from cuda.core.jit.errors import TypingError

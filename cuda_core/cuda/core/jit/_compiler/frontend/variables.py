@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NoReturn
 
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler import opcodes as oc
-from cuda.core.jit._compiler.frontend import promotion
-from cuda.core.jit._compiler.frontend.builder import Builder, PathEnds
-from cuda.core.jit._compiler.frontend.values import Conflict, Value, layout
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._typing import promotion
+from cuda.core.jit._compiler.lowering.builder import Builder, PathEnds
+from cuda.core.jit._compiler.lowering.values import Conflict, Value, layout
 from cuda.core.jit._compiler.limits import LimitError
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Type, int64, uint64

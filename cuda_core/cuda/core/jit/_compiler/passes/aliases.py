@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler import opcodes as oc
+from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.passes.pointers import pointers_among
 from cuda.core.jit.types import boolean
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler import opcodes as oc
+from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.ir import Opcode
 
 Interval = tuple[int, int]

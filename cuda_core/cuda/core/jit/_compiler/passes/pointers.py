@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler import opcodes as oc
+from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.rules.memory import WRITES_FIRST
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import CPointer, boolean, voidptr

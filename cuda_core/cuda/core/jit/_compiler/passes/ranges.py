@@ -12,7 +12,7 @@ from typing import Any
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler import opcodes as oc
+from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.interface import SMALL
 from cuda.core.jit._compiler.passes import intervals
 from cuda.core.jit._compiler.passes.intervals import FULL, Interval, hull, meet, within

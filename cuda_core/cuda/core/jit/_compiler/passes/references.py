@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler import opcodes as oc
+from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.ir import NULL, OWNER
 
 #: The largest array that is placed among a thread's locals, and how much of them a function gets.

@@ -6,7 +6,7 @@ import dataclasses
 from collections import defaultdict
 
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler import opcodes as oc
+from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.passes.pointers import (
     Summary,
     pointers_among,

@@ -6,11 +6,11 @@ from functools import partial
 
 from cuda.core.jit import _language, types
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler import opcodes as oc
-from cuda.core.jit._compiler.frontend.builder import COMPLEX, Builder
-from cuda.core.jit._compiler.frontend.values import Value, View, index, make_tuple, scalar
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._compiler.lowering.builder import COMPLEX, Builder
+from cuda.core.jit._compiler.lowering.values import Value, View, index, make_tuple, scalar
 from cuda.core.jit._compiler.rules import indexing, memory
-from cuda.core.jit._compiler.rules.registry import function
+from cuda.core.jit._compiler.lowering.registry import function
 from cuda.core.jit.errors import TypingError
 
 _INTEGERS = "i4 i8 u4 u8"

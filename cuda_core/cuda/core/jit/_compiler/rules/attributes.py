@@ -5,9 +5,9 @@ from __future__ import annotations
 import contextlib
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler.frontend.builder import Builder
-from cuda.core.jit._compiler.frontend.constants import constant
-from cuda.core.jit._compiler.frontend.values import (
+from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.constants import constant
+from cuda.core.jit._compiler.lowering.values import (
     Bundle,
     NotConstant,
     Value,
@@ -15,7 +15,8 @@ from cuda.core.jit._compiler.frontend.values import (
     python_object,
     static,
 )
-from cuda.core.jit._compiler.rules import enums, indexing, registry
+from cuda.core.jit._compiler.rules import enums, indexing
+from cuda.core.jit._compiler.lowering import registry
 from cuda.core.jit.errors import TypingError
 
 _MISSING = object()

@@ -10,11 +10,11 @@ import numpy as np
 
 from cuda.core.jit import _language, types
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler import opcodes as oc
-from cuda.core.jit._compiler.frontend import promotion
-from cuda.core.jit._compiler.frontend.builder import COMPLEX, Builder
-from cuda.core.jit._compiler.frontend.constants import checked, constant
-from cuda.core.jit._compiler.frontend.values import (
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._typing import promotion
+from cuda.core.jit._compiler.lowering.builder import COMPLEX, Builder
+from cuda.core.jit._compiler.lowering.constants import checked, constant
+from cuda.core.jit._compiler.lowering.values import (
     LIST,
     NONE,
     Value,
@@ -35,7 +35,7 @@ from cuda.core.jit._compiler.rules import (
     sequences,
 )
 from cuda.core.jit._compiler.rules.questions import on_host
-from cuda.core.jit._compiler.rules.registry import (
+from cuda.core.jit._compiler.lowering.registry import (
     FAMILIES,
     Rule,
     attribute,
@@ -43,7 +43,7 @@ from cuda.core.jit._compiler.rules.registry import (
     method,
     takes_optionals,
 )
-from cuda.core.jit._typeof import tuple_class
+from cuda.core.jit._typing.typeof import tuple_class
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Scalar, float64, int64, uint64
 

@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler import opcodes as oc
-from cuda.core.jit._compiler.frontend import promotion
-from cuda.core.jit._compiler.frontend.builder import Builder
-from cuda.core.jit._compiler.frontend.values import (
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._typing import promotion
+from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.values import (
     NONE,
     Value,
     View,
@@ -27,7 +27,7 @@ from cuda.core.jit._compiler.ir import Atom, Const, Storage
 from cuda.core.jit._compiler.rules import indexing, memory, operators, views
 from cuda.core.jit._compiler.rules.builtins import number
 from cuda.core.jit._compiler.rules.mathematics import real_function
-from cuda.core.jit._compiler.rules.registry import function, method
+from cuda.core.jit._compiler.lowering.registry import function, method
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Array, Record, Scalar, float64, int64
 

@@ -13,10 +13,10 @@ from functools import partial
 from cuda.core.jit import _language as cuda
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir, limits
-from cuda.core.jit._compiler import opcodes as oc
-from cuda.core.jit._compiler.frontend import promotion
-from cuda.core.jit._compiler.frontend.builder import COMPLEX, Builder
-from cuda.core.jit._compiler.frontend.values import (
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._typing import promotion
+from cuda.core.jit._compiler.lowering.builder import COMPLEX, Builder
+from cuda.core.jit._compiler.lowering.values import (
     NONE,
     Value,
     View,
@@ -31,7 +31,7 @@ from cuda.core.jit._compiler.interface import SMALL_GRID
 from cuda.core.jit._compiler.ir import Atom, Const, Effect, Opcode
 from cuda.core.jit._compiler.rules import indexing, memory
 from cuda.core.jit._compiler.rules.builtins import absolute, number
-from cuda.core.jit._compiler.rules.registry import PROPERTIES, function, method
+from cuda.core.jit._compiler.lowering.registry import PROPERTIES, function, method
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import CPointer, boolean, int32, int64, uint32, uint64
 

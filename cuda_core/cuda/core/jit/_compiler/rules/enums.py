@@ -5,10 +5,10 @@ from __future__ import annotations
 import enum
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler import opcodes as oc
-from cuda.core.jit._compiler.frontend.builder import Builder
-from cuda.core.jit._compiler.frontend.constants import constant
-from cuda.core.jit._compiler.frontend.values import Value, boolean, python_object, scalar
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.constants import constant
+from cuda.core.jit._compiler.lowering.values import Value, boolean, python_object, scalar
 from cuda.core.jit._compiler.ir import Atom, Const
 from cuda.core.jit.errors import TypingError
 

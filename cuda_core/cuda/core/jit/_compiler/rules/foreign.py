@@ -7,14 +7,15 @@ from functools import partial
 from typing import Any
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler import abi, ir
-from cuda.core.jit._compiler import opcodes as oc
-from cuda.core.jit._compiler.frontend.builder import Builder
-from cuda.core.jit._compiler.frontend.values import Value, layout
+from cuda.core.jit._compiler import ir
+from cuda.core.jit._compiler.cpp import abi
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.values import Value, layout
 from cuda.core.jit._compiler.interface import ExternalFunction
 from cuda.core.jit._compiler.rules.placeholders import Template, escaped
-from cuda.core.jit._compiler.rules.registry import FAMILIES, Rule, best_signature
-from cuda.core.jit._intrinsic import Intrinsic
+from cuda.core.jit._compiler.lowering.registry import FAMILIES, Rule, best_signature
+from cuda.core.jit._language.intrinsics import Intrinsic
 from cuda.core.jit.errors import TypingError
 
 

@@ -11,11 +11,11 @@ import numpy as np
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler import opcodes as oc
-from cuda.core.jit._compiler.frontend import promotion
-from cuda.core.jit._compiler.frontend.builder import Builder
-from cuda.core.jit._compiler.frontend.constants import constant, constant_array, evaluate
-from cuda.core.jit._compiler.frontend.values import (
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._typing import promotion
+from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.constants import constant, constant_array, evaluate
+from cuda.core.jit._compiler.lowering.values import (
     LIST,
     Conflict,
     NotConstant,

@@ -9,9 +9,9 @@ import numpy as np
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler.frontend import calls
-from cuda.core.jit._compiler.frontend.builder import Builder
-from cuda.core.jit._compiler.frontend.values import Value, static
-from cuda.core.jit._compiler.rules.registry import function, method
+from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.values import Value, static
+from cuda.core.jit._compiler.lowering.registry import function, method
 
 
 def _compiled_as(register: Callable) -> Callable:

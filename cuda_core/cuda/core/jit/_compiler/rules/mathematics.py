@@ -13,13 +13,13 @@ import numpy as np
 
 from cuda.core.jit import _language, types
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler import opcodes as oc
-from cuda.core.jit._compiler.frontend import promotion
-from cuda.core.jit._compiler.frontend.builder import Builder, rounded
-from cuda.core.jit._compiler.frontend.values import Value, boolean, index, make_tuple, scalar
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._typing import promotion
+from cuda.core.jit._compiler.lowering.builder import Builder, rounded
+from cuda.core.jit._compiler.lowering.values import Value, boolean, index, make_tuple, scalar
 from cuda.core.jit._compiler.rules import builtins, operators
 from cuda.core.jit._compiler.rules.builtins import number
-from cuda.core.jit._compiler.rules.registry import Rule, function, rule_of
+from cuda.core.jit._compiler.lowering.registry import Rule, function, rule_of
 from cuda.core.jit.types import Scalar, float16, float32, int32
 
 #: The C library's functions of one argument and of two, and their names in math and in NumPy.

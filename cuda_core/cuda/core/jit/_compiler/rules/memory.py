@@ -9,9 +9,9 @@ from typing import Any
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler import opcodes as oc
-from cuda.core.jit._compiler.frontend.builder import Builder
-from cuda.core.jit._compiler.frontend.values import Value, View, index, scalar
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.values import Value, View, index, scalar
 from cuda.core.jit._compiler.ir import Atom, Const
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import CPointer, Record, Scalar, int64

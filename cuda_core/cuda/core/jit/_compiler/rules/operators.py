@@ -9,11 +9,11 @@ from typing import Any
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir, limits
-from cuda.core.jit._compiler import opcodes as oc
-from cuda.core.jit._compiler.frontend import promotion
-from cuda.core.jit._compiler.frontend.builder import Builder
-from cuda.core.jit._compiler.frontend.constants import constant, evaluate
-from cuda.core.jit._compiler.frontend.values import (
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._typing import promotion
+from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.constants import constant, evaluate
+from cuda.core.jit._compiler.lowering.values import (
     LIST,
     Value,
     boolean,
@@ -24,8 +24,9 @@ from cuda.core.jit._compiler.frontend.values import (
     scalar,
     static,
 )
-from cuda.core.jit._compiler.rules import elementwise, enums, indexing, registry, sequences, text
-from cuda.core.jit._subclasses import overridden
+from cuda.core.jit._compiler.rules import elementwise, enums, indexing, sequences, text
+from cuda.core.jit._compiler.lowering import registry
+from cuda.core.jit._typing.subclasses import overridden
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Scalar, float16, float32, float64, int64, uint64
 

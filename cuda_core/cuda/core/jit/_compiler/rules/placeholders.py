@@ -8,9 +8,10 @@ import string
 from collections.abc import Iterator, Sequence
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler import abi, ir
-from cuda.core.jit._compiler.frontend.builder import Builder
-from cuda.core.jit._compiler.frontend.values import Value, View, index, make_tuple, scalar
+from cuda.core.jit._compiler import ir
+from cuda.core.jit._compiler.cpp import abi
+from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.values import Value, View, index, make_tuple, scalar
 from cuda.core.jit.errors import TypingError
 
 _ARGUMENT = re.compile(r"arg(\d+)((?:\.\w+|\[-?\d+\])*)", re.ASCII)

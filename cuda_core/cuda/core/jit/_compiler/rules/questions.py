@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler.frontend.builder import Builder
-from cuda.core.jit._compiler.frontend.constants import constant, evaluate
-from cuda.core.jit._compiler.frontend.values import (
+from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.constants import constant, evaluate
+from cuda.core.jit._compiler.lowering.values import (
     LIST,
     NONE,
     Bundle,
@@ -23,7 +23,7 @@ from cuda.core.jit._compiler.frontend.values import (
     static,
 )
 from cuda.core.jit._compiler.rules import attributes
-from cuda.core.jit._compiler.rules.registry import function, takes_optionals
+from cuda.core.jit._compiler.lowering.registry import function, takes_optionals
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Scalar
 

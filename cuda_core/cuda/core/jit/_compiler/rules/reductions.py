@@ -10,10 +10,10 @@ from functools import partial
 import numpy as np
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler import opcodes as oc
-from cuda.core.jit._compiler.frontend import promotion
-from cuda.core.jit._compiler.frontend.builder import Builder
-from cuda.core.jit._compiler.frontend.values import (
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._typing import promotion
+from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.values import (
     NONE,
     Value,
     View,
@@ -32,7 +32,7 @@ from cuda.core.jit._compiler.rules import (
     sequences,
     ufuncs,
 )
-from cuda.core.jit._compiler.rules.registry import function, method
+from cuda.core.jit._compiler.lowering.registry import function, method
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Array, Scalar
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from cuda.core.jit import _language, types
 from cuda.core.jit._compiler import ir, limits
-from cuda.core.jit._compiler import opcodes as oc
+from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.frontend import calls
-from cuda.core.jit._compiler.frontend.builder import Builder, PathEnds
-from cuda.core.jit._compiler.frontend.values import (
+from cuda.core.jit._compiler.lowering.builder import Builder, PathEnds
+from cuda.core.jit._compiler.lowering.values import (
     NotConstant,
     Value,
     View,

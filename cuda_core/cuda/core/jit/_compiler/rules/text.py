@@ -7,8 +7,8 @@ from typing import Any
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir, limits
-from cuda.core.jit._compiler.frontend.builder import Builder
-from cuda.core.jit._compiler.frontend.values import (
+from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.values import (
     NONE,
     Value,
     bundle,
@@ -17,8 +17,8 @@ from cuda.core.jit._compiler.frontend.values import (
     scalar,
     static,
 )
-from cuda.core.jit._compiler.rules import registry
-from cuda.core.jit._compiler.spelling import string_literal
+from cuda.core.jit._compiler.lowering import registry
+from cuda.core.jit._compiler.cpp.literals import string_literal
 from cuda.core.jit.errors import TypingError
 
 # A text is a bundle of strings and of fields; a field is a bundle of a value and its format.

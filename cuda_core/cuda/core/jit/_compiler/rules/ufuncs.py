@@ -10,10 +10,10 @@ import numpy as np
 
 from cuda.core.jit import _language, types
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler import opcodes as oc
-from cuda.core.jit._compiler.frontend import promotion
-from cuda.core.jit._compiler.frontend.builder import Builder
-from cuda.core.jit._compiler.frontend.values import Value, scalar
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._typing import promotion
+from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.values import Value, scalar
 from cuda.core.jit._compiler.rules import builtins, elementwise, operators
 from cuda.core.jit._compiler.rules.builtins import number
 from cuda.core.jit._compiler.rules.mathematics import (
@@ -33,7 +33,7 @@ from cuda.core.jit._compiler.rules.mathematics import (
     scale,
     to_float,
 )
-from cuda.core.jit._compiler.rules.registry import Rule, function, method, rule_of
+from cuda.core.jit._compiler.lowering.registry import Rule, function, method, rule_of
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import float16, float32, float64
 

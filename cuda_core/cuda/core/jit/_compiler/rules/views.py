@@ -9,9 +9,9 @@ from functools import partial
 import numpy as np
 
 from cuda.core.jit import _language, types
-from cuda.core.jit._compiler import opcodes as oc
-from cuda.core.jit._compiler.frontend.builder import Builder
-from cuda.core.jit._compiler.frontend.values import (
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.values import (
     NONE,
     Value,
     View,
@@ -25,7 +25,7 @@ from cuda.core.jit._compiler.frontend.values import (
 )
 from cuda.core.jit._compiler.ir import Atom, Const
 from cuda.core.jit._compiler.rules import elementwise, indexing, memory
-from cuda.core.jit._compiler.rules.registry import attribute, function, method
+from cuda.core.jit._compiler.lowering.registry import attribute, function, method
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Array, CPointer, int64
 

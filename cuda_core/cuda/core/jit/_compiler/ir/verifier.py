@@ -16,8 +16,9 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler import ir, opcode_types
-from cuda.core.jit._compiler import opcodes as oc
+from cuda.core.jit._compiler import ir
+from cuda.core.jit._compiler.ir import opcode_types
+from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.interface import RunTimeValue
 
 _WIDE = {types.int64, types.uint64}

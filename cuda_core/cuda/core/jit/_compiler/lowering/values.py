@@ -10,7 +10,7 @@ from typing import Any, Self
 from cuda.core.jit import types
 from cuda.core.jit._compiler import limits
 from cuda.core.jit._compiler.ir import NULL, OWNER, Atom, Const, Slot
-from cuda.core.jit._typeof import as_dtype, as_number
+from cuda.core.jit._typing.typeof import as_dtype, as_number
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Type, int64
 

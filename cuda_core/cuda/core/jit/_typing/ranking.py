@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cuda.core.jit import types
-from cuda.core.jit._typeof import as_number
+from cuda.core.jit._typing.typeof import as_number
 from cuda.core.jit.types import Signature, Type
 
 #: Any number of conversions of one class is milder than one of the next.

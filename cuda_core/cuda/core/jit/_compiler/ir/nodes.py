@@ -19,7 +19,7 @@ from cuda.core.jit.types import Record, Scalar, Type
 
 if TYPE_CHECKING:
     from cuda.core.jit._compiler.interface import Options, RaiseSite
-    from cuda.core.jit._compiler.source import FunctionSource
+    from cuda.core.jit._compiler.frontend.source import FunctionSource
 
 
 class _Owner(Type):

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler import opcodes
+from cuda.core.jit._compiler.ir import opcodes
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Type
 

@@ -8,7 +8,7 @@ import re
 import struct
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler.opcodes import c_type
+from cuda.core.jit._compiler.ir.opcodes import c_type
 
 CPP_KEYWORDS = frozenset(
     """alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t

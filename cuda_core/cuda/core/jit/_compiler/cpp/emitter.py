@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir, limits
-from cuda.core.jit._compiler import opcodes as oc
+from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.interface import RaiseSite
-from cuda.core.jit._compiler.opcodes import c_type
-from cuda.core.jit._compiler.spelling import identifier, number_literal, string_literal
+from cuda.core.jit._compiler.ir.opcodes import c_type
+from cuda.core.jit._compiler.cpp.literals import identifier, number_literal, string_literal
 
 #: A temporary that is used once is written where it is used, up to this many characters.
 _LONGEST_EXPRESSION = 120

@@ -10,8 +10,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from cuda.core.jit import _matching
-from cuda.core.jit._compiler.frontend.values import Value
+from cuda.core.jit._typing import ranking as _matching
+from cuda.core.jit._compiler.lowering.values import Value
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Signature
 

@@ -21,7 +21,8 @@ from types import CodeType, SimpleNamespace
 from typing import Any
 
 from cuda.core.jit import _parsing
-from cuda.core.jit._compiler import bytecode, limits
+from cuda.core.jit._compiler import limits
+from cuda.core.jit._compiler.frontend import bytecode
 from cuda.core.jit.errors import TypingError
 
 FunctionNode = ast.FunctionDef | ast.Lambda

@@ -13,8 +13,8 @@ import numpy as np
 
 from cuda.core.jit import _language, types
 from cuda.core.jit._compiler import ir, limits
-from cuda.core.jit._compiler.frontend.builder import Builder
-from cuda.core.jit._compiler.frontend.values import (
+from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.values import (
     LIST,
     NONE,
     Value,
@@ -26,10 +26,10 @@ from cuda.core.jit._compiler.frontend.values import (
     python_object,
     static,
 )
-from cuda.core.jit._compiler.rules.registry import PROPERTIES, rule_of
-from cuda.core.jit._numba import is_numba_object
-from cuda.core.jit._subclasses import require_plain
-from cuda.core.jit._typeof import as_type, require_plain_array, tuple_class, typeof
+from cuda.core.jit._compiler.lowering.registry import PROPERTIES, rule_of
+from cuda.core.jit._typing.numba_objects import is_numba_object
+from cuda.core.jit._typing.subclasses import require_plain
+from cuda.core.jit._typing.typeof import as_type, require_plain_array, tuple_class, typeof
 from cuda.core.jit.errors import TypingError
 
 

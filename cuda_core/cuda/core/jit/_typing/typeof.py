@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from cuda.core.jit import _parsing, types
-from cuda.core.jit._numba import is_numba_object
-from cuda.core.jit._subclasses import overridden, require_plain
+from cuda.core.jit._typing.numba_objects import is_numba_object
+from cuda.core.jit._typing.subclasses import overridden, require_plain
 from cuda.core.jit.types import Signature, Type
 
 MAX_SIGNATURE_LENGTH = 20_000

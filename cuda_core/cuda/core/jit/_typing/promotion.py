@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler.frontend.values import LIST, Bundle, Conflict, Value
-from cuda.core.jit._typeof import as_number
+from cuda.core.jit._compiler.lowering.values import LIST, Bundle, Conflict, Value
+from cuda.core.jit._typing.typeof import as_number
 from cuda.core.jit.types import Scalar, Type, float32, float64, int64, uint64
 
 _WEAK = {"i": types.weak_int, "f": types.weak_float, "c": types.weak_complex}

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from cuda.core.jit._typeof import as_signature
+from cuda.core.jit._typing.typeof import as_signature
 from cuda.core.jit.types import Signature
 
 
