@@ -9,9 +9,9 @@ from cuda.core import Program
 from cuda.core import jit as cuda
 from cuda.core.jit import types
 from cuda.core.jit._compiler import Definition, Options, compile_kernel, pipeline
+from cuda.core.jit._compiler.frontend.program import Program as Compilation
 from cuda.core.jit._compiler.ir import verifier
-from cuda.core.jit._compiler.frontend.unit import Unit
-from cuda.core.jit._typing.typeof import as_signature
+from cuda.core.jit._typing.signatures import as_signature
 
 
 def cubin(compiled):
@@ -51,7 +51,7 @@ def generated(func, signature="()", small=False, **options):
 
 def result_type(func, *args, **options):
     signature = as_signature(args)
-    return Unit().entry(Definition(func, Options(**options)), signature).result_type
+    return Compilation().entry(Definition(func, Options(**options)), signature).result_type
 
 
 def launch(kernel, grid, block, *args, shared=0):

@@ -16,8 +16,7 @@ import pytest
 
 from cuda.core import jit as cuda
 from cuda.core.jit import _parsing
-from cuda.core.jit._compiler.frontend import bytecode
-from cuda.core.jit._compiler.frontend import source
+from cuda.core.jit._compiler.frontend import bytecode, source
 from support import run_python
 from support.language import on_device
 

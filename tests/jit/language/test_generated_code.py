@@ -15,9 +15,9 @@ from cuda.core import Program
 from cuda.core import jit as cuda
 from cuda.core.jit import types
 from cuda.core.jit._compiler import Definition, compile_device, ir, pipeline
-from cuda.core.jit._compiler.ir import verifier
 from cuda.core.jit._compiler.ir import opcodes as oc
-from cuda.core.jit._typing.typeof import as_signature
+from cuda.core.jit._compiler.ir import verifier
+from cuda.core.jit._typing.signatures import as_signature
 from support.language import NAMESPACE, cubin, generated, launch
 
 GOLDEN = Path(__file__).with_name("golden")

@@ -16,7 +16,7 @@ import pytest
 from cuda.core import jit as cuda
 from cuda.core.jit import _parsing
 from cuda.core.jit._compiler.frontend import source
-from cuda.core.jit._typing.typeof import as_signature
+from cuda.core.jit._typing.signatures import as_signature
 from support import in_child
 
 TEXT = "def f(a):\n" + "    a[0] = (a[1] + 2) * (a[2] - 3)\n" * 30

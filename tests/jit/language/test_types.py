@@ -11,7 +11,8 @@ import pytest
 
 from cuda.core import jit as cuda
 from cuda.core.jit import types as t
-from cuda.core.jit._typing.typeof import as_signature, as_type
+from cuda.core.jit._typing.protocol import as_type
+from cuda.core.jit._typing.signatures import as_signature
 from support import run_python
 
 Pair = collections.namedtuple("Pair", "a b")

@@ -2,24 +2,22 @@
 
 import gc
 import re
-from types import SimpleNamespace
 
 import pytest
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir, pipeline
-from cuda.core.jit._compiler.ir import opcode_types
-from cuda.core.jit._compiler.ir import verifier
-from cuda.core.jit._compiler.ir import opcodes as oc
-from cuda.core.jit._compiler.lowering.builder import COMPLEX, REAL
+from cuda.core.jit._compiler.cpp.spellings import SPELLINGS
 from cuda.core.jit._compiler.interface import Options, RaiseSite, RunTimeValue
-from cuda.core.jit._compiler.rules.builtins import RINT
+from cuda.core.jit._compiler.ir import opcode_types, verifier
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._compiler.ir.opcodes import COMPLEX, REAL
+from cuda.core.jit._typing.compounds import OWNER
 from cuda.core.jit.types import boolean, complex64, float16, float32, float64, int32, int64, uint64
 from support.language import generated
 
-SOURCE = SimpleNamespace(
-    name="f", node=SimpleNamespace(lineno=1), frame=lambda line: ("f.py", line, "f", "")
-)
+SOURCE = ir.SourceText("f", "f.py", [], 0, 1)
+RINT = oc.real_function("rint")
 ONE = ir.Const(int64, 1)
 TO_INT64 = types.CPointer(int64)
 
@@ -29,8 +27,8 @@ class Sketch:
 
     def __init__(self):
         self.test, self.n = ir.Slot(boolean, "test"), ir.Slot(int64, "n")
-        self.borrowed = ir.Slot(ir.OWNER, "borrowed")
-        self.x, self.v, self.owner = ir.Slot(int64), ir.Slot(int64, "v"), ir.Slot(ir.OWNER)
+        self.borrowed = ir.Slot(OWNER, "borrowed")
+        self.x, self.v, self.owner = ir.Slot(int64), ir.Slot(int64, "v"), ir.Slot(OWNER)
 
     def function(self, *body, end=True, **fields):
         params = [self.test, self.n, self.borrowed]
@@ -57,7 +55,7 @@ def op(opcode, dests, *args, **marks):
 
 
 def put(slot):
-    return op(oc.ALLOCATE, [slot], ONE) if slot.type is ir.OWNER else op(oc.COPY, [slot], ONE)
+    return op(oc.ALLOCATE, [slot], ONE) if slot.type is OWNER else op(oc.COPY, [slot], ONE)
 
 
 def use(slot):
@@ -250,12 +248,12 @@ TYPES = [
     (oc.LOAD, ([int64, int64], [int64]), ([TO_INT64, int64], [int64])),
     (oc.STORE, ([TO_INT64, int32, int64], []), ([TO_INT64, int64, int64], [])),
     (oc.OFFSET, ([TO_INT64, int64], [types.voidptr]), ([TO_INT64, int64], [TO_INT64])),
-    (oc.RETAIN, ([TO_INT64], []), ([ir.OWNER], [])),
+    (oc.RETAIN, ([TO_INT64], []), ([OWNER], [])),
     (oc.COPY, ([types.weak_int], [types.weak_int]), ([int64], [int64])),
     (COMPLEX, ([float64, float64], [complex64]), ([float32, float32], [complex64])),
     (REAL, ([float32], [float32]), ([complex64], [float32])),
     (RINT, ([int64], [int64]), ([float64], [float64])),
-    (ir.Opcode("own", "", signature=((int32,), ())), ([int64], []), ([int32], [])),
+    (ir.Opcode("own", ((int32,), ())), ([int64], []), ([int32], [])),
 ]
 
 
@@ -266,7 +264,7 @@ def test_types_of_operations(opcode, wrong, right):
     verify(Sketch().function(typed(opcode, *right)))
 
 
-PAIR = ir.Opcode("pair", "", signature="-> int64 int64")
+PAIR = ir.Opcode("pair", "-> int64 int64")
 STATEMENTS = {
     "declares no signature": lambda s: op(ir.Opcode("bare", ""), []),
     "If in f .* must have 'boolean ->'": lambda s: ir.If(1, [], [s.n], ([], [])),
@@ -280,7 +278,7 @@ STATEMENTS = {
     "constant -1, which is no uint64": lambda s: use(ir.Const(uint64, -1)),
     "constant 1.0, which is no int64": lambda s: use(ir.Const(int64, 1.0)),
     "constant 2, which is no bool": lambda s: use(ir.Const(boolean, 2)),
-    "constant 8, which is no owner": lambda s: use(ir.Const(ir.OWNER, 8)),
+    "constant 8, which is no owner": lambda s: use(ir.Const(OWNER, 8)),
     "constant None": lambda s: use(ir.Const(TO_INT64, None)),
     "copy in f .* a slot of its own": lambda s: op(oc.COPY, [ONE], ONE),
     "pair in f .* a slot of its own": lambda s: op(PAIR, [s.x, s.x]),
@@ -375,7 +373,9 @@ def test_deep_nests_of_loops_take_few_walks(monkeypatch):
 
 def test_the_template_of_each_opcode_names_only_the_operands_of_its_signature():
     opcodes = [found for found in gc.get_objects() if type(found) is ir.Opcode]
-    patterned = [o for o in opcodes if o.template and isinstance(o.signature, str)]
+    ours = [o for o in opcodes if o.family or o in vars(oc).values()]
+    assert [o.name for o in ours if (o.family or o) not in SPELLINGS] == ["may_alias"]
+    patterned = [o for o in ours if isinstance(o.signature, str)]
     assert {oc.ADD, COMPLEX, RINT} < set(patterned)
     for opcode in patterned:
         for pattern in opcode.signature.split("|"):
@@ -383,8 +383,8 @@ def test_the_template_of_each_opcode_names_only_the_operands_of_its_signature():
             for word in (*given, *made):
                 name = word.lstrip("*")
                 assert name.removesuffix("2") in opcode_types._CLASSES or hasattr(types, name)
-            if isinstance(opcode.template, str):
-                used = set(re.findall(r"\{(\d+)\}", opcode.template))
+            if isinstance(template := SPELLINGS.get(opcode), str):
+                used = set(re.findall(r"\{(\d+)\}", template))
                 assert used <= set(map(str, range(len(given)))), opcode.name
 
 

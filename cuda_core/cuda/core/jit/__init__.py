@@ -60,7 +60,6 @@ from cuda.core.jit._host_arrays import (
     pinned_array,
     pinned_array_like,
 )
-from cuda.core.jit._language.intrinsics import intrinsic
 from cuda.core.jit._language import NAMES as _KERNEL_NAMES
 from cuda.core.jit._language import (
     activemask,
@@ -118,6 +117,7 @@ from cuda.core.jit._language import (
     threadIdx,
     warpsize,
 )
+from cuda.core.jit._language.intrinsics import intrinsic
 from cuda.core.jit._linking import (
     LTOIR,
     Archive,

@@ -14,7 +14,7 @@ from cuda.core.jit._devices import get_current_device
 from cuda.core.jit._dispatcher import Dispatcher
 from cuda.core.jit._linking import read_inputs
 from cuda.core.jit._options import checked_options
-from cuda.core.jit._typing.typeof import as_signature
+from cuda.core.jit._typing.signatures import as_signature
 from cuda.core.jit.types import Type
 
 _OUTPUTS = ("ptx", "ltoir", "cubin")

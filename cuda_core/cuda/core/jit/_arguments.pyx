@@ -44,7 +44,8 @@ import numpy as np
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import SMALL
-from cuda.core.jit._typing.typeof import MAX_TUPLE_DEPTH, tuple_class, typeof
+from cuda.core.jit._typing.protocol import Aggregate
+from cuda.core.jit._typing.typeof import ARRAY_READERS, MAX_TUPLE_DEPTH, aggregate_type, typeof
 
 
 cdef extern from "Python.h":
@@ -248,6 +249,8 @@ cdef bint read_rare(Call* call, object value, set constants, int depth) except -
     kind = typeof(value)
     if isinstance(kind, types.Scalar):  # A subclass that changes nothing.
         return read(call, PYTHON_CLASSES[kind.kind](value), constants, depth)
+    if isinstance(kind, Aggregate) and not call.types_only:  # Staging unpacks it, and holds it.
+        return False
     constants.add(kind)
     if isinstance(kind, types.EnumMember):
         read(call, value._value_, constants, depth)
@@ -299,7 +302,7 @@ cdef object describe_next(const Call* call, int* at, tuple path, dict places, bi
     at[0] += 1
     if tag == TUPLE:
         items = [describe_next(call, at, (*path, index), places, weak) for index in range(count)]
-        kind = types.Tuple(items, tuple_class(kind))
+        kind = aggregate_type(kind, items)
     elif tag in (ARRAY, RECORD):
         kind, array = array_type(key), at[2]
         at[1] += 1 + 2 * (count >> 4)
@@ -335,6 +338,9 @@ def argument_types(tuple args not None: tuple[Any, ...], weak: bool) -> tuple[ty
         return describe(call, weak)[0]
     finally:
         free_call(call)
+
+
+ARRAY_READERS.append(argument_types)
 
 
 cdef long double load(const void* word, char kind, int size) except? -1:

@@ -12,7 +12,8 @@ from cuda.core.jit import _copying, _layout, _ordering, _storage, _transfer, con
 from cuda.core.jit._layout import Ints
 from cuda.core.jit._storage import Memory, Strided
 from cuda.core.jit._streams import Address, check_on_cpu
-from cuda.core.jit._typing.typeof import as_type, is_numba_object
+from cuda.core.jit._typing.numba_objects import is_numba_object
+from cuda.core.jit._typing.protocol import as_type
 
 HOST = (1, 0)  # As DLPack names it.
 _DLPACK_HOSTS = (1, 3)  # Pageable and pinned.

@@ -6,23 +6,23 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from cuda.core.jit._typing import numba_objects as _numba
 from cuda.core.jit._compiler import ExternalFunction
 from cuda.core.jit._dispatcher import Dispatcher, kernel_signature
 from cuda.core.jit._linking import checked_links
 from cuda.core.jit._options import checked_options
-from cuda.core.jit._typing.typeof import as_signature
+from cuda.core.jit._typing import numba_objects
+from cuda.core.jit._typing.signatures import as_signature
 
 
 def python_function(given: Any) -> Callable[..., Any] | None:
     """Return the plain function inside a dispatcher or a ``staticmethod``, if there is one."""
     given = given.__func__ if isinstance(given, staticmethod) else given
-    if _numba.declared_locals(given):
+    if numba_objects.declared_locals(given):
         raise TypeError(
             f"{given.__name__} has numba's locals=, which this would drop: call it from a kernel"
         )
     # A wrapper may have copied the py_func of what it wraps, so only a dispatcher's counts.
-    dispatcher = given if isinstance(given, Dispatcher) else _numba.dispatcher_of(given)
+    dispatcher = given if isinstance(given, Dispatcher) else numba_objects.dispatcher_of(given)
     given = given if dispatcher is None else dispatcher.py_func
     return given if inspect.isfunction(given) else None
 
@@ -86,7 +86,7 @@ def jit(
     def decorate(func: Any) -> Any:
         if (py_func := python_function(func)) is None:
             raise TypeError(f"jit compiles a Python function, got {type(func).__name__}")
-        inherited = () if signatures else tuple(map(read, _numba.declared_signatures(func)))
+        inherited = () if signatures else tuple(map(read, numba_objects.declared_signatures(func)))
         dispatcher = Dispatcher(py_func, signatures or inherited, options, specialized)
         if not options.device:
             dispatcher._compile_declared()

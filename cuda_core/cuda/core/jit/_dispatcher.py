@@ -11,7 +11,6 @@ from typing import IO, Any
 
 from cuda.core import Device, Kernel
 from cuda.core.jit import _nrt, _staging, config, types
-from cuda.core.jit._typing import ranking as _matching
 from cuda.core.jit._arguments import FIXED_WORDS, Place, argument_types
 from cuda.core.jit._compiler import Definition, Parameter
 from cuda.core.jit._compiler.frontend import source
@@ -21,7 +20,9 @@ from cuda.core.jit._ordering import SetUp, device_in_use
 from cuda.core.jit._report import Reports
 from cuda.core.jit._specialization import Specialization
 from cuda.core.jit._storage import CPU_TARGET
-from cuda.core.jit._typing.typeof import as_number, as_signature
+from cuda.core.jit._typing import ranking
+from cuda.core.jit._typing.compounds import as_number
+from cuda.core.jit._typing.signatures import as_signature
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Signature, Type
 
@@ -128,7 +129,7 @@ class Dispatcher(Launcher):
 
     def _usual(self, signature: Signature) -> Specialization:
         try:
-            return self._specialization(tuple(map(_matching.contiguous, signature.args)))
+            return self._specialization(tuple(map(ranking.contiguous, signature.args)))
         except TypingError:
             return self._specialization(signature.args)
 
@@ -154,11 +155,11 @@ class Dispatcher(Launcher):
         if not self._declared:
             found = self._overloads[argtypes] = self._specialization(argtypes)
             return found
-        signature = _matching.best_fit(self.__name__, argtypes, self._declared)
+        signature = ranking.best_fit(self.__name__, argtypes, self._declared)
         self._overloads[signature.args] = self._usual(signature)
         usual = self._overloads[signature.args].argument_types
-        chosen = usual if _matching.fits(argtypes, usual) else signature.args
-        return self._specialization(tuple(map(_matching.with_alignment, chosen, argtypes)))
+        chosen = usual if ranking.fits(argtypes, usual) else signature.args
+        return self._specialization(tuple(map(ranking.with_alignment, chosen, argtypes)))
 
     @functools.cached_property
     def _signature(self) -> inspect.Signature:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from cuda.core import ObjectCode
-from cuda.core.jit._typing.typeof import is_numba_object
+from cuda.core.jit._typing.numba_objects import is_numba_object
 
 _KINDS = {
     ".cu": "cu",

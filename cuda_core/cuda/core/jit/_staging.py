@@ -14,7 +14,13 @@ from cuda.core.jit._arrays import DeviceNDArray, DeviceRecord, as_array
 from cuda.core.jit._launcher import Launch
 from cuda.core.jit._ordering import SetUp, is_captured
 from cuda.core.jit._transfer import finish
-from cuda.core.jit._typing.typeof import is_array, require_plain_array, tuple_class, typeof
+from cuda.core.jit._typing.typeof import (
+    is_array,
+    require_plain_array,
+    tuple_class,
+    typeof,
+    unpacked,
+)
 
 #: The position of an argument, and then of an item in each tuple.
 Path = tuple[int, ...]
@@ -119,7 +125,7 @@ class _Stage:
         """Return the argument with a _Copy in place of each host array."""
         if isinstance(value, InOut):
             return self.prepare(value.value, path, *value._copies)
-        if isinstance(value, tuple):
+        if isinstance(value := unpacked(value), tuple):
             items = enumerate(value)
             return _like(value, (self.prepare(x, (*path, i), inward, outward) for i, x in items))
         if isinstance(value, list):

@@ -8,12 +8,12 @@ from cuda.core.jit._compiler.interface import (
     SMALL_GRID,
     Compiled,
     Definition,
-    ExternalFunction,
     Options,
     Parameter,
     RaiseSite,
     Widening,
 )
+from cuda.core.jit._language.declared import ExternalFunction
 from cuda.core.jit.types import Signature
 
 __all__ = [

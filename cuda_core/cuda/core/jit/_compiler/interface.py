@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from cuda.core.jit._typing.typeof import as_signature
+from cuda.core.jit._language.declared import ExternalFunction
 from cuda.core.jit.types import Signature, Type
 
 #: In a small launch, no integer argument, extent, or distance in bytes between two elements of an
@@ -46,34 +46,6 @@ class Definition:
     signatures: tuple[Signature, ...] = ()
     link: tuple[Any, ...] = ()  # passed on to Compiled.link, and not looked at
     variables: tuple[tuple[str, Type], ...] = ()  # what is assigned to these is converted
-
-
-class ExternalFunction:
-    """A device function that is defined in linked code. ``declare_device`` makes these."""
-
-    def __init__(
-        self,
-        name: str,
-        sig: Any,
-        link: tuple = (),
-        use_cooperative: bool = False,
-        abi: str = "numba",
-    ) -> None:
-        if not (isinstance(name, str) and name.isascii() and name.isidentifier()):
-            raise ValueError(f"the name of a device function is a C identifier, got {name!r}")
-        if abi not in ("numba", "c"):
-            raise ValueError(f"abi is 'numba' or 'c', got {abi!r}")
-        self.sig = as_signature(sig)
-        if self.sig.return_type is None:
-            raise TypeError(f"the signature of {name} needs a result type, as in 'int32(int32)'")
-        self.name = self.__name__ = name
-        self.link, self.use_cooperative, self.abi = tuple(link), use_cooperative, abi
-
-    def __repr__(self) -> str:
-        return f"<device function {self.name}: {self.sig}>"
-
-    def __call__(self, *args: object) -> Any:
-        raise TypeError(f"{self.name} is a device function: only a kernel can call it")
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ class _Room:
             if not self._threads:
                 self._usual = sys.getrecursionlimit()
             self._threads.append(threading.get_ident())
-            sys.setrecursionlimit(max(self._usual, 20 * CALL_DEPTH))
+            sys.setrecursionlimit(max(self._usual, 40 * CALL_DEPTH))
 
     def __exit__(self, *_: object) -> None:
         with self._lock:

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler import ir, limits
-from cuda.core.jit._compiler.cpp import abi
-from cuda.core.jit._compiler.ir import opcodes as oc
-from cuda.core.jit._compiler.cpp.emitter import FunctionEmitter, Module
-from cuda.core.jit._typing import promotion
-from cuda.core.jit._compiler.frontend.unit import Unit
-from cuda.core.jit._compiler.lowering.values import layout
+from cuda.core.jit._compiler import ir, limits, rules
+from cuda.core.jit._compiler.cpp import entry_points
+from cuda.core.jit._compiler.cpp.emitter import Module
+from cuda.core.jit._compiler.cpp.prelude import prelude_for
+from cuda.core.jit._compiler.frontend.program import Program
 from cuda.core.jit._compiler.interface import Compiled, Definition, Parameter, Widening
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._compiler.ir.printer import print_functions
+from cuda.core.jit._compiler.lowering.unit import Unit
 from cuda.core.jit._compiler.passes import (
     aliases,
     calls,
@@ -24,10 +25,8 @@ from cuda.core.jit._compiler.passes import (
     references,
     returned_locals,
 )
-from cuda.core.jit._compiler.cpp.prelude import prelude_for
-from cuda.core.jit._compiler.ir.printer import print_functions
-from cuda.core.jit._compiler.lowering import registry
-from cuda.core.jit._compiler.cpp.literals import CPP_KEYWORDS, identifier, string_literal
+from cuda.core.jit._typing.compounds import OWNER, as_foreign, declarable, foreign_items
+from cuda.core.jit._typing.protocol import layout, map_items
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Signature, Type
 
@@ -37,7 +36,7 @@ Pass = Callable[[list[ir.Function]], None]
 observers: list[Callable[[str, list[ir.Function]], None]] = []
 prune_counts = True
 
-registry.load()
+rules.load()
 
 
 def _optimise(
@@ -83,7 +82,7 @@ def _optimise(
 
 class _Compilation:
     def __init__(
-        self, unit: Unit, definition: Definition, signature: Signature, gets_references: bool
+        self, unit: Program, definition: Definition, signature: Signature, gets_references: bool
     ) -> None:
         self.unit = unit
         self.entry = self.unit.entry(definition, signature)
@@ -112,14 +111,9 @@ class _Compilation:
                     setattr(function, mark, True)
                     work += callers[function]
 
-    def device_functions(self, functions: list[ir.Function]) -> list[str]:
-        emitters = [FunctionEmitter(self.module, function) for function in functions]
-        early = [e.prototype() + ";" for e in emitters if e.function.recursive]
-        return early + [emitter.definition(emitter.prototype()) for emitter in emitters]
-
     def fail(self, reason: str) -> TypingError:
         error = TypingError(reason)
-        error.frames.append(self.entry.source.frame(self.entry.source.node.lineno))
+        error.frames.append(self.entry.source.frame())
         return error
 
     def finish(
@@ -136,8 +130,13 @@ class _Compilation:
                 f"the shared arrays take {self.module.shared_bytes} bytes, and the limit is "
                 f"{limits.STATIC_SHARED_BYTES}: use shape 0, and give the size at launch"
             )
+        end = parameters[-1].offset + parameters[-1].size if parameters else 0
+        if end > limits.PARAMETER_BYTES:
+            most = limits.PARAMETER_BYTES
+            raise self.fail(f"the arguments take {end} bytes, and CUDA allows {most}")
         self.unit.warn()
-        code = "\n".join([*self.module.declarations(), *definitions, ""])
+        code = "\n".join([*definitions, ""])
+        code = "\n".join([*self.module.declarations(code), code])
         externals = list({op.opcode.external: None for _, op in self.ops if op.opcode.external})
         link = [item for owner in (*self.functions, *externals) for item in owner.link]
         places = {f.source.frame(op.line): None for f, op in self.ops if op.opcode is oc.WIDEN}
@@ -146,7 +145,7 @@ class _Compilation:
             entry=name,
             signature=signature,
             parameters=tuple(parameters),
-            parameter_bytes=parameters[-1].offset + parameters[-1].size if parameters else 0,
+            parameter_bytes=end,
             written=written,
             raises=tuple(self.module.sites),
             cooperative=bool(self.synchronising) or any(e.use_cooperative for e in externals),
@@ -160,25 +159,6 @@ class _Compilation:
         )
 
 
-def _fields(t: Type, path: tuple[int, ...]) -> Iterator[tuple[str, tuple[int, ...], int]]:
-    """Yield the field, path and axis of each atom of an argument, in the order of ``layout``."""
-    match t:
-        case types.Tuple():
-            for position, item in enumerate(t.types):
-                yield from _fields(item, (*path, position))
-        case types.Optional():
-            yield "present", path, 0
-            yield from _fields(t.type, path)
-        case types.Array(owned=True):
-            raise TypingError(f"a kernel cannot take an {t}")
-        case types.Array():
-            yield "data", path, 0
-            for field in ("shape", "stride") if t.layout == "A" else ("shape",):
-                yield from ((field, path, axis) for axis in range(t.ndim))
-        case _ if layout(t):
-            yield "data" if isinstance(t, types.Record) else "value", path, 0
-
-
 @limits.with_room
 def compile_kernel(
     definition: Definition,
@@ -190,42 +170,22 @@ def compile_kernel(
     if signature.return_type not in (None, types.none):
         raise TypingError(f"a kernel returns nothing, but its signature is {signature}: use void")
     signature = Signature(types.none, signature.args)
-    fields = [field for i, t in enumerate(signature.args) for field in _fields(t, (i,))]
-    unit = Unit(small, seen)
+    leaves = [
+        leaf._replace(path=(position, *leaf.path))
+        for position, t in enumerate(signature.args)
+        for leaf in layout(t)
+    ]
+    if any(leaf.type is OWNER for leaf in leaves):
+        raise TypingError(f"a kernel cannot take an owned array, and its signature is {signature}")
+    unit = Program(small, seen)
     job = _Compilation(unit, definition, signature, gets_references=False)
     entry, needs_nrt = job.entry, job.counts or links_nrt
     if entry.recursive:
         raise job.fail("a kernel cannot call itself: move the recursion to a device function")
-    meaning = dict(zip(job.declared, fields, strict=True))
-    rows = [(*meaning[param], param.type) for param in entry.params]
-    emitter = FunctionEmitter(job.module, entry, is_kernel=True)
-    declared, prologue = list(emitter.parameters), ""
-    if entry.raises or entry.recurses:
-        rows += [("error", (-1,), 0, types.voidptr), ("error_tag", (-1,), 0, types.uint64)]
-        declared += ["cc_error* error", "u64 error_tag"]
-        prologue += "cc_errors errors = {error, error_tag};"
-    if entry.recurses:
-        rows.append(("stack", (-1,), 0, types.uint64))
-        declared.append("u64 stack_room")
-        prologue += " cc_watch_stack(stack_room);"
-    if needs_nrt:
-        rows.append(("heap", (-1,), 0, types.uint64))
-        declared.append("u64 heap")
-        prologue += " cc_nrt_attach(heap);"
-    parameters, end = [], 0
-    for field, path, axis, t in rows:
-        size, alignment = (t.itemsize, t.alignment) if isinstance(t, types.Scalar) else (8, 8)
-        offset = end + -end % alignment
-        parameters.append(Parameter(field, path[0], path[1:], axis, t, offset, size))
-        end = offset + size
-    if end > limits.PARAMETER_BYTES:
-        raise job.fail(f"the arguments take {end} bytes, and CUDA allows {limits.PARAMETER_BYTES}")
-    bounds = ", ".join(str(int(n)) for n in entry.options.launch_bounds)
-    name = f"{identifier(entry.source.name)}_kernel"
-    head = f'extern "C" __global__ void {f"__launch_bounds__({bounds}) " * bool(bounds)}{name}'
-    definitions = job.device_functions(job.functions[:-1])
-    definitions.append(emitter.definition(f"{head}({', '.join(declared)})", prologue.strip()))
-    arrays = {param: path for param, (field, path, _) in meaning.items() if field == "data"}
+    meaning = dict(zip(job.declared, leaves, strict=True))
+    read = [meaning[param] for param in entry.params]
+    name, definitions, parameters = entry_points.kernel(job.module, job.functions, read, needs_nrt)
+    arrays = {param: leaf.path for param, leaf in meaning.items() if leaf.role == "data"}
     written = frozenset(path for param, path in arrays.items() if param in job.pointers.written)
 
     def read_first() -> frozenset[tuple[int, ...]]:
@@ -243,59 +203,23 @@ def compile_device(
 ) -> Compiled:
     if kind not in ("c", "numba"):
         raise ValueError(f"abi is 'c' or 'numba', got {kind!r}")
-    if name is not None and (
-        identifier(name) != name or not name.isidentifier() or name in CPP_KEYWORDS
-    ):
-        raise ValueError(f"the function's name in C++ must be an ASCII identifier, got {name!r}")
     result = signature.return_type
     # Compiling again for the general type of the result does the conversion to it.
     if result is None:
-        result = Unit().entry(definition, signature).result_type
+        result = Program().entry(definition, signature).result_type
     result = result.type if isinstance(result, types.Optional) else result
-    result = types.none if result is None else promotion.declarable(result)
+    result = types.none if result is None else declarable(result)
     # A result that is a view of an argument must share its owner.
-    returns_array = any(isinstance(t, types.Array) for t in abi.flatten(result))
-    args = tuple(_with_owner(t) if returns_array else t for t in signature.args)
-    job = _Compilation(Unit(), definition, Signature(abi.general(result), args), returns_array)
-    entry = job.entry
-    if name is None:
-        name = identifier(entry.source.name)
-        name += "_" * (name in CPP_KEYWORDS)
-    crossing = [t for arg in args for t in abi.flatten(arg)]
-    declared = [f"{abi.c_type(t)} arg{i}" for i, t in enumerate(crossing)]
-    parts = [part for i, t in enumerate(crossing) for part in abi.unpack(t, f"arg{i}")]
-    given = dict(zip(job.declared, parts, strict=True))
-    definitions = job.device_functions(job.functions)
-    job.module.sources[abi.declare_tuple(result)] = None
-    body = _call_from_c(job, [given[param] for param in entry.params], abi.general(result), kind)
-    c_result = abi.c_type(result)
-    if kind == "numba":
-        declared, c_result = [f"{c_result}* result", *declared], "int"
-    definitions.append(
-        f'extern "C" __device__ {c_result} {name}({", ".join(declared)}) {{\n{body}}}'
+    returns_array = any(isinstance(t, types.Array) for t in foreign_items(result))
+    args = tuple(map_items(t, _with_owner) if returns_array else t for t in signature.args)
+    crossing = Signature(as_foreign(result), args)
+    job = _Compilation(Program(), definition, crossing, returns_array)
+    name = entry_points.device_function_name(name, job.entry.source.name)
+    definitions = entry_points.device_function(
+        job.module, job.functions, job.declared, crossing, kind, name
     )
     return job.finish(definitions, name, Signature(result, signature.args), job.counts, [])
 
 
 def _with_owner(t: Type) -> Type:
-    if isinstance(t, types.Tuple):
-        return types.Tuple(map(_with_owner, t.types), t.cls)
     return t.copy(owned=True) if isinstance(t, types.Array) else t
-
-
-def _call_from_c(job: _Compilation, args: list[str], result: Type, kind: str) -> str:
-    """Return the body of the function that C++ calls. It has no record to put an error in."""
-    entry = job.entry
-    outputs = [f"out{i}" for i in range(len(entry.results))]
-    lines = [f"{oc.c_type(t)} {out} = {{}};" for t, out in zip(entry.results, outputs, strict=True)]
-    lines += ["cc_errors errors = {};"] * entry.raises
-    lines += ["cc_stack unwatched = {}, *stack = &unwatched;"] * entry.recurses
-    message = string_literal(f"{entry.source.name} raised an exception\n")
-    failure = "return 1;" if kind == "numba" else f"{{ printf({message}); __trap(); }}"
-    lines.append(job.module.call(entry, args, outputs, failure))
-    if outputs:
-        lines.append(
-            f"{'*result =' if kind == 'numba' else 'return'} {abi.pack(result, iter(outputs))};"
-        )
-    lines += ["return 0;"] * (kind == "numba")
-    return "".join(f"  {line}\n" for line in lines)

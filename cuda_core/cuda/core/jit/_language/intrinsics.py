@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from string import Formatter
 from typing import Any
 
-from cuda.core.jit._typing.typeof import as_signature
-from cuda.core.jit.types import Signature
+from cuda.core.jit._typing.signatures import as_signature
+from cuda.core.jit.types import Signature, Type
 
 
 class Intrinsic:
@@ -62,3 +65,25 @@ def intrinsic(
     made = Intrinsic(name, spellings, bool(pure), source)
     made.__doc__ = doc
     return made
+
+
+@dataclass(eq=False)
+class IntrinsicUse:
+    """A call of an intrinsic, for one of its signatures.
+
+    ``named`` gives, for each placeholder that names an argument or a part of one, its type and the
+    number of its first operand.
+    """
+
+    intrinsic: Intrinsic
+    signature: Signature
+    named: dict[str, tuple[Type, int]] = field(default_factory=dict)
+
+    def fields(self) -> Iterator[tuple[str, str | None]]:
+        """Yield each run of text in the spelling, with the placeholder after it if there is one."""
+        unnumbered = itertools.count()
+        for text, name, form, conversion in Formatter().parse(
+            self.intrinsic.overloads[self.signature]
+        ):
+            suffix = (f"!{conversion}" if conversion else "") + (f":{form}" if form else "")
+            yield text, None if name is None else (name or str(next(unnumbered))) + suffix

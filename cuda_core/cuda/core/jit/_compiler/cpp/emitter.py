@@ -10,10 +10,12 @@ from dataclasses import dataclass
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir, limits
-from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._compiler.cpp import foreign, spellings
+from cuda.core.jit._compiler.cpp.literals import c_type, identifier, number_literal, string_literal
 from cuda.core.jit._compiler.interface import RaiseSite
-from cuda.core.jit._compiler.ir.opcodes import c_type
-from cuda.core.jit._compiler.cpp.literals import identifier, number_literal, string_literal
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._typing.compounds import OWNER
+from cuda.core.jit._typing.formats import FORMATS
 
 #: A temporary that is used once is written where it is used, up to this many characters.
 _LONGEST_EXPRESSION = 120
@@ -71,9 +73,10 @@ class Module:
             return f"if (!{text}) {failure}"
         return f"{dests[0]} = {text};" if direct else f"{text};"
 
-    def declarations(self) -> list[str]:
-        """Return what must come before the functions, once all of them are written."""
-        found = [*filter(None, self.sources)]
+    def declarations(self, code: str) -> list[str]:
+        """Return what must come before the functions, given the code of all of them."""
+        formats = [row.source for row in FORMATS.values() if row.source and row.c_name in code]
+        found = [*formats, *filter(None, self.sources)]
         if self.dynamic_alignment:  # Under two names, NVRTC would take it for two arrays.
             found.append(f"cc_declare_dynamic_shared({self.dynamic_alignment})")
         return found
@@ -91,8 +94,8 @@ class Module:
                 raise error
             name = self.tables[storage] = f"table{len(self.tables)}"
             data = storage.data + bytes(-len(storage.data) % 8 if storage.data else 8)
-            words = [f"{word:#x}" for (word,) in struct.iter_unpack("<Q", data)]
-            rows = ",\n".join(", ".join(words[i : i + 8]) for i in range(0, len(words), 8))
+            numbers = [f"{bits:#x}" for (bits,) in struct.iter_unpack("<Q", data)]
+            rows = ",\n".join(", ".join(numbers[i : i + 8]) for i in range(0, len(numbers), 8))
             space = "__constant__" if storage.space == "constant" else "__device__"
             self.sources[f"alignas(16) static {space} const u64 {name}[] = {{\n{rows}}};"] = None
         return self.tables[storage]
@@ -124,7 +127,8 @@ class FunctionEmitter:
 
     def prototype(self) -> str:
         function, parameters = self.function, list(self.parameters)
-        parameters += ["u32 sites"] * (function.is_outlined and function.raises)
+        if function.is_outlined and function.raises:
+            parameters.append("u32 sites")
         result = "bool" if function.raises else "void"
         if returns_directly(function):
             result = c_type(function.results[0])
@@ -150,7 +154,7 @@ class FunctionEmitter:
             if self.has_status:
                 self.write("return ok;")
         source = function.source
-        first = source.node.lineno
+        first = source.first_line
         text = [f"#line {first + source.offset} {string_literal(source.file)}", head + " {"]
         text += [f"  {line}" for line in (*self.declarations, prologue) if line]
         previous = expected = None
@@ -168,7 +172,7 @@ class FunctionEmitter:
 
     def check_stack(self) -> None:
         source = self.function.source
-        site = RaiseSite(RecursionError, (_TOO_DEEP,), *source.frame(source.node.lineno))
+        site = RaiseSite(RecursionError, (_TOO_DEEP,), *source.frame())
         self.module.sites.append(site)
         report = f"{self.module.raiser}(stack->errors, {len(self.module.sites)});"
         leave = self.failure() if self.function.raises else "cc_exit(stack)"
@@ -186,7 +190,7 @@ class FunctionEmitter:
 
     def slot(self, slot: ir.Slot) -> str:
         if slot not in self.names:
-            start = " = {}" if slot.name or slot.type is ir.OWNER else ""
+            start = " = {}" if slot.name or slot.type is OWNER else ""
             t = "i32" if slot.narrow else c_type(slot.type)
             self.declarations.append(f"{t} {self.fresh(slot, slot.name)}{start};")
         return self.names[slot]
@@ -262,8 +266,9 @@ class FunctionEmitter:
         opcode = op.opcode
         if opcode is oc.GRID_SYNC and self.function.raises:
             return self.write(f"if (!cc_grid_sync(errors.record)) {self.failure()}")
-        self.module.sources.update(dict.fromkeys(opcode.sources))
-        template = opcode.template if isinstance(opcode.template, str) else opcode.template(op)
+        if opcode.family:
+            self.module.sources.update(dict.fromkeys(foreign.declarations(opcode)))
+        template = spellings.template(op)
         dest = op.dests[0] if op.dests else None
         narrow = op.narrow and dest is not None and dest.type in (types.int64, types.uint64)
         if opcode is oc.CAST and narrow and op.args[0].type in (types.int32, types.int64):
@@ -294,9 +299,9 @@ class FunctionEmitter:
     def deliver(self, op: ir.Op, dest: ir.Slot | None, code: _Code) -> None:
         """Write an operation's code, or keep it to write where its one reader needs it."""
         text = code.text
-        if dest is None or (not self.reads[dest] and dest.type is not ir.OWNER):
+        if dest is None or (not self.reads[dest] and dest.type is not OWNER):
             return self.write(text + ";")
-        once = dest.name is None and self.writes[dest] == 1 and dest.type is not ir.OWNER
+        once = dest.name is None and self.writes[dest] == 1 and dest.type is not OWNER
         if not once or op.opcode.effect is ir.Effect.WRITE:
             self.write(f"{self.slot(dest)} = {text};")
         elif self.reads[dest] == 1 and len(text) < _LONGEST_EXPRESSION:

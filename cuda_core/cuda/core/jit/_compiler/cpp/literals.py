@@ -1,4 +1,4 @@
-"""Writes users' text and numbers in C++, so that text stays text and numbers stay exact."""
+"""Writes types, users' text and numbers in C++, so that text stays text and numbers stay exact."""
 # ruff: noqa: SIM905
 
 from __future__ import annotations
@@ -7,8 +7,9 @@ import math
 import re
 import struct
 
+import numpy as np
+
 from cuda.core.jit import types
-from cuda.core.jit._compiler.ir.opcodes import c_type
 
 CPP_KEYWORDS = frozenset(
     """alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
@@ -19,6 +20,17 @@ CPP_KEYWORDS = frozenset(
     static static_assert static_cast struct switch template this thread_local throw true try typedef
     typeid typename union unsigned using virtual void volatile wchar_t while xor xor_eq""".split()
 )
+
+
+def c_type(t: types.Type) -> str:
+    """Return the C++ name of a machine type."""
+    if isinstance(t, types.Scalar):
+        return t._format.c_name
+    if isinstance(t, types.CPointer):
+        return c_type(t.dtype) + "*"
+    if isinstance(t, types.Record):
+        return f"cc_record<{t.itemsize}>"
+    return "void" if t is types.none else "cc_owner*"
 
 
 def string_literal(text: str) -> str:
@@ -46,8 +58,9 @@ def number_literal(t: types.Scalar, value: complex) -> str:
         return f"{c_type(t)}{{{', '.join(parts)}}}"
     if t is types.boolean:
         return "true" if value else "false"
-    if t is types.float16:
-        return f"f16{{{struct.unpack('<H', struct.pack('<e', value))[0]:#x}}}"
+    if t._computes_in is not t:
+        bits = np.array(value, t.dtype).view(f"u{t.itemsize}")
+        return f"{c_type(t)}{{{int(bits):#x}}}"
     if isinstance(value, float):
         if math.isfinite(value):
             return repr(value) if t is types.float64 else f"{t.dtype.type(value)!s}f"

@@ -9,21 +9,17 @@ can assign a variable, and the owner does not run meanwhile. One that comes back
 from __future__ import annotations
 
 import ast
-import dataclasses
 from collections.abc import Container, Sequence
-from typing import TYPE_CHECKING
 
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler.frontend.calls import Callee
+from cuda.core.jit._compiler.frontend.callee import Callee
 from cuda.core.jit._compiler.frontend.flow import Flow
-from cuda.core.jit._compiler.lowering.values import Value, bundle, map_bundles, static
 from cuda.core.jit._compiler.frontend.variables import Variables
 from cuda.core.jit._compiler.interface import Definition, Options
-from cuda.core.jit._compiler.rules.sequences import Generator, shared
+from cuda.core.jit._compiler.lowering.sequences import Generator, shared
+from cuda.core.jit._compiler.lowering.unit import Unit
+from cuda.core.jit._compiler.lowering.values import Value, bundle, map_bundles, static
 from cuda.core.jit.errors import TypingError
-
-if TYPE_CHECKING:
-    from cuda.core.jit._compiler.frontend.unit import Unit
 
 LIVE = static(object())
 #: What is captured for a variable that has no value yet.
@@ -65,9 +61,7 @@ class Closures(Variables):
             owners = outer.captures | dict.fromkeys(self.flow.locals, self._frame)
             self._inner[node] = Callee(
                 Definition(outer.py_func, Options()),
-                dataclasses.replace(
-                    outer.source, node=node, name=getattr(node, "name", "<lambda>")
-                ),
+                outer.source.inner(node),
                 flow,
                 captures={name: owners[name] for name in flow.free if name in owners},
                 defaults=tuple(defaults),

@@ -2,28 +2,42 @@
 
 from __future__ import annotations
 
+import abc
 import ast
 import contextlib
 import functools
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Sequence
 
 from cuda.core.jit._compiler import ir, limits
+from cuda.core.jit._compiler.frontend.closures import Closures
 from cuda.core.jit._compiler.frontend.flow import Flow
+from cuda.core.jit._compiler.lowering import sequences
 from cuda.core.jit._compiler.lowering.values import Value, boolean, bundle, index
-from cuda.core.jit._compiler.rules import sequences
 from cuda.core.jit.errors import TypingError
 
-if TYPE_CHECKING:
-    from cuda.core.jit._compiler.frontend.expressions import Expressions
-
 _ITEM = "item.0"
+
+
+class Evaluator(Closures, abc.ABC):
+    """What a comprehension needs from the lowering of expressions."""
+
+    @abc.abstractmethod
+    def value(self, node: ast.expr) -> Value: ...
+
+    @abc.abstractmethod
+    def condition(self, node: ast.expr) -> ir.Atom: ...
+
+    @abc.abstractmethod
+    def assign_to(self, target: ast.expr, value: Value, bind: Callable | None = None) -> None: ...
+
+    @abc.abstractmethod
+    def short_circuit(self, node: ast.AST, is_and: bool, parts: Sequence[Callable]) -> ir.Atom: ...
 
 
 class Comprehension(sequences.Generator):
     """Tags a bundle that holds the first iterable, which Python evaluates at once."""
 
-    def __init__(self, b: Expressions, node: ast.ListComp | ast.GeneratorExp) -> None:
+    def __init__(self, b: Evaluator, node: ast.ListComp | ast.GeneratorExp) -> None:
         self.b, self.node = b, node
         self.assigns = bool(b.flow.assigned[node])
 

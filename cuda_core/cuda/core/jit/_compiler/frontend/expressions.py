@@ -5,19 +5,17 @@ from __future__ import annotations
 import ast
 import functools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler.frontend import calls
-from cuda.core.jit._compiler.frontend.calls import Callee
-from cuda.core.jit._compiler.frontend.closures import Closures
-from cuda.core.jit._compiler.frontend.comprehensions import Comprehension
+from cuda.core.jit._compiler.frontend.callee import Callee
+from cuda.core.jit._compiler.frontend.comprehensions import Comprehension, Evaluator
+from cuda.core.jit._compiler.lowering import operations, sequences
 from cuda.core.jit._compiler.lowering.constants import constant
+from cuda.core.jit._compiler.lowering.unit import Unit
 from cuda.core.jit._compiler.lowering.values import (
-    LIST,
     NONE,
-    Conflict,
     Value,
     boolean,
     bundle,
@@ -26,11 +24,10 @@ from cuda.core.jit._compiler.lowering.values import (
     scalar,
     static,
 )
-from cuda.core.jit._compiler.rules import attributes, indexing, operators, sequences, text
+from cuda.core.jit._compiler.rules import text
+from cuda.core.jit._typing.compounds import LIST
+from cuda.core.jit._typing.protocol import Conflict
 from cuda.core.jit.errors import TypingError
-
-if TYPE_CHECKING:
-    from cuda.core.jit._compiler.frontend.unit import Unit
 
 SIGNS: dict[type, str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%"},
@@ -64,7 +61,7 @@ def _storable(found: Value) -> Value:
     return found
 
 
-class Expressions(Closures):
+class Expressions(Evaluator):
     def __init__(self, unit: Unit, function: ir.Function, callee: Callee) -> None:
         super().__init__(unit, function, callee)
         self.declared = dict(callee.definition.variables)
@@ -113,9 +110,9 @@ class Expressions(Closures):
             case ast.Name():
                 (bind or self.bind)(target.id, value)
             case ast.Subscript():
-                indexing.setitem(self, self.value(target.value), self.value(target.slice), value)
+                operations.setitem(self, self.value(target.value), self.value(target.slice), value)
             case ast.Attribute():
-                attributes.set_attribute(self, self.value(target.value), target.attr, value)
+                operations.set_attribute(self, self.value(target.value), target.attr, value)
             case ast.Tuple(elts=targets) | ast.List(elts=targets):
                 stars = [i for i, t in enumerate(targets) if isinstance(t, ast.Starred)]
                 items = sequences.unpack(
@@ -192,28 +189,28 @@ class Expressions(Closures):
         if node not in self._literals:
             parts = [node.operand] if isinstance(node, ast.UnaryOp) else [node.left, node.right]
             numbers = [self._literal(part) for part in parts]
-            self._literals[node] = operators.fold_literals(SIGNS[type(node.op)], numbers)
+            self._literals[node] = operations.fold_literals(SIGNS[type(node.op)], numbers)
         return self._literals[node]
 
     def _BinOp(self, node: ast.BinOp) -> Value:
         if (number := self._literal(node)) is not None:
             return constant(self, number)
         left, right = self.value(node.left), self.value(node.right)
-        return operators.binary(self, SIGNS[type(node.op)], left, right)
+        return operations.binary(self, SIGNS[type(node.op)], left, right)
 
     def _UnaryOp(self, node: ast.UnaryOp) -> Value:
         if isinstance(node.op, ast.Not):
             return scalar(self.negate(self.condition(node.operand)))
         if (number := self._literal(node)) is not None:
             return constant(self, number)
-        return operators.unary(self, SIGNS[type(node.op)], self.value(node.operand))
+        return operations.unary(self, SIGNS[type(node.op)], self.value(node.operand))
 
     def _Compare(self, node: ast.Compare) -> Value:
         operands = [self.value(node.left)]
 
         def link(op: ast.cmpop, right: ast.expr) -> Value:
             operands.append(self.value(right))
-            return operators.binary(self, SIGNS[type(op)], *operands[-2:])
+            return operations.binary(self, SIGNS[type(op)], *operands[-2:])
 
         if len(node.ops) == 1:
             return link(node.ops[0], node.comparators[0])
@@ -302,10 +299,10 @@ class Expressions(Closures):
         return bundle(slice, *[self.value(part) if part else NONE for part in parts])
 
     def _Subscript(self, node: ast.Subscript) -> Value:
-        return indexing.getitem(self, self.value(node.value), self.value(node.slice))
+        return operations.getitem(self, self.value(node.value), self.value(node.slice))
 
     def _Attribute(self, node: ast.Attribute) -> Value:
-        return attributes.get_attribute(self, self.value(node.value), node.attr)
+        return operations.get_attribute(self, self.value(node.value), node.attr)
 
     def _Call(self, node: ast.Call) -> Value:
         function = self.value(node.func)
@@ -313,4 +310,4 @@ class Expressions(Closures):
         if any(keyword.arg is None for keyword in node.keywords):
             raise TypingError("kernels cannot use ** in a call")
         keywords = {str(keyword.arg): self.value(keyword.value) for keyword in node.keywords}
-        return calls.call(self, function, args, keywords)
+        return operations.call(self, function, args, keywords)

@@ -16,13 +16,14 @@ import textwrap
 import tokenize
 import weakref
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import CodeType, SimpleNamespace
 from typing import Any
 
 from cuda.core.jit import _parsing
 from cuda.core.jit._compiler import limits
 from cuda.core.jit._compiler.frontend import bytecode
+from cuda.core.jit._compiler.ir import SourceText
 from cuda.core.jit.errors import TypingError
 
 FunctionNode = ast.FunctionDef | ast.Lambda
@@ -44,19 +45,16 @@ _MANGLED = {
 
 @dataclass(eq=False)
 class FunctionSource:
-    """A function's tree. Line ``n`` of the tree is line ``n + offset`` of ``file``."""
+    """A function's tree, and the text that it was parsed from."""
 
     node: FunctionNode
-    name: str
-    file: str
-    lines: list[str]
-    offset: int
-    flow: Any = None  # what the front end found out about its names, kept between compiles
+    text: SourceText
+    flow: Any = None  # what the front end found out about its names, for later compiles too
 
-    def frame(self, line: int) -> tuple[str, int, str, str]:
-        """Return the file, line number, function name and text of a line of the tree."""
-        text = self.lines[line - 1].strip() if 0 < line <= len(self.lines) else ""
-        return self.file, line + self.offset, self.name, text
+    def inner(self, node: FunctionNode) -> FunctionSource:
+        """Return the source of a function that is written inside this one."""
+        name = getattr(node, "name", "<lambda>")
+        return FunctionSource(node, replace(self.text, name=name, first_line=node.lineno))
 
 
 class _ByIdentity:
@@ -124,8 +122,8 @@ def remember(func: Callable[..., Any]) -> None:
 
 def export_source(func: Callable[..., Any]) -> tuple:
     """Return what ``import_source`` needs to compile a copy of ``func`` in another process."""
-    source = function_source(func)
-    return _EXPORT_VERSION, source.offset, source.lines
+    text = function_source(func).text
+    return _EXPORT_VERSION, text.offset, text.lines
 
 
 def import_source(func: Callable[..., Any], data: tuple) -> None:
@@ -194,8 +192,8 @@ def _possible_texts(func: Any) -> Iterator[tuple[list[str], int]]:
     """Yield each text that the function may have come from, the likeliest first."""
     code = func.__code__
     file = code.co_filename
-    if kept := _texts.get(code):
-        yield kept
+    if remembered := _texts.get(code):
+        yield remembered
     yield linecache.getlines(file, func.__globals__), 0
     if hasattr(linecache, "_getlines_from_code"):  # the prompt of Python 3.13
         yield linecache._getlines_from_code(code), 0
@@ -255,7 +253,9 @@ def _find(func: Any, lines: list[str], offset: int) -> FunctionSource | None:
                 _mangle(node, class_name)
             if level or "__debug__" in text:
                 _apply_optimization(node, debug=not level, asserts=not level or bool(rewritten))
-            return FunctionSource(node, name, code.co_filename, lines, offset)
+            return FunctionSource(
+                node, SourceText(name, code.co_filename, lines, offset, node.lineno)
+            )
     return None
 
 

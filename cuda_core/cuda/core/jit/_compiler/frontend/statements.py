@@ -8,26 +8,31 @@ import importlib
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.frontend import accumulation
-from cuda.core.jit._typing import promotion
+from cuda.core.jit._compiler.frontend.callee import Callee
+from cuda.core.jit._compiler.frontend.expressions import SIGNS, Expressions, unsupported
+from cuda.core.jit._compiler.frontend.variables import Edge
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._compiler.limits import LimitError
+from cuda.core.jit._compiler.lowering import operations, sequences
 from cuda.core.jit._compiler.lowering.builder import PathEnds
 from cuda.core.jit._compiler.lowering.constants import constant
-from cuda.core.jit._compiler.frontend.expressions import SIGNS, Expressions, unsupported
-from cuda.core.jit._compiler.lowering.values import NONE, Conflict, Value, index, layout
-from cuda.core.jit._compiler.frontend.variables import Edge
-from cuda.core.jit._compiler.limits import LimitError
-from cuda.core.jit._compiler.rules import attributes, indexing, operators, sequences, text
+from cuda.core.jit._compiler.lowering.unit import Unit
+from cuda.core.jit._compiler.lowering.values import (
+    NONE,
+    Value,
+    can_be_unsigned,
+    index,
+    join_values,
+    machine_types,
+)
+from cuda.core.jit._compiler.rules import text
+from cuda.core.jit._typing.protocol import Conflict, join
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Type
-
-if TYPE_CHECKING:
-    from cuda.core.jit._compiler.frontend.calls import Callee
-    from cuda.core.jit._compiler.frontend.unit import Unit
 
 LoopNode = ast.For | ast.While
 
@@ -62,15 +67,15 @@ class Lowering(Expressions):
             self.body(self.flow.body)
 
         if self.attempt(build):
-            self.line = function.source.node.end_lineno or self.line
+            self.line = self.callee.source.node.end_lineno or self.line
             self.returns.append(Edge(self.block, self.line, {}, NONE))
         function.body = self.block
         if result is None and self.returns:
-            result = promotion.join_values([edge.result or NONE for edge in self.returns])
+            result = join_values([edge.result or NONE for edge in self.returns])
             if function.result_type is not None:
-                result = promotion.join(result, function.result_type)
+                result = join(result, function.result_type)
         function.result_type = result
-        function.results = [] if result is None else [part for _, part in layout(result)]
+        function.results = [] if result is None else machine_types(result)
         for edge in self.returns:
             self.line = edge.line
             with self.inside(edge.block):
@@ -134,8 +139,8 @@ class Lowering(Expressions):
         def update(old: Value, put: Callable[[Value], None]) -> None:
             sign, right = SIGNS[type(node.op)], self.value(node.value)
             old = self.not_none(old)
-            new = operators.augmented(self, sign, old, right)
-            if not isinstance(old.type, types.Array):
+            new = operations.augmented(self, sign, old, right)
+            if new is not old or isinstance(old.type, types.Scalar):  # Else it changed in place.
                 put(new)
 
         match node.target:
@@ -143,12 +148,12 @@ class Lowering(Expressions):
                 update(self.value(target), lambda new: self.bind(name, new))
             case ast.Subscript() as target:
                 base, key = self.value(target.value), self.value(target.slice)
-                old = indexing.getitem(self, base, key)
-                update(old, lambda new: indexing.setitem(self, base, key, new))
+                old = operations.getitem(self, base, key)
+                update(old, lambda new: operations.setitem(self, base, key, new))
             case ast.Attribute(attr=name) as target:
                 base = self.value(target.value)
-                old = attributes.get_attribute(self, base, name)
-                update(old, lambda new: attributes.set_attribute(self, base, name, new))
+                old = operations.get_attribute(self, base, name)
+                update(old, lambda new: operations.set_attribute(self, base, name, new))
 
     def _Delete(self, node: ast.Delete) -> None:
         for target in node.targets:
@@ -297,7 +302,7 @@ class Lowering(Expressions):
             self.env.update(dict.fromkeys(self.flow.assigned[node]))
             self.env.update({n: Value(t, self.slots_of(n, t)) for n, t in head.items()})
 
-        literals = {n for n, v in entry.values.items() if v and promotion.can_be_unsigned(v)}
+        literals = {n for n, v in entry.values.items() if v and can_be_unsigned(v)}
         untried = set(literals) if is_new else set()
         for _ in range(16 + 4 * len(names)):
             enter()
@@ -321,9 +326,9 @@ class Lowering(Expressions):
             if edge.jump:
                 edge.block.append(edge.jump)
         for name, start in entry.values.items():
-            if start and getattr(start.type, "weak", False) and head[name] is types.float16:
+            if start and getattr(start.type, "weak", False) and accumulation.is_short(head[name]):
                 self.warnings += accumulation.warnings(
-                    name, self.slots[name, head[name]], loop.stmt
+                    name, self.slots[name, head[name]][0], loop.stmt
                 )
         self.block.append(loop.stmt)
         enter()

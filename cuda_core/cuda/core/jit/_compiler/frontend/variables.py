@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler.ir import opcodes as oc
-from cuda.core.jit._typing import promotion
-from cuda.core.jit._compiler.lowering.builder import Builder, PathEnds
-from cuda.core.jit._compiler.lowering.values import Conflict, Value, layout
 from cuda.core.jit._compiler.limits import LimitError
+from cuda.core.jit._compiler.lowering.builder import Builder, PathEnds
+from cuda.core.jit._compiler.lowering.unit import Unit
+from cuda.core.jit._compiler.lowering.values import Value, join_values, machine_types, named_slots
+from cuda.core.jit._typing import numbers
+from cuda.core.jit._typing.compounds import OWNER
+from cuda.core.jit._typing.protocol import Conflict, layout
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Type, int64, uint64
-
-if TYPE_CHECKING:
-    from cuda.core.jit._compiler.frontend.unit import Unit
 
 
 @dataclass(slots=True)
@@ -57,7 +57,7 @@ class Variables(Builder):
 
     def slots_of(self, name: str, t: Type) -> tuple[ir.Slot, ...]:
         if (name, t) not in self.slots:
-            self.slots[name, t] = tuple(ir.Slot(part, name + suffix) for suffix, part in layout(t))
+            self.slots[name, t] = tuple(named_slots(name, t))
         return self.slots[name, t]
 
     def store(self, name: str, value: Value, keep: Sequence[bool] | None = None) -> Value:
@@ -78,7 +78,7 @@ class Variables(Builder):
     def drop(self, old: Value | None, new: Value | None) -> None:
         """Release the arrays that a name held in slots which its new value does not use."""
         for atom in old.atoms if old else ():
-            held = atom.type is ir.OWNER and isinstance(atom, ir.Slot)
+            held = atom.type is OWNER and isinstance(atom, ir.Slot)
             if held and atom not in self.function.params and not (new and atom in new.atoms):
                 self.emit(oc.RELEASE, [], atom)
 
@@ -129,10 +129,10 @@ class Variables(Builder):
         results = [edge.result for edge in edges if edge.result]
         if len(results) < 2:
             return results[0] if results else None
-        t = promotion.join_values(results)
+        t = join_values(results)
         if isinstance(t, Conflict):
             raise TypingError(f"this expression is {t}")
-        slots = tuple(self.temporary(part) for _, part in layout(t))
+        slots = tuple(self.temporary(part) for part in machine_types(t))
         for edge, result in zip(edges, results, strict=True):
             with self.inside(edge.block):
                 for slot, atom in zip(slots, self.convert(result, t, True).atoms, strict=True):
@@ -140,11 +140,11 @@ class Variables(Builder):
         return Value(t, slots)
 
     def joined_type(self, name: str, values: Sequence[Value]) -> Type:
-        t = promotion.join_values(values)
+        t = join_values(values)
         if isinstance(t, Conflict) and any(value.type is uint64 for value in values):
             self.clashed[name] = uint64
-        elif t is int64 and any(value.type in promotion.EXACT for value in values):
-            self.clashed.setdefault(name, promotion.WITH_LITERAL)
+        elif t is int64 and any(value.type in numbers.NEVER_WRAPPED for value in values):
+            self.clashed.setdefault(name, numbers.WITH_LITERAL)
         return t
 
     def join(self, edges: Sequence[Edge], names: Iterable[str]) -> None:

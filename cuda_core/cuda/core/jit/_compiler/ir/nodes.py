@@ -13,28 +13,35 @@ from __future__ import annotations
 import enum
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any
 
+from cuda.core.jit._compiler.interface import Options, RaiseSite
+from cuda.core.jit._typing.compounds import OWNER
 from cuda.core.jit.types import Record, Scalar, Type
 
-if TYPE_CHECKING:
-    from cuda.core.jit._compiler.interface import Options, RaiseSite
-    from cuda.core.jit._compiler.frontend.source import FunctionSource
 
+@dataclass(frozen=True, eq=False)
+class SourceText:
+    """Where a function is written. Line ``n`` of its statements is ``n + offset`` of ``file``."""
 
-class _Owner(Type):
-    def __new__(cls) -> Self:
-        return cls._intern("owner")
+    name: str
+    file: str
+    lines: list[str]
+    offset: int
+    first_line: int
 
-
-#: A counted reference to an allocation, or null.
-OWNER = _Owner()
+    def frame(self, line: int | None = None) -> tuple[str, int, str, str]:
+        """Return the file, line number, function name and text of a line, by default the first."""
+        line = self.first_line if line is None else line
+        text = self.lines[line - 1].strip() if 0 < line <= len(self.lines) else ""
+        return self.file, line + self.offset, self.name, text
 
 
 @dataclass(eq=False, slots=True)
 class Slot:
     type: Any
     name: str | None = None
+    role: str = "value"  # in the value that it is part of, such as "shape" or "stride"
     narrow: bool = False  # it is 64 bits wide, but every value that it gets fits in an int32
     carried: bool = False  # it takes a value from one round of a loop to the next
 
@@ -78,26 +85,25 @@ class Effect(enum.IntEnum):
 
 @dataclass(eq=False, frozen=True)
 class Opcode:
-    """A kind of operation.
-
-    ``template`` is its C++, or a function from the Op to that. In it ``{0}``, ``{1}``... are the
-    operands, ``{T}`` is the result's type, ``{U}`` its unsigned form, and ``{f}`` is "f" if the
-    first operand is a float32. A template that has ``{out0}``, ``{out1}``... is a statement that
-    assigns those results.
+    """A kind of operation, with all that a pass may know of it.
 
     ``signature`` is what the verifier holds it to: the types of its operands and of its results,
     or a pattern such as ``"real int32 -> real"``, whose words ``opcode_types`` defines.
     """
 
     name: str
-    template: str | Callable[[Op], str]
+    signature: str | Types
     effect: Effect = Effect.NONE
     fold: Callable[..., Any] | None = None  # computes it from constants
     bounds: tuple[int, int] | None = None  # the least and greatest result
-    sources: tuple[str, ...] = ()  # pieces of C++ that must come before the kernel, once each
-    external: Any = None  # the ExternalFunction that it calls
+    rounds: bool = False  # it is arithmetic whose float result may lose digits
+    is_atomic: bool = False
+    writes_only_first: bool = False  # of its pointers; otherwise a WRITE may go through any
     faults_in: tuple[str, ...] = ()  # the spaces that its first operand must not point into
-    signature: str | Types = ""
+    external: Any = None  # the ExternalFunction that it calls
+    #: Opcodes of one family are written alike, each from its name and its detail.
+    family: str = ""
+    detail: Any = None
 
 
 def signature_of(args: Sequence[Atom], dests: Sequence[Slot]) -> Types:
@@ -177,7 +183,7 @@ class Raise(Stmt):
 
 @dataclass(eq=False)
 class Function:
-    source: FunctionSource
+    source: SourceText
     options: Options
     arg_types: tuple[Type, ...]
     params: list[Slot]

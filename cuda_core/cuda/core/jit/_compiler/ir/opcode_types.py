@@ -12,28 +12,29 @@ from collections.abc import Callable
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
+from cuda.core.jit._typing.compounds import OWNER
 from cuda.core.jit.types import CPointer, Scalar, Type
 
 
 def _scalars(kinds: str, least_bits: int = 0) -> Callable[[Type], bool]:
-    # A float16 is only stored and converted: whatever computes with one does so in float32.
+    # A format such as float16 is only stored and converted: nothing computes in it.
     return lambda t: (
         isinstance(t, Scalar)
         and t.kind in kinds
         and t.bitwidth >= least_bits
-        and t is not types.float16
+        and t._computes_in is t
     )
 
 
 _CLASSES: dict[str, Callable[[Type], bool]] = {
     "any": lambda t: True,
-    "owner": lambda t: t is ir.OWNER,
+    "owner": lambda t: t is OWNER,
     "pointer": lambda t: isinstance(t, CPointer),
     "number": lambda t: isinstance(t, Scalar),
     "same_size": lambda t: isinstance(t, Scalar),
     "bits": _scalars("biu"),
     "integer": _scalars("iu"),
-    "word": _scalars("iu", 32),
+    "wide": _scalars("iu", 32),
     "real": _scalars("f"),
     "part": _scalars("f"),
     "complex": _scalars("c"),
@@ -50,7 +51,7 @@ _RELATIONS: dict[str, Callable[[dict], bool]] = {
 
 def is_machine_type(t: object) -> bool:
     """Say whether a slot can have this type."""
-    return (isinstance(t, Scalar) and not t.weak) or isinstance(t, CPointer) or t is ir.OWNER
+    return isinstance(t, Type) and t._is_machine
 
 
 @functools.lru_cache(maxsize=4096)

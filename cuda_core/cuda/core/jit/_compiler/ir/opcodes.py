@@ -1,122 +1,70 @@
-"""The operations that passes know by name. Rules define the others where they use them."""
+"""The operations of the IR. Each declares its types and its effect."""
 
 from __future__ import annotations
 
+import functools
+import math
 import operator
 from collections.abc import Callable
+from typing import Any
 
-from cuda.core.jit import types
-from cuda.core.jit._compiler.ir import Effect, Op, Opcode
+import numpy as np
 
-_C_NAMES = {"b": "bool", "i": "i{}", "u": "u{}", "f": "f{}", "c": "c{}"}
+from cuda.core.jit._compiler.ir.nodes import Effect, Opcode
 
+READ, WRITE = Effect.READ, Effect.WRITE
 
-def c_type(t: types.Type) -> str:
-    """Return the C++ name of a machine type."""
-    if isinstance(t, types.Scalar):
-        return _C_NAMES[t.kind].format(t.bitwidth)
-    if isinstance(t, types.CPointer):
-        return c_type(t.dtype) + "*"
-    if isinstance(t, types.Record):
-        return f"cc_record<{t.itemsize}>"
-    return "void" if t is types.none else "cc_owner*"
-
-
-def _wrapping(name: str, plain: str, fold: Callable) -> Opcode:
-    """C++ leaves signed overflow undefined, so it goes through unsigned unless ruled out."""
-
-    def template(op: Op) -> str:
-        if op.exact or op.args[0].type.kind != "i":
-            return plain
-        return f"cc_{name}({', '.join(f'{{{i}}}' for i in range(len(op.args)))})"
-
-    signature = "arithmetic " * plain.count("{") + "-> arithmetic"
-    return Opcode(name, template, fold=fold, signature=signature)
-
-
-def _guarded(name: str, plain: str, fold: Callable) -> Opcode:
-    """C's operator differs from Python's for some operands, which a helper takes care of."""
-    return Opcode(
-        name,
-        lambda op: plain if op.exact else f"cc_{name}({{0}}, {{1}})",
-        fold=fold,
-        signature="word word -> word",
-    )
-
-
-def _cast(op: Op) -> str:
-    given, wanted = op.args[0].type, op.dests[0].type
-    if isinstance(wanted, types.Scalar) and isinstance(given, types.Scalar):
-        if wanted is types.float16:
-            return "cc_to_half({0})"
-        if given is types.float16:
-            return "cc_from_half({0})"
-        if given.kind == "f" and wanted.kind in "iu":
-            return "cc_to_integer({T}, {0})"
-    return "({T}){0}"
-
-
-def _extreme(name: str, sign: str) -> Callable[[Op], str]:
-    def template(op: Op) -> str:
-        t = op.args[0].type
-        if t.kind == "f":
-            return f"f{name}{{f}}({{0}}, {{1}})"
-        if name == "max" and (op.narrow or (t.kind == "i" and t.bitwidth <= 32)):
-            return "({T})cc_max32({0}, {1})"
-        return f"{{1}} {sign} {{0}} ? {{1}} : {{0}}"
-
-    return template
-
-
-COPY = Opcode("copy", "{0}", signature="any -> any")
+COPY = Opcode("copy", "any -> any")
 CAST = Opcode(
     "cast",
-    _cast,
+    "number -> number2 | pointer -> pointer2 | pointer -> uint64 | wide -> pointer",
     fold=lambda x: x,
-    signature="number -> number2 | pointer -> pointer2 | pointer -> uint64",
 )
-WIDEN = Opcode(
-    "widen", _cast, fold=lambda x: x, signature="float32 -> float64"
-)  # to float64, though nobody asked
-BITCAST = Opcode("bitcast", "cc_bitcast<{T}>({0})", signature="number -> same_size")
-SELECT = Opcode("select", "{0} ? {1} : {2}", signature="boolean any any -> any")
+#: To float64, though nobody asked.
+WIDEN = Opcode("widen", "float32 -> float64", fold=lambda x: x)
+BITCAST = Opcode("bitcast", "number -> same_size")
+SELECT = Opcode("select", "boolean any any -> any")
 
-ADD = _wrapping("add", "{0} + {1}", operator.add)
-SUB = _wrapping("sub", "{0} - {1}", operator.sub)
-MUL = _wrapping("mul", "{0} * {1}", operator.mul)
-NEG = _wrapping("neg", "-{0}", operator.neg)
-DIV = Opcode("div", "{0} / {1}", fold=operator.truediv, signature="inexact inexact -> inexact")
-FLOORDIV = _guarded("floordiv", "({T})(({U}){0} / ({U}){1})", operator.floordiv)
-MOD = _guarded("mod", "({T})(({U}){0} % ({U}){1})", operator.mod)
-SHL = _guarded("shl", "{0} << {1}", lambda a, n: a << n if 0 <= n < 64 else 0)
-SHR = _guarded("shr", "{0} >> {1}", lambda a, n: a >> (n if 0 <= n < 64 else 64))
-AND = Opcode("and", "{0} & {1}", fold=operator.and_, signature="bits bits -> bits")
-OR = Opcode("or", "{0} | {1}", fold=operator.or_, signature="bits bits -> bits")
-XOR = Opcode("xor", "{0} ^ {1}", fold=operator.xor, signature="bits bits -> bits")
-INVERT = Opcode("invert", "~{0}", fold=operator.invert, signature="integer -> integer")
-NOT = Opcode("not", "!{0}", fold=operator.not_, signature="boolean -> boolean")
-BOTH = Opcode("both", "{0} && {1}", fold=operator.and_, signature="boolean boolean -> boolean")
-EITHER = Opcode("either", "{0} || {1}", fold=operator.or_, signature="boolean boolean -> boolean")
-MIN = Opcode(
-    "min",
-    _extreme("min", "<"),
-    fold=lambda a, b: b if b < a or a != a else a,
-    signature="ordered ordered -> ordered",
+# Arithmetic. Integers wrap, and division and shifts are Python's.
+
+ADD, SUB, MUL = (
+    Opcode(name, "arithmetic arithmetic -> arithmetic", fold=getattr(operator, name), rounds=True)
+    for name in ("add", "sub", "mul")
 )
-MAX = Opcode(
-    "max",
-    _extreme("max", ">"),
-    fold=lambda a, b: b if b > a or a != a else a,
-    signature="ordered ordered -> ordered",
+NEG = Opcode("neg", "arithmetic -> arithmetic", fold=operator.neg)
+DIV = Opcode("div", "inexact inexact -> inexact", fold=operator.truediv, rounds=True)
+FLOORDIV = Opcode("floordiv", "wide wide -> wide", fold=operator.floordiv)
+MOD = Opcode("mod", "wide wide -> wide", fold=operator.mod)
+SHL = Opcode("shl", "wide wide -> wide", fold=lambda a, n: a << n if 0 <= n < 64 else 0)
+SHR = Opcode("shr", "wide wide -> wide", fold=lambda a, n: a >> (n if 0 <= n < 64 else 64))
+AND = Opcode("and", "bits bits -> bits", fold=operator.and_)
+OR = Opcode("or", "bits bits -> bits", fold=operator.or_)
+XOR = Opcode("xor", "bits bits -> bits", fold=operator.xor)
+INVERT = Opcode("invert", "integer -> integer", fold=operator.invert)
+NOT = Opcode("not", "boolean -> boolean", fold=operator.not_)
+BOTH = Opcode("both", "boolean boolean -> boolean", fold=operator.and_)
+EITHER = Opcode("either", "boolean boolean -> boolean", fold=operator.or_)
+MIN = Opcode("min", "ordered ordered -> ordered", fold=lambda a, b: b if b < a or a != a else a)
+MAX = Opcode("max", "ordered ordered -> ordered", fold=lambda a, b: b if b > a or a != a else a)
+ABS = Opcode("abs", "integer -> integer", fold=abs)
+GCD = Opcode("gcd", "wide wide -> wide", fold=math.gcd)
+ROUND_INTEGER = Opcode("round_integer", "wide int64 -> wide")
+INTEGER_POWER = Opcode(
+    "integer_power", "wide wide2 -> wide", fold=lambda x, n: pow(x, n, 2**64) if n >= 0 else None
 )
-ABS = Opcode("abs", "cc_abs({0})", fold=abs, signature="integer -> integer")
+#: The product of two sizes, or -1 if either is negative or the product is absurd.
+CHECKED_PRODUCT = Opcode(
+    "checked_product",
+    "int64 int64 -> int64",
+    fold=lambda a, n: a * n if min(a, n) >= 0 and a * n < 2**63 else -1,
+)
+LOWEST_CLEAR_BIT = Opcode("lowest_clear_bit", "int64 -> int64", bounds=(0, 63))
 
 COMPARISONS = {
     sign: Opcode(
         name,
-        f"{{0}} {sign} {{1}}",
+        "any any -> boolean" if sign in ("==", "!=") else "ordered ordered -> boolean",
         fold=getattr(operator, name),
-        signature="any any -> boolean" if sign in ("==", "!=") else "ordered ordered -> boolean",
     )
     for sign, name in {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}.items()
 }
@@ -124,34 +72,139 @@ LT, LE, GT, GE, EQ, NE = COMPARISONS.values()
 #: For integers. With a NaN, a comparison and its opposite can both be false.
 OPPOSITE = {LT: GE, LE: GT, EQ: NE, GE: LT, GT: LE, NE: EQ}
 
+# Floats and complex numbers
+
+COMPLEX = Opcode("complex", "part part -> complex", fold=complex)
+REAL = Opcode("real", "complex -> part", fold=lambda z: z.real)
+IMAG = Opcode("imag", "complex -> part", fold=lambda z: z.imag)
+FAST_DIV = Opcode("fast_div", "float32 float32 -> float32", fold=operator.truediv, rounds=True)
+REAL_FLOORDIV = Opcode("real_floordiv", "real real -> real", fold=operator.floordiv)
+REAL_MOD = Opcode("real_mod", "real real -> real", fold=operator.mod)
+#: To the power 0.5. A GPU's pow is slow, and 9.0 ** 0.5 is not quite 3 there.
+ROOT = Opcode("root", "real -> real", fold=lambda x: float(x**0.5))
+COMPLEX_POWER = Opcode("complex_power", "complex complex -> complex")
+REPEATED_PRODUCT = Opcode("repeated_product", "inexact wide -> inexact")
+ROUND = Opcode("round", "float64 int64 -> float64")
+LDEXP = Opcode("ldexp", "real int32 -> real")
+FREXP = Opcode("frexp", "real -> real int32")
+MODF = Opcode("modf", "real -> real real")
+HALF_FMA = Opcode("half_fma", "float16 float16 float16 -> float16", rounds=True)
+HALF_NEXTAFTER = Opcode("half_nextafter", "float16 float16 -> float16")
+
+#: The functions whose result is exact, and so the same on the host.
+_FOLDED: dict[str, Callable] = {
+    "sqrt": math.sqrt,
+    "fabs": abs,
+    "copysign": math.copysign,
+    "floor": lambda x: float(np.floor(x)),
+    "ceil": lambda x: float(np.ceil(x)),
+    "trunc": lambda x: float(np.trunc(x)),
+    "rint": lambda x: float(np.rint(x)),
+    "log2": lambda x: math.log2(x) if math.frexp(x)[0] == 0.5 else None,
+    "pow": lambda x, y: float(x**y),
+}
+
+
+@functools.cache
+def real_function(name: str, arity: int = 1, is_fast: bool = False) -> Opcode:
+    """Return the opcode of a function of C's math library, or of its fast, less exact form."""
+    return Opcode(
+        name,
+        f"{'real ' * arity}-> real",
+        fold=None if is_fast and name == "pow" else _FOLDED.get(name),
+        rounds=name == "fma",
+        family="fast_math" if is_fast else "math",
+    )
+
+
+@functools.cache
+def complex_function(name: str) -> Opcode:
+    return Opcode(name, "complex -> complex", family="cmath")
+
+
+# Memory
+
 #: An index, plus the extent if it is negative.
-WRAP = Opcode(
-    "wrap",
-    "{0} < 0 ? {0} + {1} : {0}",
-    fold=lambda i, n: i + n if i < 0 else i,
-    signature="int64 int64 -> int64",
-)
+WRAP = Opcode("wrap", "int64 int64 -> int64", fold=lambda i, n: i + n if i < 0 else i)
 #: Wraps an array's extent, to tell range analysis that it is one.
-EXTENT = Opcode("extent", "{0}", fold=lambda n: n, signature="int64 -> int64")
-OFFSET = Opcode("offset", "{0} + {1}", signature="pointer int64 -> pointer")
-BYTE_OFFSET = Opcode(
-    "byte_offset", "({T})((char*){0} + {1})", signature="pointer int64 -> pointer2"
-)
+EXTENT = Opcode("extent", "int64 -> int64", fold=lambda n: n)
+OFFSET = Opcode("offset", "pointer int64 -> pointer")
+BYTE_OFFSET = Opcode("byte_offset", "pointer int64 -> pointer2")
 #: The bytes from its second pointer to its first.
-DISTANCE = Opcode("distance", "(i64){0} - (i64){1}", signature="pointer pointer2 -> int64")
-#: False if two pointers cannot lead into the same memory. A pass gives the answer.
-MAY_ALIAS = Opcode("may_alias", "{0} && {1}", signature="pointer pointer2 -> boolean")
-LOAD = Opcode("load", "{0}[{1}]", Effect.READ, signature="*number int64 -> number")
-STORE = Opcode("store", "{0}[{1}] = {2}", Effect.WRITE, signature="*number int64 number ->")
+DISTANCE = Opcode("distance", "pointer pointer2 -> int64")
+#: False if two pointers cannot lead into the same memory. A pass puts the answer in its place.
+MAY_ALIAS = Opcode("may_alias", "pointer pointer2 -> boolean")
+LOAD = Opcode("load", "*number int64 -> number", READ)
+STORE = Opcode("store", "*number int64 number ->", WRITE)
+LOAD_UNALIGNED = Opcode("load_unaligned", "*number int64 -> number", READ)
+STORE_UNALIGNED = Opcode("store_unaligned", "*number int64 number ->", WRITE)
+COPY_RECORD = Opcode("copy_record", "pointer pointer ->", WRITE, writes_only_first=True)
 
 #: Gives the owner of that many new bytes, or null. DATA gives the address of those bytes.
-ALLOCATE = Opcode("allocate", "cc_nrt_allocate({0})", Effect.WRITE, signature="int64 -> owner")
-DATA = Opcode("data", "({T})({0} + 1)", signature="owner -> pointer")
-IS_NULL = Opcode("is_null", "!{0}", signature="owner -> boolean | pointer -> boolean")
-RETAIN = Opcode("retain", "cc_retain({0})", Effect.WRITE, signature="owner ->")
+ALLOCATE = Opcode("allocate", "int64 -> owner", WRITE)
+DATA = Opcode("data", "owner -> pointer")
+IS_NULL = Opcode("is_null", "owner -> boolean | pointer -> boolean")
+RETAIN = Opcode("retain", "owner ->", WRITE)
 #: Gives up the slot's reference, if it has one, and makes it null.
-RELEASE = Opcode("release", "cc_release({0})", Effect.WRITE, signature="owner ->")
+RELEASE = Opcode("release", "owner ->", WRITE)
 #: Makes the slot null: its reference has moved elsewhere.
-FORGET = Opcode("forget", "{0} = nullptr", Effect.WRITE, signature="owner ->")
+FORGET = Opcode("forget", "owner ->", WRITE)
 
-GRID_SYNC = Opcode("grid_sync", "cc_grid_sync(nullptr)", Effect.WRITE, signature="->")
+
+@functools.cache
+def atomic(name: str, operands: int) -> Opcode:
+    """Return the opcode that updates an element, and gives what it held before."""
+    signature = f"*number {'number ' * operands}-> number"
+    facts: dict[str, Any] = {"is_atomic": True, "faults_in": ("local",), "family": "atomic"}
+    return Opcode(f"atomic.{name}", signature, WRITE, detail=name, **facts)
+
+
+@functools.cache
+def cache_hint(name: str, stores: bool) -> Opcode:
+    """Return the opcode of a load or a store with a hint to the caches."""
+    signature, effect = ("*bits bits ->", WRITE) if stores else ("*bits -> bits", READ)
+    spaces = ("local", "shared", "dynamic", "constant")
+    return Opcode(name, signature, effect, faults_in=spaces, family="builtin")
+
+
+# Threads
+
+LANEID = Opcode("laneid", "-> int32", bounds=(0, 31))
+LANEMASK_LT = Opcode("lanemask_lt", "-> uint32")
+DYNAMIC_SHARED_BYTES = Opcode("dynamic_shared_bytes", "-> int32", bounds=(0, 2**30))
+GRID_SYNC = Opcode("grid_sync", "->", WRITE)
+MATCH_ALL = Opcode("match_all_sync", "uint32 wide -> int32 int32", WRITE)
+
+#: CUDA's own operations of threads together, by name.
+COLLECTIVES = {
+    name: Opcode(name, signature, WRITE, bounds=bounds, family=family)
+    for names, signature, bounds, family in (
+        ("syncthreads threadfence threadfence_block threadfence_system", "->", None, "builtin"),
+        ("syncthreads_count", "boolean -> int32", (0, 1024), "builtin"),
+        ("syncthreads_and syncthreads_or", "boolean -> int32", (0, 1), "predicate"),
+        ("syncwarp nanosleep", "uint32 ->", None, "builtin"),
+        ("activemask", "-> uint32", None, "builtin"),
+        (
+            "shfl_sync shfl_up_sync shfl_down_sync shfl_xor_sync",
+            "uint32 number int32 -> number",
+            None,
+            "builtin",
+        ),
+        ("all_sync any_sync uni_sync", "uint32 boolean -> boolean", None, "vote"),
+        ("ballot_sync", "uint32 boolean -> int32", None, "vote"),
+        ("match_any_sync", "uint32 wide -> int32", None, "vote"),
+    )
+    for name in names.split()
+}
+
+
+def position(name: str, bounds: tuple[int, int]) -> Opcode:
+    """Return the opcode that reads threadIdx.x or one of its kin."""
+    return Opcode(name, "-> int32", bounds=bounds, family="position")
+
+
+@functools.cache
+def bit_function(name: str, bits: int) -> Opcode:
+    """Return the opcode of popc, clz, ffs or brev, for a number of this many bits."""
+    signature, bounds = ("wide -> wide", None) if name == "brev" else ("wide -> int32", (0, bits))
+    return Opcode(name, signature, bounds=bounds, family="bits", detail=bits)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from cuda.core.jit._compiler import ir
+from cuda.core.jit._typing.compounds import OWNER
 
 
 def print_functions(functions: list[ir.Function]) -> str:
@@ -39,7 +40,7 @@ class _Printer:
             return self.name(atom, atom.name or "%")
         if isinstance(atom.value, ir.Storage):
             return self.name(atom.value, "@" + atom.value.space)
-        return "null" if atom.type is ir.OWNER else repr(atom.value)
+        return "null" if atom.type is OWNER else repr(atom.value)
 
     def declare(self, slot: ir.Slot) -> str:
         return f"{self.atom(slot)}: {slot.type}{' narrow' * slot.narrow}"

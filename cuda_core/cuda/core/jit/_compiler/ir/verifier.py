@@ -17,9 +17,10 @@ from typing import Any, NoReturn
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
+from cuda.core.jit._compiler.interface import RunTimeValue
 from cuda.core.jit._compiler.ir import opcode_types
 from cuda.core.jit._compiler.ir import opcodes as oc
-from cuda.core.jit._compiler.interface import RunTimeValue
+from cuda.core.jit._typing.compounds import OWNER
 
 _WIDE = {types.int64, types.uint64}
 _PYTHON_TYPES = {"b": bool, "i": int, "u": int, "f": float, "c": complex}
@@ -38,14 +39,14 @@ class InvalidIR(AssertionError):
 
 def verify_all(stage: str, functions: list[ir.Function]) -> None:
     """Raise InvalidIR if the functions, which are in call order, break a rule."""
-    homes: dict[ir.Slot, ir.Function] = {}
+    owners: dict[ir.Slot, ir.Function] = {}
     earlier: set[ir.Function] = set()
     for function in functions:
         checker = _Checker(function, stage)
         checker.run()
         for slot in checker.bits:
-            if homes.setdefault(slot, function) is not function:
-                checker.fail(f"shares {_name(slot)} with {homes[slot].source.name}")
+            if owners.setdefault(slot, function) is not function:
+                checker.fail(f"shares {_name(slot)} with {owners[slot].source.name}")
         for call in checker.calls if stage != "front_end" else ():  # A pass marks recursion.
             is_recursive = call.callee.recursive and call.callee in functions
             if call.callee not in earlier and not is_recursive:
@@ -71,7 +72,7 @@ def _is_valid(constant: ir.Const) -> bool:
         return type(value) is int and t.minval <= value <= t.maxval
     if isinstance(t, types.Scalar):
         return isinstance(value, _PYTHON_TYPES[t.kind])
-    return value == 0 if t is ir.OWNER else isinstance(value, int | ir.Storage)
+    return value == 0 if t is OWNER else isinstance(value, int | ir.Storage)
 
 
 def _run_time_values(args: Iterable[Any]) -> Iterator[RunTimeValue]:
@@ -121,7 +122,7 @@ class _Checker:
 
     def fail(self, rule: str, stmt: ir.Stmt | None = None) -> NoReturn:
         source = self.function.source
-        file, line, name, _ = source.frame((stmt and stmt.line) or source.node.lineno)
+        file, line, name, _ = source.frame((stmt and stmt.line) or source.first_line)
         what = stmt.opcode.name if isinstance(stmt, ir.Op) else type(stmt).__name__
         where = f"{what} in {name}" if stmt else name
         raise InvalidIR(f"after {self.stage}, {where} ({file}:{line}): {rule}")
@@ -153,7 +154,7 @@ class _Checker:
         if slot.narrow and slot.type not in _WIDE:
             self.fail(f"has a narrow slot of {slot.type}")
         bit = 1 << self.bits.setdefault(slot, len(self.bits))
-        if slot.name or slot.type is ir.OWNER:
+        if slot.name or slot.type is OWNER:
             self.zeroed |= bit
         if slot.carried:
             self.carried |= bit
@@ -236,7 +237,7 @@ class _Checker:
     def undefined(self, stmt: ir.Stmt, missing: int) -> NoReturn:
         slot = next(slot for slot, bit in self.bits.items() if missing >> bit & 1)
         why = "some path does not assign"
-        if slot.type is ir.OWNER:
+        if slot.type is OWNER:
             why = "some path has given up, or a loop assigns and does not carry"
         elif slot.name:
             why = "a loop assigns and does not carry"

@@ -4,41 +4,29 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import enum
-import math
-import struct
 from collections.abc import Callable, Container, Hashable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import Any
 
 from cuda.core.jit import types
-from cuda.core.jit._typing import ranking as _matching
 from cuda.core.jit._compiler import ir
+from cuda.core.jit._compiler.interface import RaiseSite, RunTimeValue
+from cuda.core.jit._compiler.ir import Atom, Const, Slot
 from cuda.core.jit._compiler.ir import opcodes as oc
-from cuda.core.jit._typing import promotion
+from cuda.core.jit._compiler.lowering import registry
+from cuda.core.jit._compiler.lowering.registry import Hook
+from cuda.core.jit._compiler.lowering.unit import Unit
 from cuda.core.jit._compiler.lowering.values import (
-    Bundle,
     Value,
     View,
     as_parameter,
     fingerprint,
     index,
-    layout,
-    scalar,
     zero,
 )
-from cuda.core.jit._compiler.interface import RaiseSite, RunTimeValue
-from cuda.core.jit._compiler.ir import Atom, Const, Slot
+from cuda.core.jit._typing import numbers
+from cuda.core.jit._typing.compounds import OWNER
 from cuda.core.jit.errors import TypingError
-from cuda.core.jit.types import Scalar, Type, boolean, float16, float32, float64, int64
-
-if TYPE_CHECKING:
-    from cuda.core.jit._compiler.frontend.unit import Unit
-
-COMPLEX = ir.Opcode("complex", "{T}{{{0}, {1}}}", fold=complex, signature="part part -> complex")
-REAL = ir.Opcode("real", "{0}.re", fold=lambda z: z.real, signature="complex -> part")
-IMAG = ir.Opcode("imag", "{0}.im", fold=lambda z: z.imag, signature="complex -> part")
+from cuda.core.jit.types import Scalar, Type, boolean, float32, float64, int64
 
 _STORED_AS = {"b": boolean, "i": int64, "u": types.uint64, "f": float64}
 
@@ -47,34 +35,12 @@ class PathEnds(Exception):
     """Control does not go on from here: it has jumped, returned or raised."""
 
 
-def rounded(t: Scalar, number: Any) -> Any:
-    """Return ``number`` as a value of the type would hold it."""
-    if isinstance(t, types.Integer):
-        if isinstance(number, float):
-            number = min(max(number, t.minval), t.maxval) if number == number else 0
-        return (int(number) - t.minval) % (1 << t.bitwidth) + t.minval
-    if isinstance(t, types.Complex):
-        part = t.underlying_float
-        return complex(rounded(part, number.real), rounded(part, number.imag))
-    if t.kind == "b":
-        return bool(number)
-    if t.itemsize == 8:
-        return float(number)
-    if isinstance(number, int) and abs(number) > 2**53:  # Through a float64 it would round twice.
-        number = np.array(number).astype(np.float32).item()
-    code = "<e" if t.itemsize == 2 else "<f"
-    try:
-        return struct.unpack(code, struct.pack(code, number))[0]
-    except OverflowError:
-        return math.copysign(math.inf, number)
-
-
 class Builder:
     def __init__(self, unit: Unit, function: ir.Function) -> None:
         self.unit, self.function, self.options = unit, function, function.options
         self.weak = function.options.literals == "weak"
         self.block: ir.Block = []
-        self.line = function.source.node.lineno
+        self.line = function.source.first_line
         #: Temporaries that hold a reference. The statement that made them releases them.
         self.owners: list[Slot] = []
         #: For a pointer, the one that it was last derived from: a hint, since paths may differ.
@@ -95,14 +61,14 @@ class Builder:
             with contextlib.suppress(ArithmeticError, ValueError, TypeError):
                 number = opcode.fold(*(a.value for a in args))  # type: ignore[union-attr]
                 if number is not None:
-                    return Const(t, rounded(t, number))
+                    return Const(t, t._format.encode(number))
         result = Slot(t)
         self.emit(opcode, [result], *args, exact=exact)
         return result
 
     def temporary(self, t: Type) -> Slot:
         slot = Slot(t)
-        if t is ir.OWNER:
+        if t is OWNER:
             self.owners.append(slot)
         return slot
 
@@ -156,7 +122,7 @@ class Builder:
         return product
 
     def test(self, a: Atom, sign: str, b: Atom | float) -> Atom:
-        b = b if isinstance(b, Slot | Const) else Const(a.type, rounded(a.type, b))
+        b = b if isinstance(b, Slot | Const) else Const(a.type, a.type._format.encode(b))
         if a is b and not isinstance(a.type, types.Float | types.Complex):
             return Const(boolean, sign in ("==", "<=", ">="))
         return self.op(oc.COMPARISONS[sign], boolean, a, b)
@@ -190,7 +156,7 @@ class Builder:
     def select(self, truth: Atom, a: Atom, b: Atom) -> Atom:
         if isinstance(truth, Const) or ir.same(a, b):
             return b if isinstance(truth, Const) and not truth.value else a
-        if a.type is not ir.OWNER:
+        if a.type is not OWNER:
             return self.op(oc.SELECT, a.type, truth, a, b)
         chosen = self.variable(b)
         with self.when(truth):
@@ -309,7 +275,7 @@ class Builder:
 
     def integer(self, atom: Atom) -> Value:
         """Return what would be a plain int in Python, such as a length."""
-        return Value(promotion.weakened(atom.type, self.weak), (atom,))
+        return Value(numbers.weakened(atom.type, self.weak), (atom,))
 
     def close(self, values: Sequence[Value], only: Container[str] | None = None) -> list[Value]:
         """Return the values as another function must get them."""
@@ -339,40 +305,26 @@ class Builder:
             return value
         value = self.not_none(value)
         if (number := value.numeric) is not value:
-            return Value(promotion.weakened(number.type, self.weak), number.atoms)
+            return Value(numbers.weakened(number.type, self.weak), number.atoms)
         return value.items[0] if value.tagged(bytes) else value
 
     def truth(self, value: Value) -> Atom:
-        match value.type:
-            case Scalar():
-                return self.cast(value.atom, boolean)
-            case types.Optional():
-                return self.all(value.atom, self.truth(Value(value.type.type, value.atoms[1:])))
-            case types.NoneType():
-                return Const(boolean, False)
-            case types.Tuple():
-                return Const(boolean, bool(value.type.types))
-            case types.EnumMember(cls=cls):
-                is_value = issubclass(cls, enum.Flag) or value.numeric is not value
-                return self.cast(value.atom, boolean) if is_value else Const(boolean, True)
-            case types.Constant(value=obj):
-                with contextlib.suppress(TypeError, ValueError, RuntimeError):
-                    return Const(boolean, self.unit.read(obj, bool, lambda: bool(obj)))
-        hint = ": use .any(), .all() or .size" if isinstance(value.type, types.Array) else ""
-        raise TypingError(f"a value of type {value.type} is neither true nor false{hint}")
+        return registry.attempt(self, bool, value).atom
 
     def cast(self, atom: Atom, t: Scalar, implicit: bool = False) -> Atom:
         """Convert a number. ``implicit`` marks a widening that the source does not spell out."""
         given, t = atom.type, t.strong
         if given is t:
             return atom
-        if given is float16 and t is not float32:
-            return self.cast(self.cast(atom, float32), t)
+        if given._computes_in not in (given, t):
+            return self.cast(self.cast(atom, given._computes_in), t)
         if t is boolean:
             return self.test(atom, "!=", 0)
         if isinstance(t, types.Complex):
             parts = self.parts(atom) if given.kind == "c" else (atom, zero(t.underlying_float))
-            return self.op(COMPLEX, t, *(self.cast(p, t.underlying_float, implicit) for p in parts))
+            return self.op(
+                oc.COMPLEX, t, *(self.cast(p, t.underlying_float, implicit) for p in parts)
+            )
         if given.kind == "c":
             raise TypingError(f"cannot convert {given} to {t}: take .real, .imag or abs()")
         if given.kind == "f" and t.kind in "iu" and t.itemsize < 4:
@@ -383,14 +335,14 @@ class Builder:
             )
             for opcode, limit in ((oc.MAX, half.minval), (oc.MIN, half.maxval)):
                 atom = self.op(opcode, types.int32, atom, Const(types.int32, limit))
-        elif given.kind != "f" and t is float16:
-            atom = self.cast(atom, float32)
+        elif given.kind != "f":
+            atom = atom if t._computes_in is t else self.cast(atom, t._computes_in)
         widens = implicit and given is float32 and t is float64
         return self.op(oc.WIDEN if widens else oc.CAST, t, atom)
 
     def parts(self, number: Atom) -> tuple[Atom, Atom]:
         part = number.type.underlying_float
-        return self.op(REAL, part, number), self.op(IMAG, part, number)
+        return self.op(oc.REAL, part, number), self.op(oc.IMAG, part, number)
 
     def number(self, value: Value, t: Scalar, implicit: bool = False) -> Atom:
         """Convert a value that must be a number."""
@@ -401,40 +353,9 @@ class Builder:
 
     def convert(self, value: Value, t: Any, implicit: bool = False) -> Value:
         """Convert to a type that a join or a signature has chosen."""
-        given = value.type
-        if given is t:
-            return value
-        match given, t:
-            case types.NoneType(), types.Optional():
-                return Value(t, tuple(zero(part) for _, part in layout(t)))
-            case types.Optional(), types.Optional():
-                inner = self.convert(Value(given.type, value.atoms[1:]), t.type, implicit)
-                return Value(t, (value.atom, *inner.atoms))
-            case _, types.Optional():
-                return Value(
-                    t, (Const(boolean, True), *self.convert(value, t.type, implicit).atoms)
-                )
-            case types.Optional(), _:
-                return self.convert(self.not_none(value), t, implicit)
-            case Scalar(), Scalar():
-                return Value(t, (self.cast(value.atom, t, implicit),))
-            case (types.Tuple(), types.Tuple()) | (Bundle(), Bundle()):
-                if len(given.types) == len(t.types):
-                    pairs = zip(value.items, t.types, strict=True)
-                    items = [self.convert(item, wanted, implicit) for item, wanted in pairs]
-                    return Value(t, tuple(atom for item in items for atom in item.atoms))
-            case _ if (plain := self.present(value)) is not value:
-                return self.convert(plain, t, implicit)
-            case _ if not _matching.can_convert(given, t):
-                pass
-            case types.NoneType(), types.CPointer():
-                return scalar(zero(t))
-            case types.Array(), types.Array():
-                view = View.of(value)
-                strides = self.strides(view) if t.layout == "A" else ()
-                return View(t, view.data, view.shape, strides, view.owner).value
-            case _, types.CPointer():
-                return scalar(self.op(oc.CAST, t, value.atom))
-            case _:
-                return Value(t, value.atoms)
-        raise TypingError(f"cannot convert {given} to {t}{value.hint}")
+        result = (
+            value if value.type is t else registry.attempt(self, Hook.CONVERT, value, t, implicit)
+        )
+        if result is NotImplemented:
+            raise TypingError(f"cannot convert {value.type} to {t}{value.hint}")
+        return result

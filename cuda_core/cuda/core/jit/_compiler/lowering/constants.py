@@ -14,8 +14,8 @@ import numpy as np
 from cuda.core.jit import _language, types
 from cuda.core.jit._compiler import ir, limits
 from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.registry import PROPERTIES, rule_of
 from cuda.core.jit._compiler.lowering.values import (
-    LIST,
     NONE,
     Value,
     View,
@@ -25,11 +25,13 @@ from cuda.core.jit._compiler.lowering.values import (
     make_tuple,
     python_object,
     static,
+    with_items,
 )
-from cuda.core.jit._compiler.lowering.registry import PROPERTIES, rule_of
+from cuda.core.jit._typing.compounds import LIST
 from cuda.core.jit._typing.numba_objects import is_numba_object
+from cuda.core.jit._typing.protocol import as_type
 from cuda.core.jit._typing.subclasses import require_plain
-from cuda.core.jit._typing.typeof import as_type, require_plain_array, tuple_class, typeof
+from cuda.core.jit._typing.typeof import require_plain_array, tuple_class, typeof, unpacked
 from cuda.core.jit.errors import TypingError
 
 
@@ -45,6 +47,10 @@ def constant(b: Builder, obj: Any, depth: int = 0) -> Value:
         return Value(t, (ir.Const(machine, machine.dtype.type(number).item()),))
     if isinstance(obj, _language.Name) and obj in PROPERTIES:
         return PROPERTIES[obj](b)
+    if type(items := unpacked(obj)) is not type(obj):
+        t = checked(typeof, obj, weak=b.weak)
+        pairs = zip(b.unit.read(obj, tuple, lambda: items), t.types, strict=True)
+        return with_items(t, [b.convert(constant(b, x, depth + 1), part) for x, part in pairs])
     if isinstance(obj, tuple | list) and obj is not sys.float_info:
         return _sequence(b, obj, depth)
     if isinstance(obj, range | slice):

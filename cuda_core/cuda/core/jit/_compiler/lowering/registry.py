@@ -1,109 +1,159 @@
-"""The tables that say what a Python object means in a kernel. They go by identity, not by name.
+"""The rules that say what an operation means in a kernel.
 
-A rule takes the builder and the call's arguments as Values, and returns a Value.
+A rule takes the builder and the operands as Values. Its key is the Python function that the
+operation calls, such as ``operator.add``, ``operator.getitem``, ``bool`` or ``math.sin``; or a
+Hook. Keys go by identity. A key can have several rules. The newest is tried first, and a rule
+declines by returning NotImplemented before it has built anything.
 """
 
 from __future__ import annotations
 
-import importlib
+import enum
+import functools
+import inspect
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from cuda.core.jit._typing import ranking as _matching
 from cuda.core.jit._compiler.lowering.values import Value
+from cuda.core.jit._typing import ranking
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Signature
 
-Rule = Callable[..., Value]
+Rule = Callable[..., Any]
 _R = TypeVar("_R", bound=Rule)
 
-_MODULES = (
-    "builtins",
-    "mathematics",
-    "ufuncs",
-    "device",
-    "atomics",
-    "views",
-    "creation",
-    "reductions",
-    "library",
-    "foreign",
-)
+
+class Hook(enum.Enum):
+    """The keys of operations that are no function in Python, each with what its rules take."""
+
+    CALL = "a function, a list of arguments and a dict of keywords"
+    GET_ATTRIBUTE = "a value and a name"
+    SET_ATTRIBUTE = "a value, a name and the new value"
+    CONVERT = "a value, a type, and whether the source does not spell the conversion out"
+    ITEMS = "a value, for which it gives Items"
 
 
 @dataclass(frozen=True, eq=False)
 class Method:
-    """Tags a bundle that holds the object on which ``rule`` will be called."""
+    """The key of a method's rules. It also tags the bundle that holds the method's object."""
 
     name: str
-    rule: Rule
 
     def __str__(self) -> str:
-        return self.name
+        return f"method {self.name}"
 
 
-FUNCTIONS: dict[int, tuple[object, Rule]] = {}
-#: Each says, for a callable that is not in FUNCTIONS, its rule or None.
-FAMILIES: list[Callable[[Any], Rule | None]] = []
+class _Entry(NamedTuple):
+    rule: Rule
+    classes: Sequence[Any] | None  # of the types of its first operands
+
+
+#: By the key's id: the key, and its rules with the newest first.
+RULES: dict[int, tuple[object, list[_Entry]]] = {}
+#: By the class of the object's type, or a bundle's tag, and the name.
+ATTRIBUTES: dict[tuple[object, str], Rule | Method] = {}
 #: Objects such as threadIdx.x, which are values without being called.
 PROPERTIES: dict[object, Rule] = {}
-#: By the class of the object's type, or a bundle's tag, and the name.
-ATTRIBUTES: dict[tuple[object, str], Rule] = {}
-METHODS: dict[tuple[object, str], Method] = {}
+#: For a key's id and the classes of the first operands' types, the rules that may apply.
+_candidates: dict[tuple, list[_Entry]] = {}
 
 
-def load() -> None:
-    """Fill the tables."""
-    for name in _MODULES:
-        importlib.import_module(f"{__package__}.{name}")
+def rule(*keys: object, on: Sequence[Any] = ()) -> Callable[[_R], _R]:
+    """Register a rule for operands as they are. The types of the first two must be of the classes
+    in ``on``. If every rule declines, they are tried again on what ``Builder.present`` gives.
+    """
+    return functools.partial(_register, keys, tuple(on))
 
 
-def function(*objects: object) -> Callable[[_R], _R]:
-    def register(rule: _R) -> _R:
-        FUNCTIONS.update({id(obj): (obj, rule) for obj in objects})
-        return rule
+def function(*keys: object) -> Callable[[_R], _R]:
+    """Register a rule for any operands, which gets them as ``Builder.present`` gives them."""
+    return functools.partial(_register, keys, None)
 
-    return register
+
+def _register(keys: Sequence[object], classes: Sequence[Any] | None, lower: _R) -> _R:
+    for key in keys:
+        RULES.setdefault(id(key), (key, []))[1].insert(0, _Entry(lower, classes))
+    _candidates.clear()
+    return lower
 
 
 def attribute(owner: object, *names: str) -> Callable[[_R], _R]:
-    def register(rule: _R) -> _R:
-        ATTRIBUTES.update({(owner, name): rule for name in names})
-        return rule
+    """Register a rule that takes an object, whose type has this class or tag."""
+
+    def register(lower: _R) -> _R:
+        ATTRIBUTES.update({(owner, name): lower for name in names})
+        return lower
 
     return register
 
 
 def method(owner: object, *names: str) -> Callable[[_R], _R]:
-    def register(rule: _R) -> _R:
-        METHODS.update({(owner, name): Method(f"method {name}", rule) for name in names})
-        return rule
-
-    return register
+    """Register a rule that takes an object, as for ``attribute``, and then the arguments."""
+    return function(*(ATTRIBUTES.setdefault((owner, name), Method(name)) for name in names))
 
 
-def takes_optionals(rule: _R) -> _R:
-    """Mark a rule that wants each value as it is: perhaps None, a member of an enum, or bytes."""
-    rule.takes_optionals = True  # type: ignore[attr-defined]
-    return rule
+def attempt(b: Any, key: object, /, *args: Any, **keywords: Value) -> Any:
+    """Return the result of the newest rule that does not decline, or else NotImplemented."""
+    for lower, classes in _rules_for(key, args):
+        given = args if classes is not None else [b.present(arg) for arg in args]
+        result = lower(b, *given, **keywords)
+        if result is not NotImplemented:
+            return result
+    for simplify in (b.not_none, b.present):
+        simpler = tuple(simplify(arg) if isinstance(arg, Value) else arg for arg in args)
+        if any(map(operator.is_not, simpler, args)):
+            return attempt(b, key, *simpler, **keywords)
+    return NotImplemented
 
 
-def rule_of(obj: object) -> Rule:
-    """Return the rule of a function that is in the table, for another rule to build on."""
-    return FUNCTIONS[id(obj)][1]
+def _rules_for(key: object, args: Sequence[Any]) -> list[_Entry]:
+    case: tuple[Any, ...] = (id(key), *[type(arg.type) for arg in args[:2] if type(arg) is Value])
+    found = _candidates.get(case)
+    if found is None:
+        found = _candidates[case] = [
+            entry
+            for entry in RULES[id(key)][1]
+            if len(entry.classes or ()) < len(case)
+            and all(map(issubclass, case[1:], entry.classes or ()))
+        ]
+    return found
 
 
-def find(obj: object) -> Rule | None:
-    if id(obj) in FUNCTIONS:
-        return rule_of(obj)
-    return next(filter(None, (family(obj) for family in FAMILIES)), None)
+def apply(b: Any, key: object, /, *args: Value, **keywords: Value) -> Value:
+    """Lower a call of a function or a method that has rules."""
+    name = getattr(key, "__name__", None) or str(key)
+    try:
+        result = attempt(b, key, *args, **keywords)
+    except TypingError:
+        raise
+    except TypeError:
+        for entry in _rules_for(key, args):
+            require_arguments(name, entry.rule, b, *args, **keywords)
+        raise
+    if result is NotImplemented:
+        raise TypingError(f"{name} cannot take ({', '.join(str(arg.type) for arg in args)})")
+    return result
+
+
+def require_arguments(name: str, lower: Rule, /, *args: Any, **keywords: Any) -> None:
+    """Raise TypingError if the rule's parameters do not take these."""
+    try:
+        inspect.signature(lower).bind(*args, **keywords)
+    except TypeError as mismatch:
+        raise TypingError(f"wrong arguments for {name}: {mismatch}") from None
+
+
+def rule_of(key: object) -> Rule:
+    """Return what lowers a call of this function, for another rule to build on."""
+    return lambda b, *args, **keywords: apply(b, key, *args, **keywords)
 
 
 def best_signature(name: str, signatures: Sequence[Signature], args: Sequence[Value]) -> Signature:
     """Return the signature that needs the mildest conversions; of equals, the first."""
     given = [arg.type for arg in args]
-    found = _matching.mildest(given, signatures)
+    found = ranking.mildest(given, signatures)
     if found is None:
         raise TypingError(
             f"{name} cannot take ({', '.join(map(str, given))}); it takes "

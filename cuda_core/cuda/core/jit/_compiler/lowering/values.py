@@ -3,77 +3,38 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Iterable
+import functools
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import limits
-from cuda.core.jit._compiler.ir import NULL, OWNER, Atom, Const, Slot
-from cuda.core.jit._typing.typeof import as_dtype, as_number
+from cuda.core.jit._compiler.ir import NULL, Atom, Const, Slot
+from cuda.core.jit._typing import numbers
+from cuda.core.jit._typing.compounds import LIST, as_number
+from cuda.core.jit._typing.protocol import Aggregate, Conflict, join, layout
+from cuda.core.jit._typing.signatures import as_dtype
 from cuda.core.jit.errors import TypingError
-from cuda.core.jit.types import Type, int64
+from cuda.core.jit.types import Scalar, Type, int64, uint64
 
 
-class Bundle(Type):
+class Bundle(Aggregate):
     """A range, slice, iterator, bound method or inner function: a tag, and some values."""
 
     tag: Any
-    types: tuple[Type, ...]
+    _is_internal = True
 
     def __new__(cls, tag: Any, types: tuple[Type, ...]) -> Self:
         self = cls._intern(getattr(tag, "__name__", str(tag)), tag=tag, types=types)
         self._leaves = sum(t._leaves for t in types) or 1
         return self
 
+    def _with_types(self, types: Iterable[Type]) -> Bundle:
+        return Bundle(self.tag, tuple(types))
 
-#: The class of a tuple type that stands for a list.
-LIST = type("list", (tuple,), {"_fields": ()})
-
-
-class Conflict(Type):
-    """What a name holds after paths that gave it types with no common one. Reading it fails."""
-
-    first: Type
-    second: Type
-
-    def __new__(cls, first: Type, second: Type) -> Self:
-        return cls._intern(
-            f"{first} on one path and {second} on another", first=first, second=second
-        )
-
-
-def layout(t: Type) -> tuple[tuple[str, Type], ...]:
-    """Return a name suffix and a machine type for each part of a value of this type."""
-    cached = t.__dict__.get("_layout")
-    if cached is None:
-        cached = t.__dict__["_layout"] = tuple(_layout(t))
-    return cached
-
-
-def _layout(t: Type) -> Iterable[tuple[str, Type]]:
-    match t:
-        case types.Scalar():
-            yield "", t.strong
-        case types.CPointer():
-            yield "", t
-        case types.EnumMember():
-            yield "", t.dtype
-        case types.Record():
-            yield "", types.CPointer(types.Record(t.dtype))
-        case types.Array():
-            yield "", types.CPointer(t.dtype)
-            yield from ((f".shape{axis}", int64) for axis in range(t.ndim))
-            if t.layout == "A":
-                yield from ((f".stride{axis}", int64) for axis in range(t.ndim))
-            if t.owned:
-                yield ".owner", OWNER
-        case types.Optional():
-            yield ".present", types.boolean
-            yield from layout(t.type)
-        case types.Tuple() | Bundle():
-            for position, item in enumerate(t.types):
-                yield from ((f".{position}{suffix}", part) for suffix, part in layout(item))
+    def _is_like(self, other: Type) -> TypeGuard[Aggregate]:
+        return super()._is_like(other) and getattr(other, "tag", None) is self.tag
 
 
 @dataclass(slots=True, eq=False)
@@ -99,7 +60,7 @@ class Value:
 
     @property
     def items(self) -> list[Value]:
-        """The values in a tuple or bundle."""
+        """The values in an aggregate."""
         found, start = [], 0
         for item in self.type.types:
             stop = start + len(layout(item))
@@ -164,6 +125,13 @@ def make_tuple(items: Iterable[Value], cls: type | None = None) -> Value:
     return Value(t, tuple(atom for item in items for atom in item.atoms))
 
 
+def with_items(t: Aggregate, items: Iterable[Value]) -> Value:
+    """Return a value that is like those of this type, and has these items."""
+    items = list(items)
+    made = t._with_types([item.type for item in items])
+    return Value(made, tuple(atom for item in items for atom in item.atoms))
+
+
 def bundle(tag: object, *items: Value) -> Value:
     t = Bundle(tag, tuple(item.type for item in items))
     if t._leaves > limits.BUNDLE_VALUES:
@@ -171,9 +139,18 @@ def bundle(tag: object, *items: Value) -> Value:
     return Value(t, tuple(atom for item in items for atom in item.atoms))
 
 
+def named_slots(name: str, t: Type) -> list[Slot]:
+    """Return new slots for a variable or a parameter."""
+    return [Slot(leaf.type, name + leaf.suffix, leaf.role) for leaf in layout(t)]
+
+
+def machine_types(t: Type) -> list[Any]:
+    return [leaf.type for leaf in layout(t)]
+
+
 def as_parameter(name: str, argument: Value) -> tuple[list[Slot], Value]:
     """Return a parameter's slots, and its value inside the function, with the numbers known."""
-    slots = [Slot(part, name + suffix) for suffix, part in layout(argument.type)]
+    slots = named_slots(name, argument.type)
     given = zip(argument.atoms or slots, slots, strict=True)
     return slots, Value(argument.type, tuple(a if _is_number(a) else slot for a, slot in given))
 
@@ -188,7 +165,7 @@ def _is_number(atom: Atom) -> bool:
 
 
 def has_bundles(t: Type) -> bool:
-    if isinstance(t, types.Tuple):
+    if isinstance(t, Aggregate) and not isinstance(t, Bundle):
         if "_has_bundles" not in vars(t):
             vars(t)["_has_bundles"] = any(map(has_bundles, t.types))
         return vars(t)["_has_bundles"]
@@ -205,9 +182,7 @@ def map_bundles(values: Iterable[Value], change: Callable[[Value], Value]) -> li
         if isinstance(t, types.Optional):
             inner = visit(Value(t.type, value.atoms[1:]))
             return Value(types.Optional(inner.type), (value.atom, *inner.atoms))
-        return (
-            change(value) if isinstance(t, Bundle) else make_tuple(map(visit, value.items), t.cls)
-        )
+        return change(value) if isinstance(t, Bundle) else with_items(t, map(visit, value.items))
 
     return list(map(visit, values))
 
@@ -285,3 +260,32 @@ def known_dtype(value: Value) -> types.Scalar | types.Record:
         raise TypingError(
             f"expected a dtype such as float32 or a.dtype, got {value.type}"
         ) from None
+
+
+def can_be_unsigned(value: Value) -> bool:
+    return value.kind == "i" and value.known is not None and value.known >= 0
+
+
+def literal_types(values: Sequence[Value]) -> list[Any]:
+    """Return the values' types, where an integer literal that is not negative follows a uint64."""
+    found = [value.type for value in values]
+    if uint64 in found:
+        follows: Scalar = uint64
+    elif numbers.UNSIGNED in found or numbers.WITH_LITERAL in found:
+        follows = numbers.WITH_LITERAL
+    else:
+        return found
+    return [follows if can_be_unsigned(value) else value.type for value in values]
+
+
+def join_values(values: Sequence[Value]) -> Type:
+    """Return the type that holds each of the values, or a Conflict."""
+    first = values[0].type
+    if all(value.type is first for value in values):
+        return first
+    if isinstance(first, Aggregate) and all(first._is_like(value.type) for value in values):
+        columns = zip(*(value.items for value in values), strict=True)
+        items = [join_values(column) for column in columns]
+        if not any(isinstance(item, Conflict) for item in items):
+            return functools.reduce(join, [value.type._with_types(items) for value in values])
+    return functools.reduce(join, literal_types(values))

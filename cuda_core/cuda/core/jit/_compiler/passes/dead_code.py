@@ -8,16 +8,16 @@ from cuda.core.jit._compiler import ir
 
 
 def remove_dead_code(functions: list[ir.Function]) -> None:
-    kept: dict[ir.Function, list[bool]] = {}
+    used: dict[ir.Function, list[bool]] = {}
     for function in functions:
         for stmt in ir.walk(function.body):
-            if isinstance(stmt, ir.Call) and stmt.callee in kept:
+            if isinstance(stmt, ir.Call) and stmt.callee in used:
                 stmt.args = [
-                    a for a, keep in zip(stmt.args, kept[stmt.callee], strict=True) if keep
+                    a for a, keep in zip(stmt.args, used[stmt.callee], strict=True) if keep
                 ]
         read = _sweep(function)
         if not function.recursive:
-            kept[function] = [param in read for param in function.params]
+            used[function] = [param in read for param in function.params]
             function.params = [param for param in function.params if param in read]
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.ir import Opcode
+from cuda.core.jit._compiler.ir import opcodes as oc
 
 Interval = tuple[int, int]
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 
 from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler.ir import opcodes as oc
-from cuda.core.jit._compiler.rules.memory import WRITES_FIRST
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import CPointer, boolean, voidptr
 
@@ -60,7 +59,7 @@ def summarise(function: ir.Function, summaries: dict[ir.Function, Summary]) -> S
             # Once an address has become an integer, anything may happen to it.
             escapes = stmt.opcode is oc.CAST and not made and stmt.dests[0].type is not boolean
             if escapes or stmt.opcode.effect is ir.Effect.WRITE:
-                written += given[:1] if stmt.opcode in WRITES_FIRST else given
+                written += given[:1] if stmt.opcode.writes_only_first else given
 
     def origins_of(atoms: list[ir.Atom]) -> set[object]:
         """Return parameters and constants, and None for memory that came from anywhere else."""

@@ -12,8 +12,8 @@ from typing import Any
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.interface import SMALL
+from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.passes import intervals
 from cuda.core.jit._compiler.passes.intervals import FULL, Interval, hull, meet, within
 
@@ -36,8 +36,8 @@ def use_ranges(
     """``small`` promises a small launch, and ``small_arrays`` that no array at all is larger."""
     passed: dict[ir.Slot, Interval] = {}
     for param in functions[-1].params if small else ():
-        if param.type in FULL and not _is_stride(param):
-            passed[param] = meet(FULL[param.type], (0 if _is_extent(param) else -SMALL, SMALL))
+        if param.type in FULL and param.role != "stride":
+            passed[param] = meet(FULL[param.type], (0 if param.role == "shape" else -SMALL, SMALL))
     for function in reversed(functions):
         analysis = _Analysis(function, passed, small_arrays)
         analysis.block(function.body)
@@ -46,16 +46,8 @@ def use_ranges(
         analysis.rewrite(function.body)
 
 
-def _is_extent(param: ir.Slot) -> bool:
-    return ".shape" in (param.name or "")
-
-
-def _is_stride(param: ir.Slot) -> bool:
-    return ".stride" in (param.name or "")
-
-
 def _has_atomic(block: ir.Block) -> bool:
-    return any(isinstance(s, ir.Op) and s.opcode.name.startswith("atomic.") for s in ir.walk(block))
+    return any(isinstance(stmt, ir.Op) and stmt.opcode.is_atomic for stmt in ir.walk(block))
 
 
 class _Analysis:
@@ -77,7 +69,7 @@ class _Analysis:
         self.writes = Counter(dest for stmt in ir.walk(function.body) for dest in stmt.dests)
         for param in function.params:
             if param.type in FULL:
-                interval = (0, intervals.MAX_EXTENT) if _is_extent(param) else FULL[param.type]
+                interval = (0, intervals.MAX_EXTENT) if param.role == "shape" else FULL[param.type]
                 if param in passed and not function.recursive:
                     interval = passed[param]
                 self.state[param] = interval, None

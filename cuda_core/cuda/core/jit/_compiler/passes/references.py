@@ -12,8 +12,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from cuda.core.jit._compiler import ir
+from cuda.core.jit._compiler.ir import NULL
 from cuda.core.jit._compiler.ir import opcodes as oc
-from cuda.core.jit._compiler.ir import NULL, OWNER
+from cuda.core.jit._typing.compounds import OWNER
 
 #: The largest array that is placed among a thread's locals, and how much of them a function gets.
 LOCAL_ARRAY_BYTES = 1024

@@ -16,9 +16,6 @@ from cuda.core.jit._compiler.passes.pointers import (
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import CPointer, int64
 
-_LOWEST_CLEAR_BIT = ir.Opcode(
-    "lowest_clear_bit", "__ffsll(~{0}) - 1", bounds=(0, 63), signature="int64 -> int64"
-)
 _MOST_HELD = 63
 
 
@@ -40,7 +37,7 @@ def hoist_returned_locals(functions: list[ir.Function]) -> None:
             _keep_earlier_results(function, supplied, summary)
         hoisted[function] = _make_parameters(function, set().union(*summary.returned.values()))
         if hoisted[function] and (function.recursive or function is functions[-1]):
-            line = function.source.node.lineno
+            line = function.source.first_line
             raise _refusal("this function cannot return a cuda.local.array", function, line)
         summaries[function] = summarise(function, summaries)
 
@@ -103,7 +100,7 @@ def _free_part(block: ir.Block, line: int, memory: ir.Const, held: list[ir.Slot]
     for slot in held:
         number = op(oc.FLOORDIV, int64, op(oc.DISTANCE, int64, slot, memory), part)
         used = op(oc.OR, int64, used, op(oc.SHL, int64, ir.Const(int64, 1), number))
-    start = op(oc.MUL, int64, op(_LOWEST_CLEAR_BIT, int64, used), part)
+    start = op(oc.MUL, int64, op(oc.LOWEST_CLEAR_BIT, int64, used), part)
     return op(oc.BYTE_OFFSET, memory.type, memory, start)
 
 

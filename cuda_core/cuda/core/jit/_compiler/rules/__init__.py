@@ -1,4 +1,15 @@
-"""The built-in functions, operators and intrinsics: for each, its typing and the IR that it makes.
+"""What Python's operators and functions, NumPy's and CUDA's mean in a kernel: a file a topic."""
 
-``registry.load`` imports the modules that fill its tables.
-"""
+from __future__ import annotations
+
+import importlib
+
+_TOPICS = """conversions arithmetic array_operators tuples objects enums identity indexing iterators
+builtins questions text mathematics ufuncs device vectors atomics views creation reductions library
+foreign""".split()  # noqa: SIM905
+
+
+def load() -> None:
+    """Fill the registry."""
+    for name in _TOPICS:
+        importlib.import_module(f"{__name__}.{name}")

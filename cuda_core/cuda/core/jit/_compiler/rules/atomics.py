@@ -7,29 +7,22 @@ from functools import partial
 from cuda.core.jit import _language, types
 from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler.ir import opcodes as oc
-from cuda.core.jit._compiler.lowering.builder import COMPLEX, Builder
+from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.registry import function
 from cuda.core.jit._compiler.lowering.values import Value, View, index, make_tuple, scalar
 from cuda.core.jit._compiler.rules import indexing, memory
-from cuda.core.jit._compiler.lowering.registry import function
 from cuda.core.jit.errors import TypingError
 
 _INTEGERS = "i4 i8 u4 u8"
 
-#: For each operation: the element types, and the function that does it. Where the types start
-#: with "~", the function only cares for bits, and takes unsigned integers of the same size.
-_FUNCTIONS = {
-    "add": {"~" + _INTEGERS: "atomicAdd", "f4 f8": "atomicAdd", "f2": "cc_atomic_add_half"},
-    "and_": {"~" + _INTEGERS: "atomicAnd"},
-    "or_": {"~" + _INTEGERS: "atomicOr"},
-    "xor": {"~" + _INTEGERS: "atomicXor"},
-    "exch": {"~f4 f8 " + _INTEGERS: "atomicExch"},
-    "cas": {"~f4 f8 " + _INTEGERS: "atomicCAS"},
-    "inc": {"u4": "atomicInc", "u8": "cc_atomic_inc"},
-    "dec": {"u4": "atomicDec", "u8": "cc_atomic_dec"},
-    "max": {_INTEGERS: "atomicMax", "f4 f8": "cc_atomic_max"},
-    "min": {_INTEGERS: "atomicMin", "f4 f8": "cc_atomic_min"},
-    "nanmax": {_INTEGERS: "atomicMax", "f4 f8": "cc_atomic_nanmax"},
-    "nanmin": {_INTEGERS: "atomicMin", "f4 f8": "cc_atomic_nanmin"},
+#: For each operation, the element types that it takes as they are, and those of which only the
+#: bits matter, which it takes as unsigned integers.
+_ELEMENTS = {
+    "add": ("f2 f4 f8", _INTEGERS),
+    **dict.fromkeys(("and_", "or_", "xor"), ("", _INTEGERS)),
+    **dict.fromkeys(("exch", "cas"), ("", f"f4 f8 {_INTEGERS}")),
+    **dict.fromkeys(("inc", "dec"), ("u4 u8", "")),
+    **dict.fromkeys(("max", "min", "nanmax", "nanmin"), (f"f4 f8 {_INTEGERS}", "")),
 }
 
 
@@ -41,29 +34,18 @@ def _update(b: Builder, name: str, pointer: ir.Atom, *operands: ir.Atom) -> ir.A
             memory.offset(b, pointer, index(at), types.CPointer(part)) for at in (0, part.itemsize)
         ]
         pairs = zip(places, b.parts(operands[0]), strict=True)
-        return b.op(COMPLEX, t, *[_update(b, name, *pair) for pair in pairs])
-    for codes, c_name in _FUNCTIONS[name].items():
-        if t.dtype.str[1:] in codes.lstrip("~").split():
-            word = types.from_dtype(f"u{t.itemsize}") if codes[0] == "~" else t
-            reinterpret = oc.BITCAST if t.kind == "f" else oc.CAST
-            args = [pointer, *operands]
-            if word is not t:
-                args = [b.op(oc.CAST, types.CPointer(word), pointer)]
-                args += [b.op(reinterpret, word, operand) for operand in operands]
-            call = f"{c_name}({', '.join(f'{{{i}}}' for i in range(len(args)))})"
-            opcode = ir.Opcode(
-                f"atomic.{name}",
-                call,
-                ir.Effect.WRITE,
-                faults_in=("local",),
-                signature=f"*number {'number ' * len(operands)}-> number",
-            )
-            old = b.op(opcode, word, *args)
-            return old if word is t else b.op(reinterpret, t, old)
-    known = sorted(
-        str(types.from_dtype(c)) for codes in _FUNCTIONS[name] for c in codes.lstrip("~").split()
-    )
-    raise TypingError(f"this atomic operation takes an array of {', '.join(known)}; got {t}")
+        return b.op(oc.COMPLEX, t, *[_update(b, name, *pair) for pair in pairs])
+    plain, as_bits = (list(map(types.from_dtype, codes.split())) for codes in _ELEMENTS[name])
+    opcode = oc.atomic(name, len(operands))
+    if t in plain or (t in as_bits and t.kind == "u"):
+        return b.op(opcode, t, pointer, *operands)
+    if t not in as_bits:
+        known = ", ".join(sorted(map(str, plain + as_bits)))
+        raise TypingError(f"this atomic operation takes an array of {known}; got {t}")
+    bits, reinterpret = types.from_dtype(f"u{t.itemsize}"), oc.BITCAST if t.kind == "f" else oc.CAST
+    args = [b.op(oc.CAST, types.CPointer(bits), pointer)]
+    args += [b.op(reinterpret, bits, operand) for operand in operands]
+    return b.op(reinterpret, t, b.op(opcode, bits, *args))
 
 
 def _atomic(name: str, b: Builder, array: Value, key: Value, *values: Value) -> Value:
@@ -79,12 +61,12 @@ def _atomic(name: str, b: Builder, array: Value, key: Value, *values: Value) -> 
         raise TypingError(f"atomic operations need an array of numbers, got {array.type}")
     operands = [b.number(value, t) for value in values]
     if name == "sub":
-        wide = types.float32 if t is types.float16 else types.uint64 if t.kind in "biu" else t
+        wide = types.uint64 if t.kind in "biu" else t._computes_in
         name, operands = "add", [b.cast(b.op(oc.NEG, wide, b.cast(operands[0], wide)), t)]
     return scalar(_update(b, name, pointer, *operands))
 
 
-for _name in sorted({*_FUNCTIONS, "sub"} - {"cas"}):
+for _name in sorted({*_ELEMENTS, "sub"} - {"cas"}):
     function(getattr(_language.atomic, _name))(
         partial(lambda name, b, ary, idx, val: _atomic(name, b, ary, idx, val), _name)
     )

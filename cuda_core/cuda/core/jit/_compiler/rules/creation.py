@@ -8,9 +8,11 @@ from functools import partial
 import numpy as np
 
 from cuda.core.jit import types
+from cuda.core.jit._compiler.ir import Atom, Const, Storage
 from cuda.core.jit._compiler.ir import opcodes as oc
-from cuda.core.jit._typing import promotion
+from cuda.core.jit._compiler.lowering import operations
 from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.registry import function, method
 from cuda.core.jit._compiler.lowering.values import (
     NONE,
     Value,
@@ -23,11 +25,10 @@ from cuda.core.jit._compiler.lowering.values import (
     scalar,
     static,
 )
-from cuda.core.jit._compiler.ir import Atom, Const, Storage
-from cuda.core.jit._compiler.rules import indexing, memory, operators, views
-from cuda.core.jit._compiler.rules.builtins import number
+from cuda.core.jit._compiler.rules import arithmetic, indexing, memory, views
 from cuda.core.jit._compiler.rules.mathematics import real_function
-from cuda.core.jit._compiler.lowering.registry import function, method
+from cuda.core.jit._compiler.rules.memory import number
+from cuda.core.jit._typing import numbers
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Array, Record, Scalar, float64, int64
 
@@ -111,7 +112,7 @@ def _describe(b: Builder, value: Value) -> tuple[Scalar, list[Atom]]:
         return float64, [index(0)]
     (t, shape), *others = [_describe(b, item) for item in value.items]
     for other_type, other_shape in others:
-        t = promotion.common(t, other_type)
+        t = numbers.common(t, other_type)
         same = [b.test(p, "==", q) for p, q in zip(shape, other_shape, strict=False)]
         ragged = any(isinstance(truth, Const) and not truth.value for truth in same)
         if ragged or len(shape) != len(other_shape):
@@ -195,8 +196,8 @@ def _linspace(
     endpoint: Value | None = None,
     dtype: Value = NONE,
 ) -> Value:
-    t = promotion.common(
-        promotion.common(number(b, start, "linspace").type, number(b, stop, "linspace").type),
+    t = numbers.common(
+        numbers.common(number(b, start, "linspace").type, number(b, stop, "linspace").type),
         float64,
     )
     start, stop = b.convert(start, t), b.convert(stop, t)
@@ -204,9 +205,9 @@ def _linspace(
     closed = b.truth(endpoint or boolean(True))
     gaps = b.op(oc.SUB, int64, view.shape[0], b.cast(closed, int64))
     divisor = scalar(b.op(oc.MAX, int64, gaps, index(1)))
-    step = operators.compute(b, oc.DIV, t, operators.binary(b, "-", stop, start), divisor)
+    step = arithmetic.compute(b, oc.DIV, t, operations.binary(b, "-", stop, start), divisor)
     with b.counting(view.shape[0]) as position:
-        item = operators.binary(b, "+", start, operators.binary(b, "*", scalar(position), step))
+        item = operations.binary(b, "+", start, operations.binary(b, "*", scalar(position), step))
         is_last = b.all(closed, b.test(position, "==", divisor.atom))
         item = scalar(b.select(is_last, stop.atom, item.atom))
         whole = view.type.dtype.dtype.kind in "iu"

@@ -4,34 +4,34 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 import math
-from collections import namedtuple
 from collections.abc import Callable
 from functools import partial
 
 from cuda.core.jit import _language as cuda
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir, limits
+from cuda.core.jit._compiler.interface import SMALL_GRID
+from cuda.core.jit._compiler.ir import Atom, Const, Opcode
 from cuda.core.jit._compiler.ir import opcodes as oc
-from cuda.core.jit._typing import promotion
-from cuda.core.jit._compiler.lowering.builder import COMPLEX, Builder
+from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.registry import PROPERTIES, function, method
 from cuda.core.jit._compiler.lowering.values import (
     NONE,
     Value,
     View,
     bundle,
     index,
+    join_values,
     known_dtype,
     known_int,
     make_tuple,
     scalar,
 )
-from cuda.core.jit._compiler.interface import SMALL_GRID
-from cuda.core.jit._compiler.ir import Atom, Const, Effect, Opcode
 from cuda.core.jit._compiler.rules import indexing, memory
-from cuda.core.jit._compiler.rules.builtins import absolute, number
-from cuda.core.jit._compiler.lowering.registry import PROPERTIES, function, method
+from cuda.core.jit._compiler.rules.builtins import absolute
+from cuda.core.jit._compiler.rules.memory import number
+from cuda.core.jit._typing import numbers
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import CPointer, boolean, int32, int64, uint32, uint64
 
@@ -42,9 +42,7 @@ _BLOCK = {"x": 1024, "y": 1024, "z": 64}
 _GRID = {"x": 2**31 - 1, "y": 65535, "z": 65535}
 
 _REGISTERS = {
-    getattr(group, axis): Opcode(
-        name, f"(i32){name}", bounds=(1, most) if counts else (0, most - 1), signature="-> int32"
-    )
+    getattr(group, axis): oc.position(name, (1, most) if counts else (0, most - 1))
     for group, extents, counts in (
         (cuda.threadIdx, _BLOCK, False),
         (cuda.blockDim, _BLOCK, True),
@@ -54,10 +52,7 @@ _REGISTERS = {
     for axis, most in extents.items()
     for name in [f"{group.__name__}.{axis}"]
 }
-_REGISTERS[cuda.laneid] = Opcode("laneid", "cc_laneid()", bounds=(0, 31), signature="-> int32")
-_DYNAMIC_BYTES = Opcode(
-    "dynamic_shared_bytes", "cc_dynamic_shared_bytes()", bounds=(0, 2**30), signature="-> int32"
-)
+_REGISTERS[cuda.laneid] = oc.LANEID
 
 _IN_SMALL_LAUNCHES = _REGISTERS | {
     name: dataclasses.replace(_REGISTERS[name], bounds=bounds)
@@ -126,7 +121,7 @@ def _declare(space: str, b: Builder, shape: Value, dtype: Value, alignment: Valu
     atoms: list[Atom] = list(map(index, extents))
     if space == "shared" and extents == [0]:
         storage.space = "dynamic"
-        size = b.cast(b.op(_DYNAMIC_BYTES, int32), int64)
+        size = b.cast(b.op(oc.DYNAMIC_SHARED_BYTES, int32), int64)
         atoms = [b.op(oc.FLOORDIV, int64, size, index(element.itemsize))]
     return View(
         types.Array(element, len(atoms), "C"), Const(CPointer(element), storage), tuple(atoms)
@@ -161,16 +156,12 @@ def _hinted(name: str, b: Builder, array: Value, key: Value, *value: Value) -> V
         raise TypingError(f"{name} cannot take elements of type {t}")
     bits = types.from_dtype(f"u{t.itemsize}")
     pointer = b.op(oc.CAST, CPointer(bits), pointer)
-    opcode = partial(Opcode, name, faults_in=("local", "shared", "dynamic", "constant"))
+    opcode = oc.cache_hint(name, bool(value))
     if value:
         memory.require_writable(view)
-        word = b.op(oc.BITCAST, bits, b.number(value[0], t))
-        store = opcode(f"__{name}({{0}}, {{1}})", Effect.WRITE, signature="*bits bits ->")
-        b.emit(store, [], pointer, word)
+        b.emit(opcode, [], pointer, b.op(oc.BITCAST, bits, b.number(value[0], t)))
         return NONE
-    load = opcode(f"__{name}({{0}})", Effect.READ, signature="*bits -> bits")
-    word = b.op(load, bits, pointer)
-    return scalar(b.op(oc.BITCAST, t, word))
+    return scalar(b.op(oc.BITCAST, t, b.op(opcode, bits, pointer)))
 
 
 for _hint in "ldca ldcg ldcs ldlu ldcv stcg stcs stwb stwt".split():
@@ -193,70 +184,41 @@ def _barrier(opcode: Opcode, b: Builder, predicate: Value) -> Value:
     return scalar(b.op(opcode, int32, b.truth(predicate)))
 
 
-for _word in ("syncthreads", "threadfence", "threadfence_block", "threadfence_system"):
-    function(getattr(cuda, _word))(
-        partial(_statement, Opcode(_word, f"__{_word}()", Effect.WRITE, signature="->"))
-    )
-for _word, _most in (("syncthreads_count", 1024), ("syncthreads_and", 1), ("syncthreads_or", 1)):
-    _template = f"__{_word}({{0}})" + " != 0" * (_most == 1)
-    function(getattr(cuda, _word))(
-        partial(
-            _barrier,
-            Opcode(_word, _template, Effect.WRITE, bounds=(0, _most), signature="boolean -> int32"),
-        )
-    )
+for _stem in ("syncthreads", "threadfence", "threadfence_block", "threadfence_system"):
+    function(getattr(cuda, _stem))(partial(_statement, oc.COLLECTIVES[_stem]))
+for _stem in ("syncthreads_count", "syncthreads_and", "syncthreads_or"):
+    function(getattr(cuda, _stem))(partial(_barrier, oc.COLLECTIVES[_stem]))
 
 function(cuda.cg.this_grid)(lambda b: bundle(cuda.cg))
 method(cuda.cg, "sync")(lambda b, grid: _statement(oc.GRID_SYNC, b))
 
-_SYNCWARP = Opcode("syncwarp", "__syncwarp({0})", Effect.WRITE, signature="uint32 ->")
-_NANOSLEEP = Opcode("nanosleep", "__nanosleep({0})", Effect.WRITE, signature="uint32 ->")
-_ACTIVEMASK = Opcode("activemask", "__activemask()", Effect.WRITE, signature="-> uint32")
-_LANEMASK_LT = Opcode("lanemask_lt", "(1U << cc_laneid()) - 1", signature="-> uint32")
-_MATCH_ANY = Opcode(
-    "match_any_sync",
-    "(i32)__match_any_sync({0}, {1})",
-    Effect.WRITE,
-    signature="uint32 word -> int32",
-)
-_MATCH_ALL = Opcode(
-    "match_all_sync",
-    "{out0} = __match_all_sync({0}, {1}, &{out1})",
-    Effect.WRITE,
-    signature="uint32 word -> int32 int32",
-)
 
-function(cuda.activemask)(lambda b: scalar(b.op(_ACTIVEMASK, uint32)))
-function(cuda.lanemask_lt)(lambda b: scalar(b.op(_LANEMASK_LT, uint32)))
+function(cuda.activemask)(lambda b: scalar(b.op(oc.COLLECTIVES["activemask"], uint32)))
+function(cuda.lanemask_lt)(lambda b: scalar(b.op(oc.LANEMASK_LT, uint32)))
 
 
 @function(cuda.syncwarp)
 def _syncwarp(b: Builder, mask: Value | None = None) -> Value:
-    b.emit(_SYNCWARP, [], _mask(b, mask) if mask else Const(uint32, uint32.maxval))
+    b.emit(oc.COLLECTIVES["syncwarp"], [], _mask(b, mask) if mask else Const(uint32, uint32.maxval))
     return NONE
 
 
 @function(cuda.nanosleep)
 def _nanosleep(b: Builder, ns: Value) -> Value:
-    b.emit(_NANOSLEEP, [], b.number(ns, uint32))
+    b.emit(oc.COLLECTIVES["nanosleep"], [], b.number(ns, uint32))
     return NONE
 
 
 def _shuffle(b: Builder, name: str, mask: Value, value: Value, lane: Value) -> Value:
-    opcode = Opcode(
-        name,
-        f"__{name}({{0}}, {{1}}, {{2}})",
-        Effect.WRITE,
-        signature="uint32 number int32 -> number",
-    )
+    opcode = oc.COLLECTIVES[name]
     members, other = _mask(b, mask), b.cast(b.as_index(lane, "a lane"), int32)
 
     def move(atom: Atom) -> Atom:
         t = atom.type
         if t.kind == "c":
-            return b.op(COMPLEX, t, *map(move, b.parts(atom)))
-        word = t if t.itemsize >= 4 else types.float32 if t.kind == "f" else int32
-        return b.cast(b.op(opcode, word, members, b.cast(atom, word), other), t)
+            return b.op(oc.COMPLEX, t, *map(move, b.parts(atom)))
+        wide = t if t.itemsize >= 4 else t._computes_in if t.kind == "f" else int32
+        return b.cast(b.op(opcode, wide, members, b.cast(atom, wide), other), t)
 
     value = number(b, value, name)
     return Value(value.type, (move(value.atom),))
@@ -277,10 +239,7 @@ function(cuda.shfl_xor_sync)(
 
 
 def _vote(name: str, t: types.Scalar, b: Builder, mask: Value, predicate: Value) -> Value:
-    opcode = Opcode(
-        name, f"({{T}})__{name}({{0}}, {{1}})", Effect.WRITE, signature=((uint32, boolean), (t,))
-    )
-    return scalar(b.op(opcode, t, _mask(b, mask), b.truth(predicate)))
+    return scalar(b.op(oc.COLLECTIVES[name], t, _mask(b, mask), b.truth(predicate)))
 
 
 function(cuda.all_sync)(partial(_vote, "all_sync", boolean))
@@ -301,14 +260,19 @@ def _bits(b: Builder, value: Value, name: str, kinds: str = "biu") -> Atom:
 @function(cuda.match_any_sync)
 def _match_any(b: Builder, mask: Value, value: Value) -> Value:
     return scalar(
-        b.op(_MATCH_ANY, int32, _mask(b, mask), _bits(b, value, "match_any_sync", "biuf"))
+        b.op(
+            oc.COLLECTIVES["match_any_sync"],
+            int32,
+            _mask(b, mask),
+            _bits(b, value, "match_any_sync", "biuf"),
+        )
     )
 
 
 @function(cuda.match_all_sync)
 def _match_all(b: Builder, mask: Value, value: Value) -> Value:
     lanes, same = ir.Slot(int32), ir.Slot(int32)
-    b.emit(_MATCH_ALL, [lanes, same], _mask(b, mask), _bits(b, value, "match_all_sync", "biuf"))
+    b.emit(oc.MATCH_ALL, [lanes, same], _mask(b, mask), _bits(b, value, "match_all_sync", "biuf"))
     return make_tuple([scalar(lanes), scalar(b.cast(same, boolean))])
 
 
@@ -320,22 +284,18 @@ def _bit_function(name: str, b: Builder, x: Value) -> Value:
     x = b.convert(x, types.int8) if x.kind == "b" else x
     if name == "brev" and x.type.strong is not uint64:
         x = b.convert(x, uint32)  # as in numba, where brev(i) >> (32 - bits) reverses an index
-    word = _bits(b, x, name)
-    t, spare = x.type.strong, word.type.bitwidth - x.type.bitwidth
-    call = f"__{name}{'ll' * (word.type is uint64)}({{0}})"
+    bits, t = _bits(b, x, name), x.type.strong
+    opcode = oc.bit_function(name, t.bitwidth)
     if name == "brev":
-        return scalar(b.op(Opcode(name, call, signature="word -> word"), t, word))
-    template = f"{call} - {spare}" if name == "clz" and spare else call
-    count = b.op(
-        Opcode(name, template, bounds=(0, t.bitwidth), signature="word -> int32"), int32, word
-    )
-    if isinstance(x.type, promotion.Widened):
-        t = promotion.WITH_LITERAL
+        return scalar(b.op(opcode, t, bits))
+    count = b.op(opcode, int32, bits)
+    if isinstance(x.type, numbers.Widened):
+        t = numbers.WITH_LITERAL
     return b.convert(scalar(count), uint32 if name == "ffs" else t)
 
 
-for _word in ("popc", "clz", "ffs", "brev"):
-    function(getattr(cuda, _word))(partial(_bit_function, _word))
+for _stem in ("popc", "clz", "ffs", "brev"):
+    function(getattr(cuda, _stem))(partial(_bit_function, _stem))
 
 
 @method(types.Scalar, "bit_count")
@@ -346,32 +306,7 @@ def _bit_count(b: Builder, x: Value) -> Value:
 @function(cuda.selp)
 def _selp(b: Builder, test: Value, x: Value, y: Value, /) -> Value:
     x, y = number(b, x, "selp"), number(b, y, "selp")
-    t = promotion.join_values([x, y])
+    t = join_values([x, y])
     if not isinstance(t, types.Scalar):
         raise TypingError(f"selp has no common type for {x.type} and {y.type}")
     return Value(t, (b.select(b.truth(test), b.number(x, t, True), b.number(y, t, True)),))
-
-
-# Vector types, which are named tuples
-
-
-@functools.cache
-def _vector_class(name: str, count: int) -> type:
-    """Return a named tuple that cannot be joined or repeated, which is not what + and * suggest."""
-    absent = dict.fromkeys(("__add__", "__mul__", "__rmul__"))
-    return type(name, (namedtuple(name, list("xyzw"[:count])),), absent)
-
-
-def _vector(name: cuda.Name, b: Builder, /, *parts: Value) -> Value:
-    element, count = cuda.VECTORS[name]
-    items = [
-        x for part in parts for x in (part.items if isinstance(part.type, types.Tuple) else [part])
-    ]
-    if len(items) != count:
-        raise TypingError(f"{name.__name__} takes {count} numbers, got {len(items)}")
-    t = getattr(types, element)
-    return make_tuple([scalar(b.number(x, t)) for x in items], _vector_class(name.__name__, count))
-
-
-for _name in cuda.VECTORS:
-    function(_name)(partial(_vector, _name))

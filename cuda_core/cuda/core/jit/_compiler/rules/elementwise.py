@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 
 from cuda.core.jit import types
+from cuda.core.jit._compiler.ir import Atom
 from cuda.core.jit._compiler.lowering.builder import Builder
 from cuda.core.jit._compiler.lowering.values import Value, View, index
-from cuda.core.jit._compiler.ir import Atom
 from cuda.core.jit._compiler.rules import memory, overlap
 from cuda.core.jit.errors import TypingError
 

@@ -2,14 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
+import operator
+from typing import Any
 
 from cuda.core.jit import types
+from cuda.core.jit._compiler.ir import Atom, Const
 from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._compiler.lowering import operations
 from cuda.core.jit._compiler.lowering.builder import Builder
 from cuda.core.jit._compiler.lowering.constants import constant
-from cuda.core.jit._compiler.lowering.values import Value, boolean, python_object, scalar
-from cuda.core.jit._compiler.ir import Atom, Const
+from cuda.core.jit._compiler.lowering.registry import Hook, rule
+from cuda.core.jit._compiler.lowering.values import (
+    NotConstant,
+    Value,
+    boolean,
+    python_object,
+    scalar,
+    static,
+)
 from cuda.core.jit.errors import TypingError
 
 _FLAG_OPERATORS = {"&": oc.AND, "|": oc.OR, "^": oc.XOR}
@@ -23,17 +35,17 @@ def is_flag(value: Value) -> bool:
     return is_member(value) and issubclass(value.type.cls, enum.Flag)
 
 
-def value_of(member: Value) -> Value:
-    return Value(member.type.dtype, member.atoms)
+_OTHERS = types.EnumMember | types.Scalar | types.Tuple
 
 
-def binary(b: Builder, sign: str, x: Value, y: Value) -> Value | None:
-    """Return the result of an operator on a member, or None if it acts as its number or fails."""
+@operations.binary_rule(operations.BINARY, [types.EnumMember, _OTHERS], [_OTHERS, types.EnumMember])
+def _binary(b: Builder, sign: str, x: Value, y: Value) -> Any:
+    """It declines where a member acts as its number, or has no such operator."""
     if is_flag(x) and x.type is y.type and sign in _FLAG_OPERATORS:
         return Value(x.type, (b.op(_FLAG_OPERATORS[sign], x.atom.type, x.atom, y.atom),))
     is_opaque = any(is_member(value) and value.numeric is value for value in (x, y))
-    if sign not in ("==", "!=") or not is_opaque or types.Array in (type(x.type), type(y.type)):
-        return None
+    if sign not in ("==", "!=") or not is_opaque:
+        return NotImplemented
     if x.type is y.type:
         return scalar(b.test(x.atom, sign, y.atom))
     if x.kind != "-" or y.kind != "-":
@@ -52,14 +64,24 @@ def identical(b: Builder, x: Value, y: Value) -> Atom:
     return boolean(False).atom
 
 
-def contains(b: Builder, flags: Value, item: Value) -> Atom:
-    if item.type is not flags.type:
-        raise TypingError(f"the operator in cannot take {item.type} and {flags.type}")
-    return b.test(b.op(oc.AND, item.atom.type, flags.atom, item.atom), "==", item.atom)
+@rule(bool, on=[types.EnumMember])
+def _truth(b: Builder, member: Value, /) -> Value:
+    is_value = is_flag(member) or member.numeric is not member
+    return scalar(b.cast(member.atom, types.boolean)) if is_value else boolean(True)
 
 
-def invert(b: Builder, flags: Value) -> Value:
+@rule(operator.contains, on=[types.EnumMember])
+def _contains(b: Builder, flags: Value, item: Value, /) -> Value:
+    if item.type is not flags.type or not is_flag(flags):
+        raise operations.mismatch("in", item, flags)
+    return scalar(b.test(b.op(oc.AND, item.atom.type, flags.atom, item.atom), "==", item.atom))
+
+
+@rule(operator.invert, on=[types.EnumMember])
+def _invert(b: Builder, flags: Value, /) -> Any:
     """Return the flags of the class that are not set."""
+    if not is_flag(flags):
+        return NotImplemented
     if isinstance(flags.atom, Const):
         return constant(b, ~python_object(flags))
     t = flags.atom.type
@@ -67,3 +89,19 @@ def invert(b: Builder, flags: Value) -> Value:
     known = b.test(b.op(oc.OR, t, flags.atom, every), "==", every)
     b.check(known, ValueError, "~ of a flag with bits that have no name: use ~ of its .value")
     return Value(flags.type, (b.op(oc.XOR, t, flags.atom, every),))
+
+
+@rule(Hook.GET_ATTRIBUTE, on=[types.EnumMember])
+def _attribute(b: Builder, member: Value, name: str) -> Value:
+    if name in ("value", "_value_"):
+        return (
+            b.present(member)
+            if member.numeric is not member
+            else Value(member.type.dtype, member.atoms)
+        )
+    definer = next((own for own in member.type.cls.__mro__ if name in vars(own)), None)
+    if definer in (int, float, complex):
+        return operations.get_attribute(b, member.numeric, name)
+    with contextlib.suppress(KeyError):
+        return operations.get_attribute(b, static(python_object(member)), name)
+    raise NotConstant(f"only a constant member of {member.type.cls.__name__} has {name!r}")

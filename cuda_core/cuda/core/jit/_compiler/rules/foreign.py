@@ -8,24 +8,27 @@ from typing import Any
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler.cpp import abi
 from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.lowering.builder import Builder
-from cuda.core.jit._compiler.lowering.values import Value, layout
-from cuda.core.jit._compiler.interface import ExternalFunction
-from cuda.core.jit._compiler.rules.placeholders import Template, escaped
-from cuda.core.jit._compiler.lowering.registry import FAMILIES, Rule, best_signature
-from cuda.core.jit._language.intrinsics import Intrinsic
+from cuda.core.jit._compiler.lowering.registry import Hook, best_signature, rule
+from cuda.core.jit._compiler.lowering.values import Value, machine_types
+from cuda.core.jit._compiler.rules.placeholders import Placeholders
+from cuda.core.jit._language.declared import ExternalFunction
+from cuda.core.jit._language.intrinsics import Intrinsic, IntrinsicUse
+from cuda.core.jit._typing.compounds import as_foreign, foreign_items
+from cuda.core.jit._typing.protocol import Aggregate
 from cuda.core.jit.errors import TypingError
 
 
-@FAMILIES.append
-def _foreign(obj: Any) -> Rule | None:
-    if isinstance(obj, Intrinsic):
-        return partial(_intrinsic, obj)
-    if isinstance(obj, ExternalFunction):
-        return partial(_external, obj)
-    return None
+@rule(Hook.CALL, on=[types.Constant])
+def _foreign(b: Builder, function: Value, args: list[Value], keywords: dict[str, Value]) -> Any:
+    obj = function.type.value
+    if not isinstance(obj, Intrinsic | ExternalFunction):
+        return NotImplemented
+    if keywords:
+        raise TypingError(f"{obj.__name__} takes no keyword arguments")
+    lower: Any = _intrinsic if isinstance(obj, Intrinsic) else _external
+    return lower(obj, b, *map(b.present, args))
 
 
 def _atoms(b: Builder, args: tuple[Value, ...], wanted: Any) -> list[ir.Atom]:
@@ -34,7 +37,7 @@ def _atoms(b: Builder, args: tuple[Value, ...], wanted: Any) -> list[ir.Atom]:
 
 
 def _has_arrays(t: types.Type) -> bool:
-    return any(isinstance(part, types.CPointer) for _, part in layout(t))
+    return any(isinstance(part, types.CPointer) for part in machine_types(t))
 
 
 def _intrinsic(intrinsic: Intrinsic, b: Builder, /, *args: Value) -> Value:
@@ -46,20 +49,18 @@ def _intrinsic(intrinsic: Intrinsic, b: Builder, /, *args: Value) -> Value:
     signature = best_signature(name, list(overloads), args)
     result, spelling = signature.return_type or types.none, overloads[signature]
     values = [b.convert(arg, t, True) for arg, t in zip(args, signature.args, strict=True)]
-    dests = [ir.Slot(part) for _, part in layout(result)]
+    dests = [ir.Slot(part) for part in machine_types(result)]
     subject = f"the spelling of {name}, {spelling!r},"
+    use = IntrinsicUse(intrinsic, signature)
     try:
-        template = Template(b, spelling, values, len(dests))
+        template = Placeholders(b, use, values, len(dests))
     except TypingError as error:
         raise TypingError(f"{subject} is no template for {signature}: {error.reason}") from None
     if template.unread:  # A call may be lowered several times, and should warn once.
         b.unit.read(intrinsic, signature, partial(_warn, b, subject, signature, template.unread))
     effect = ir.Effect.NONE if intrinsic.pure else ir.Effect.WRITE
-    # The cast keeps the declared type even if the C++ has another, and its place in an expression.
-    text = f"({{T}})({template.text})" if len(dests) == 1 else template.text
-    sources = (*template.sources, intrinsic.source)
     declared = ir.signature_of(template.operands, dests)
-    opcode = ir.Opcode(name, text, effect, sources=sources, signature=declared)
+    opcode = ir.Opcode(name, declared, effect, family="intrinsic", detail=use)
     b.emit(opcode, dests, *template.operands)
     b.unit.has_unmeasured_arrays |= _has_arrays(result)
     return Value(result, tuple(dests))
@@ -77,38 +78,16 @@ def _warn(b: Builder, subject: str, signature: types.Signature, unread: set[int]
 
 def _external(external: ExternalFunction, b: Builder, /, *args: Value) -> Value:
     name, signature = external.name, best_signature(external.name, [external.sig], args)
-    wanted = [abi.general(t) for t in signature.args]
+    wanted = [as_foreign(t) for t in signature.args]
     result = signature.return_type if signature.return_type is not None else types.none
-    crossing = abi.general(result)
+    crossing = as_foreign(result)
     atoms = _atoms(b, args, wanted)
-    # Control characters stand for the operands' braces until the C++ braces have been doubled.
-    operands = (f"\0{i}\1" for i in range(len(atoms)))
-    parameters = [t for arg in wanted for t in abi.flatten(arg)]
-    passed, declared = (
-        [abi.pack(t, operands) for t in parameters],
-        list(map(abi.c_type, parameters)),
-    )
-    dests = [b.temporary(part) for _, part in layout(crossing)]
-    steps = [f"\0out{i}\1 = {part};" for i, part in enumerate(abi.unpack(crossing, "result"))]
-    c_result = abi.c_type(result) if dests else "void"
-    if external.abi == "c":
-        call = f"{'auto result = ' * bool(dests)}{name}({', '.join(passed)});"
-    else:
-        call = f"{c_result if dests else 'void*'} result = {{}}; "
-        call += f"\0out{len(dests)}\1 = {name}({', '.join(['&result', *passed])});"
-        declared, c_result = [f"{c_result}*", *declared], "int"
-    status = [ir.Slot(types.int32)] * (external.abi != "c")
-    opcode = ir.Opcode(
-        name,
-        escaped(f"{{ {' '.join([call, *steps])} }}"),
-        ir.Effect.WRITE,
-        sources=(
-            abi.declare_tuple(result),
-            f'extern "C" __device__ {c_result} {name}({", ".join(declared)});',
-        ),
-        external=external,
-        signature=ir.signature_of(atoms, dests + status),
-    )
+    for t in (*wanted, crossing):
+        list(foreign_items(t))  # It refuses what C++ has no form for.
+    dests = [b.temporary(part) for part in machine_types(crossing)]
+    status = [] if external.abi == "c" else [ir.Slot(types.int32)]
+    declared = ir.signature_of(atoms, dests + status)
+    opcode = ir.Opcode(name, declared, ir.Effect.WRITE, external=external, family="external")
     b.emit(opcode, dests + status, *atoms)
     for code in status:
         b.check(b.test(code, "==", 0), RuntimeError, f"{name} returned the error code ", code)
@@ -123,5 +102,5 @@ def _check_allocated(b: Builder, name: str, value: Value) -> None:
     if isinstance(value.type, types.Array):
         message = f"{name} could not allocate its result: raise config.CUDA_NRT_HEAP_SIZE"
         b.check(b.negate(b.op(oc.IS_NULL, types.boolean, value.atom)), MemoryError, message)
-    for item in value.items if isinstance(value.type, types.Tuple) else ():
+    for item in value.items if isinstance(value.type, Aggregate) else ():
         _check_allocated(b, name, item)

@@ -1,74 +1,85 @@
-"""Subscripts: of arrays, tuples, records and pointers."""
+"""Subscripts of arrays, records and pointers, and the fields of records as attributes."""
 
 from __future__ import annotations
 
 import dataclasses
-import enum
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
+from cuda.core.jit._compiler.ir import Atom, Const
 from cuda.core.jit._compiler.ir import opcodes as oc
-from cuda.core.jit._typing import promotion
+from cuda.core.jit._compiler.lowering import operations
 from cuda.core.jit._compiler.lowering.builder import Builder
-from cuda.core.jit._compiler.lowering.constants import constant, constant_array, evaluate
+from cuda.core.jit._compiler.lowering.constants import constant
+from cuda.core.jit._compiler.lowering.registry import Hook, rule
+from cuda.core.jit._compiler.lowering.sequences import SHARED
 from cuda.core.jit._compiler.lowering.values import (
-    LIST,
-    Conflict,
-    NotConstant,
+    NONE,
+    Bundle,
     Value,
     View,
-    bundle,
     index,
     known_int,
     known_str,
-    make_tuple,
     scalar,
+    static,
 )
-from cuda.core.jit._compiler.ir import Atom, Const
 from cuda.core.jit._compiler.rules import elementwise, memory
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import int64
 
 #: Tags the result of ``a.flat``.
 FLAT = np.flatiter
-#: Tags an iterator that has several users, and so can only be indexed, if that.
-SHARED = "iterator"
-#: Beyond this many constants, a table in memory is quicker than comparing the index with each.
-_LONGEST_CHOICE = 8
+_INDEXED = types.Array | types.Record | types.CPointer | Bundle
 
 
-def getitem(b: Builder, base: Value, key: Value) -> Value:
-    if base.tagged(bytes) and key.tagged(slice):
-        return bundle(bytes, getitem(b, b.present(base), key))
-    base = b.present(base)
-    match base.type:
-        case types.Tuple():
-            return _tuple_item(b, base, key)
-        case types.Constant(value=str() | Mapping() | enum.EnumType()):
-            try:
-                item = evaluate(b, operator.getitem, base, key)
-            except (LookupError, TypeError):
-                raise NotConstant(
-                    f"{base.type} needs a constant key that it has, got {key.type}"
-                ) from None
-            return constant(b, item)
+def _is_indexed(base: Value) -> bool:
+    return not isinstance(base.type, Bundle) or base.tagged(FLAT) or base.tagged(SHARED)
+
+
+@rule(operator.getitem, on=[_INDEXED])
+def _getitem(b: Builder, base: Value, key: Value, /) -> Any:
+    if not _is_indexed(base):
+        return NotImplemented
     view, indices = _select(b, base, key)
     return view.value if indices is None else memory.load(b, view, indices)
 
 
-def setitem(b: Builder, base: Value, key: Value, value: Value) -> None:
-    base = b.present(base)
-    if isinstance(base.type, types.Tuple):
-        raise TypingError("tuples and lists cannot be changed in kernels: use cuda.local.array")
+@rule(operator.setitem, on=[_INDEXED])
+def _setitem(b: Builder, base: Value, key: Value, value: Value, /) -> Any:
+    if not _is_indexed(base):
+        return NotImplemented
     view, indices = _select(b, base, key)
     if indices is None:
         fill(b, view, value)
     else:
         memory.store(b, view, indices, value)
+    return NONE
+
+
+def _field_names(t: types.Array | types.Record) -> tuple[str, ...]:
+    return (t if isinstance(t, types.Record) else t.dtype).dtype.names or ()
+
+
+@rule(Hook.GET_ATTRIBUTE, on=[types.Array | types.Record])
+def _get_field(b: Builder, records: Value, name: str) -> Any:
+    names = _field_names(records.type)
+    if not names or operations.registered_attribute(records.type, name):
+        return NotImplemented
+    if name not in names:
+        raise operations.no_attribute(records.type, name, names)
+    return _getitem(b, records, static(name))
+
+
+@rule(Hook.SET_ATTRIBUTE, on=[types.Array | types.Record])
+def _set_field(b: Builder, records: Value, name: str, value: Value) -> Any:
+    is_field = name in _field_names(records.type)
+    return _setitem(b, records, static(name), value) if is_field else NotImplemented
 
 
 def fill(b: Builder, view: View, value: Value) -> None:
@@ -142,7 +153,7 @@ def _select(b: Builder, base: Value, key: Value) -> tuple[View, Sequence[Atom] |
         return View(types.Array(t.dtype, 1, "C"), base.atom, (index(0),)), [b.as_index(key)]
     if base.tagged(FLAT):
         view = View.of(base.items[0])
-        return view, unravel(b, _position(b, key, b.mul(*view.shape), 0), view.shape)
+        return view, unravel(b, position_of(b, key, b.mul(*view.shape), 0), view.shape)
     if isinstance(t, types.Record):
         names = t.dtype.names or ()
         if key.kind in "iu" and -len(names) <= known_int(key, "a field's number") < len(names):
@@ -165,13 +176,13 @@ def _select(b: Builder, base: Value, key: Value) -> tuple[View, Sequence[Atom] |
     if used > t.ndim or len(ellipses) > 1:
         raise TypingError(f"{used} indices are too many for {t}")
     if len(keys) == used == t.ndim and not any(k.tagged(slice) for k in keys):
-        return view, [_position(b, k, view.shape[axis], axis) for axis, k in enumerate(keys)]
+        return view, [position_of(b, k, view.shape[axis], axis) for axis, k in enumerate(keys)]
     gap = slice(ellipses[0], ellipses[0] + 1) if ellipses else slice(len(keys), None)
     keys[gap] = [constant(b, slice(None))] * (t.ndim - used)
     return _subview(b, view, keys), None
 
 
-def _position(b: Builder, key: Value, extent: Atom, axis: int) -> Atom:
+def position_of(b: Builder, key: Value, extent: Atom, axis: int) -> Atom:
     if isinstance(key.type, types.Array) and key.type.ndim == 0:
         key = memory.load(b, View.of(key), ())
     given = position = b.as_index(key)
@@ -207,7 +218,7 @@ def _subview(b: Builder, view: View, keys: list[Value]) -> View:
             pattern += "w" if dense and count is view.shape[axis] else "d" if dense else "o"
             reverses |= isinstance(step, Const) and step.value < 0
         else:
-            starts.append(_position(b, key, view.shape[axis], axis))
+            starts.append(position_of(b, key, view.shape[axis], axis))
             pattern += "i"
     if len(shape) > types.MAX_DIMENSIONS:
         raise TypingError(f"an array has at most {types.MAX_DIMENSIONS} dimensions")
@@ -266,44 +277,3 @@ def range_length(b: Builder, start: Atom, stop: Atom, step: Atom) -> Atom:
             b.test(low, "<", high), b.op(oc.ADD, unsigned, steps, one), Const(unsigned, 0)
         )
     return b.cast(count, int64)
-
-
-def _tuple_item(b: Builder, base: Value, key: Value) -> Value:
-    items = base.items
-    if key.tagged(slice):
-        parts = [
-            None if p.type is types.none else known_int(p, "a tuple's slice") for p in key.items
-        ]
-        if parts[2] == 0:
-            raise TypingError("slice step cannot be zero")
-        return make_tuple(items[slice(*parts)], LIST if base.is_list else None)
-    position = b.as_index(key)
-    if isinstance(position, Const) or not items:
-        if not items or not -len(items) <= position.value < len(items):  # type: ignore[union-attr]
-            raise TypingError(f"the index is out of range for {base.type}")
-        return items[position.value]  # type: ignore[union-attr]
-    return choose(b, items, _position(b, key, index(len(items)), 0))
-
-
-def choose(b: Builder, items: list[Value], position: Atom) -> Value:
-    """Return the item at a position that may not be known until the kernel runs."""
-    if isinstance(position, Const):
-        return items[position.value]
-    t = promotion.join_values(items)
-    if isinstance(t, Conflict):
-        raise NotConstant(f"a tuple that holds {t.first} and {t.second} needs a constant index")
-    items = [b.convert(item, t, True) for item in items]
-    chosen = []
-    for column in zip(*(item.atoms for item in items), strict=True):
-        numbers = [
-            a.value for a in column if isinstance(a, Const) and isinstance(a.type, types.Scalar)
-        ]
-        if len(numbers) == len(column) > _LONGEST_CHOICE:
-            table = constant_array(b, np.array(numbers, column[0].type.dtype))
-            chosen.append(memory.load(b, View.of(table), [position]).atom)
-            continue
-        result = column[-1]
-        for number in range(len(column) - 2, -1, -1):
-            result = b.select(b.test(position, "==", number), column[number], result)
-        chosen.append(result)
-    return Value(t, tuple(chosen))

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler.frontend import calls
+from cuda.core.jit._compiler.lowering import operations
 from cuda.core.jit._compiler.lowering.builder import Builder
-from cuda.core.jit._compiler.lowering.values import Value, static
 from cuda.core.jit._compiler.lowering.registry import function, method
+from cuda.core.jit._compiler.lowering.values import Value, static
 
 
 def _compiled_as(register: Callable) -> Callable:
@@ -20,7 +20,7 @@ def _compiled_as(register: Callable) -> Callable:
     def decorate(func: Callable) -> Callable:
         @register
         def rule(b: Builder, /, *args: Value, **keywords: Value) -> Value:
-            return calls.call(b, static(func), list(args), keywords)
+            return operations.call(b, static(func), list(args), keywords)
 
         return func
 

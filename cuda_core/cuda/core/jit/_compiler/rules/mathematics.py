@@ -6,20 +6,25 @@ from __future__ import annotations
 import cmath
 import functools
 import math
-from collections.abc import Callable
 from functools import partial
-
-import numpy as np
 
 from cuda.core.jit import _language, types
 from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler.ir import opcodes as oc
-from cuda.core.jit._typing import promotion
-from cuda.core.jit._compiler.lowering.builder import Builder, rounded
-from cuda.core.jit._compiler.lowering.values import Value, boolean, index, make_tuple, scalar
-from cuda.core.jit._compiler.rules import builtins, operators
-from cuda.core.jit._compiler.rules.builtins import number
+from cuda.core.jit._compiler.lowering import operations
+from cuda.core.jit._compiler.lowering.builder import Builder
 from cuda.core.jit._compiler.lowering.registry import Rule, function, rule_of
+from cuda.core.jit._compiler.lowering.values import (
+    Value,
+    boolean,
+    index,
+    literal_types,
+    make_tuple,
+    scalar,
+)
+from cuda.core.jit._compiler.rules import arithmetic, builtins
+from cuda.core.jit._compiler.rules.memory import number
+from cuda.core.jit._typing import numbers
 from cuda.core.jit.types import Scalar, float16, float32, int32
 
 #: The C library's functions of one argument and of two, and their names in math and in NumPy.
@@ -43,41 +48,12 @@ COMPLEX = (
 _FAST = {"sin", "cos", "tan", "exp", "exp10", "log", "log2", "log10"}
 #: Those that give a float16 for a float16. As in numba, the others give a float32.
 _KEEP_HALF = {*"sin cos tanh exp exp2 log log2 log10 sqrt fabs floor ceil trunc fma".split()}
-#: Those whose result is exact, and so the same on the host.
-_FOLDED: dict[str, Callable] = {
-    "sqrt": math.sqrt,
-    "fabs": abs,
-    "copysign": math.copysign,
-    "floor": lambda x: float(np.floor(x)),
-    "ceil": lambda x: float(np.ceil(x)),
-    "trunc": lambda x: float(np.trunc(x)),
-    "log2": lambda x: math.log2(x) if math.frexp(x)[0] == 0.5 else None,
-}
-
-_LDEXP = ir.Opcode("ldexp", "ldexp{f}({0}, {1})", signature="real int32 -> real")
-_FREXP = ir.Opcode("frexp", "{out0} = frexp{f}({0}, &{out1})", signature="real -> real int32")
-_MODF = ir.Opcode("modf", "{out0} = modf{f}({0}, &{out1})", signature="real -> real real")
-_GCD = ir.Opcode("gcd", "cc_gcd({0}, {1})", fold=math.gcd, signature="word word -> word")
-_HALF_FMA = ir.Opcode(
-    "fma", "cc_half_fma({0}, {1}, {2})", signature="float16 float16 float16 -> float16"
-)
-
-
-@functools.cache
-def _opcode(name: str, arity: int, fast: bool) -> ir.Opcode:
-    args = ", ".join(f"{{{i}}}" for i in range(arity))
-    return ir.Opcode(
-        "fast_" * fast + name,
-        f"{'__' * fast}{name}{{f}}({args})",
-        fold=_FOLDED.get(name),
-        signature=f"{'real ' * arity}-> real",
-    )
 
 
 def _float_type(b: Builder, name: str, values: tuple[Value, ...]) -> Scalar:
     given = [number(b, value, name, "biuf").type for value in values]
-    t = promotion.inexact(functools.reduce(promotion.common, given))
-    return float32 if t is float16 and name not in _KEEP_HALF else t
+    t = numbers.inexact(functools.reduce(numbers.common, given))
+    return t if name in _KEEP_HALF else t._computes_in
 
 
 def real_function(name: str, b: Builder, *values: Value) -> Value:
@@ -86,8 +62,8 @@ def real_function(name: str, b: Builder, *values: Value) -> Value:
     fast = bool(b.options.fastmath) and t is float32 and name in _FAST
     values = tuple(number(b, value, name) for value in values)
     if name == "fma" and t is float16:
-        return Value(t, (b.op(_HALF_FMA, t, *(b.number(value, t, True) for value in values)),))
-    return operators.compute(b, _opcode(name, len(values), fast), t, *values)
+        return Value(t, (b.op(oc.HALF_FMA, t, *(b.number(value, t, True) for value in values)),))
+    return arithmetic.compute(b, oc.real_function(name, len(values), fast), t, *values)
 
 
 def _as_complex(b: Builder, name: str, z: Value) -> Value:
@@ -96,14 +72,12 @@ def _as_complex(b: Builder, name: str, z: Value) -> Value:
 
 def complex_function(name: str, b: Builder, z: Value, /) -> Value:
     z = _as_complex(b, name, z)
-    return operators.compute(
-        b, ir.Opcode(name, f"cc_c{name}({{0}})", signature="complex -> complex"), z.type, z
-    )
+    return arithmetic.compute(b, oc.complex_function(name), z.type, z)
 
 
 def constant_like(x: Value, value: float) -> Value:
     """Return a constant of the same type as ``x``."""
-    return Value(x.type, (ir.Const(x.atom.type, rounded(x.atom.type, value)),))
+    return Value(x.type, (ir.Const(x.atom.type, x.atom.type._format.encode(value)),))
 
 
 def to_float(b: Builder, name: str, x: Value) -> Value:
@@ -116,7 +90,7 @@ def rounding(name: str, b: Builder, x: Value, /) -> Value:
 
 def scale(factor: float, b: Builder, x: Value, /) -> Value:
     x = to_float(b, "an angle's conversion", x)
-    return operators.binary(b, "*", x, constant_like(x, factor))
+    return operations.binary(b, "*", x, constant_like(x, factor))
 
 
 def classify(name: str, b: Builder, x: Value, /) -> Value:
@@ -126,7 +100,7 @@ def classify(name: str, b: Builder, x: Value, /) -> Value:
         return scalar((b.all if name == "isfinite" else b.any)(*parts))
     if x.kind != "f":
         return boolean(name == "isfinite")
-    atom = b.cast(x.atom, float32) if x.type is float16 else x.atom
+    atom = b.cast(x.atom, x.type._computes_in)
     if name == "isnan":
         return scalar(b.test(atom, "!=", atom))
     size = builtins.absolute(b, scalar(atom)).atom
@@ -134,7 +108,7 @@ def classify(name: str, b: Builder, x: Value, /) -> Value:
 
 
 def _logarithm(log: Rule, b: Builder, x: Value, base: Value | None = None, /) -> Value:
-    return operators.binary(b, "/", log(b, x), log(b, base)) if base else log(b, x)
+    return operations.binary(b, "/", log(b, x), log(b, base)) if base else log(b, x)
 
 
 for _name, (_in_math, _) in UNARY.items():
@@ -174,7 +148,9 @@ def power(b: Builder, x: Value, y: Value, /) -> Value:
     t = x.type if x.kind == "f" and y.type is int32 else _float_type(b, "pow", (x, y))
     # Repeated products lose a digit for each tenfold of the exponent. numba uses them for an int32.
     repeats = y.kind != "f" and (y.type is int32 or (y.known is not None and 0 <= y.known <= 16))
-    return operators.binary(b, "**", b.convert(x, t, True), y if repeats else b.convert(y, t, True))
+    return operations.binary(
+        b, "**", b.convert(x, t, True), y if repeats else b.convert(y, t, True)
+    )
 
 
 @function(math.ldexp)
@@ -182,24 +158,24 @@ def ldexp(b: Builder, x: Value, exponent: Value, /) -> Value:
     x = to_float(b, "ldexp", x)
     power = b.op(oc.MAX, types.int64, b.as_index(exponent, "the exponent"), index(-9999))
     power = b.cast(b.op(oc.MIN, types.int64, power, index(9999)), int32)
-    return Value(x.type, (b.op(_LDEXP, x.atom.type, x.atom, power),))
+    return Value(x.type, (b.op(oc.LDEXP, x.atom.type, x.atom, power),))
 
 
 def _split(opcode: ir.Opcode, b: Builder, x: Value, /) -> Value:
     atom = to_float(b, opcode.name, x).atom
-    parts = [ir.Slot(atom.type), ir.Slot(int32 if opcode is _FREXP else atom.type)]
+    parts = [ir.Slot(atom.type), ir.Slot(int32 if opcode is oc.FREXP else atom.type)]
     b.emit(opcode, parts, atom)
     return make_tuple(map(scalar, parts))
 
 
-function(math.frexp)(partial(_split, _FREXP))
-function(math.modf)(partial(_split, _MODF))
+function(math.frexp)(partial(_split, oc.FREXP))
+function(math.modf)(partial(_split, oc.MODF))
 
 
 @function(math.gcd)
 def gcd(b: Builder, x: Value, y: Value, /) -> Value:
     given = [number(b, value, "gcd", "biu") for value in (x, y)]
-    return operators.compute(b, _GCD, promotion.arithmetic(*promotion.literal_types(given)), *given)
+    return arithmetic.compute(b, oc.GCD, numbers.arithmetic(*literal_types(given)), *given)
 
 
 @function(cmath.phase)

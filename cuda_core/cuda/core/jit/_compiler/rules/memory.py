@@ -9,38 +9,13 @@ from typing import Any
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
+from cuda.core.jit._compiler.ir import Atom, Const
 from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.lowering.builder import Builder
 from cuda.core.jit._compiler.lowering.values import Value, View, index, scalar
-from cuda.core.jit._compiler.ir import Atom, Const
+from cuda.core.jit._typing.compounds import OWNER
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import CPointer, Record, Scalar, int64
-
-_LOAD_UNALIGNED = ir.Opcode(
-    "load_unaligned",
-    "cc_load_bytes({0} + {1})",
-    ir.Effect.READ,
-    signature="*number int64 -> number",
-)
-_STORE_UNALIGNED = ir.Opcode(
-    "store_unaligned",
-    "cc_store_bytes({0} + {1}, {2})",
-    ir.Effect.WRITE,
-    signature="*number int64 number ->",
-)
-_COPY_RECORD = ir.Opcode(
-    "copy_record", "*{0} = *{1}", ir.Effect.WRITE, signature="pointer pointer2 ->"
-)
-#: The product of two sizes, or -1 if either is negative or the product is absurd.
-CHECKED_PRODUCT = ir.Opcode(
-    "checked_product",
-    "cc_checked_product({0}, {1})",
-    fold=lambda a, n: a * n if min(a, n) >= 0 and a * n < 2**63 else -1,
-    signature="int64 int64 -> int64",
-)
-
-#: Operations that write only through their first pointer.
-WRITES_FIRST = {_COPY_RECORD}
 
 
 def offset(b: Builder, pointer: Atom, amount: Atom, target: CPointer | None = None) -> Atom:
@@ -77,7 +52,20 @@ def load(b: Builder, view: View, indices: Sequence[Atom]) -> Value:
     if isinstance(t, Record):
         record = Record(t.dtype, view.type.aligned)
         return Value(record, (offset(b, pointer, distance),))
-    return scalar(b.op(oc.LOAD if view.type.aligned else _LOAD_UNALIGNED, t, pointer, distance))
+    return scalar(b.op(oc.LOAD if view.type.aligned else oc.LOAD_UNALIGNED, t, pointer, distance))
+
+
+def number(b: Builder, value: Value, name: str, kinds: str = "biufc") -> Value:
+    """Return the value, which must be a number of one of these kinds."""
+    value = b.present(value)
+    if isinstance(value.type, types.Array) and value.type.ndim == 0:
+        value = load(b, View.of(value), ())
+    if value.kind not in kinds:
+        wanted = (
+            "an integer" if "f" not in kinds else "a number" if "c" in kinds else "a real number"
+        )
+        raise TypingError(f"{name} takes {wanted}, got {value.type}{value.hint}")
+    return value
 
 
 def require_writable(view: View) -> None:
@@ -96,10 +84,10 @@ def store(b: Builder, view: View, indices: Sequence[Atom], value: Value) -> None
         value = load(b, View.of(value), ())
     if isinstance(t, Scalar) and isinstance(value.type, Scalar):
         number = b.cast(value.atom, t)
-        opcode = oc.STORE if view.type.aligned else _STORE_UNALIGNED
+        opcode = oc.STORE if view.type.aligned else oc.STORE_UNALIGNED
         b.emit(opcode, [], *locate(b, view, indices), number)
     elif isinstance(value.type, Record) and value.type.dtype == t.dtype:
-        b.emit(_COPY_RECORD, [], offset(b, *locate(b, view, indices)), value.atom)
+        b.emit(oc.COPY_RECORD, [], offset(b, *locate(b, view, indices)), value.atom)
     else:
         raise TypingError(f"cannot store {value.type} in an element of type {t}{value.hint}")
 
@@ -175,7 +163,7 @@ def allocate(b: Builder, element: Scalar | Record, shape: Sequence[Atom], order:
         raise TypingError(f"an array has at most {types.MAX_DIMENSIONS} dimensions")
     size: Atom = index(element.itemsize)
     for extent in shape:
-        size = b.op(CHECKED_PRODUCT, int64, size, extent)
+        size = b.op(oc.CHECKED_PRODUCT, int64, size, extent)
     shown = [piece for extent in shape[:4] for piece in (", ", extent)][1:] + [", ..."] * (
         len(shape) > 4
     )
@@ -184,7 +172,7 @@ def allocate(b: Builder, element: Scalar | Record, shape: Sequence[Atom], order:
         ValueError,
         *("cannot allocate an array of shape (", *shown, "): an extent is negative or too large"),
     )
-    owner = b.temporary(ir.OWNER)
+    owner = b.temporary(OWNER)
     b.emit(oc.ALLOCATE, [owner], size)
     b.check(
         b.negate(b.op(oc.IS_NULL, types.boolean, owner)),

@@ -11,10 +11,10 @@ import functools
 from collections.abc import Callable, Hashable, Sequence
 
 from cuda.core.jit import types
+from cuda.core.jit._compiler.ir import Atom, Const
 from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.lowering.builder import Builder
 from cuda.core.jit._compiler.lowering.values import Value, View, index, make_tuple, scalar
-from cuda.core.jit._compiler.ir import Atom, Const
 from cuda.core.jit._compiler.rules import memory
 from cuda.core.jit.types import boolean, int64
 

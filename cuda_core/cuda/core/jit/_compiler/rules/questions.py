@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import enum
 import functools
-import numbers
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
 from cuda.core.jit import types
+from cuda.core.jit._compiler.lowering import operations
 from cuda.core.jit._compiler.lowering.builder import Builder
 from cuda.core.jit._compiler.lowering.constants import constant, evaluate
+from cuda.core.jit._compiler.lowering.registry import function, rule
 from cuda.core.jit._compiler.lowering.values import (
-    LIST,
     NONE,
     Bundle,
     Value,
@@ -22,8 +23,7 @@ from cuda.core.jit._compiler.lowering.values import (
     scalar,
     static,
 )
-from cuda.core.jit._compiler.rules import attributes
-from cuda.core.jit._compiler.lowering.registry import function, takes_optionals
+from cuda.core.jit._typing.compounds import LIST
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Scalar
 
@@ -51,7 +51,7 @@ def _classes(t: types.Type) -> tuple[type, ...]:
     """Return the classes that a value of this type counts as an instance of."""
     match t:
         case Scalar():
-            return (*_CLASSES[t.kind], t.dtype.type, numbers.Number)
+            return (*_CLASSES[t.kind], t.dtype.type, Number)
         case types.Tuple(cls=cls):
             return (list if cls is LIST else cls or tuple,)
         case types.EnumMember(cls=cls) | Bundle(tag=type() as cls):
@@ -63,8 +63,7 @@ def _classes(t: types.Type) -> tuple[type, ...]:
     return (_CLASS_OF.get(type(t), object),)
 
 
-@function(isinstance)
-@takes_optionals
+@rule(isinstance)
 def _isinstance(b: Builder, x: Value, classes: Value, /) -> Value:
     if isinstance(x.type, types.Optional):
         cases = (Value(x.type.type, x.atoms[1:]), NONE)
@@ -90,26 +89,23 @@ def _isinstance(b: Builder, x: Value, classes: Value, /) -> Value:
 function(np.isscalar)(lambda b, element: boolean(element.kind != "-"))
 
 
-@function(getattr)
-@takes_optionals
+@rule(getattr)
 def _getattr(b: Builder, x: Value, name: Value, /) -> Value:
-    return attributes.get_attribute(b, x, known_str(name, "an attribute's name"))
+    return operations.get_attribute(b, x, known_str(name, "an attribute's name"))
 
 
-@function(hasattr)
-@takes_optionals
+@rule(hasattr)
 def _hasattr(b: Builder, x: Value, name: Value, /) -> Value:
     wanted = known_str(name, "an attribute's name")
     try:
         with b.inside([]):
-            attributes.get_attribute(b, x, wanted)
-    except attributes.NoAttribute:
+            operations.get_attribute(b, x, wanted)
+    except operations.NoAttribute:
         return boolean(False)
     return boolean(True)
 
 
-@function(type)
-@takes_optionals
+@rule(type)
 def _type(b: Builder, x: Value, /) -> Value:
     x = b.not_none(x)
     if isinstance(x.type, types.EnumMember):

@@ -11,8 +11,9 @@ import numpy as np
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler.ir import opcodes as oc
-from cuda.core.jit._typing import promotion
+from cuda.core.jit._compiler.lowering import operations
 from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.registry import function, method
 from cuda.core.jit._compiler.lowering.values import (
     NONE,
     Value,
@@ -24,15 +25,15 @@ from cuda.core.jit._compiler.lowering.values import (
     scalar,
 )
 from cuda.core.jit._compiler.rules import (
+    arithmetic,
     builtins,
     creation,
+    iterators,
     mathematics,
     memory,
-    operators,
-    sequences,
     ufuncs,
 )
-from cuda.core.jit._compiler.lowering.registry import function, method
+from cuda.core.jit._typing import numbers
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Array, Scalar
 
@@ -58,7 +59,7 @@ def _accumulate(
     total = b.variable(start.atom)
     with memory.each_index(b, view.shape) as indices:
         item = memory.load(b, view, indices)
-        keep = operators.compare(b, "==", item, item) if skip_nan else boolean(True).atom
+        keep = arithmetic.compare(b, "==", item, item) if skip_nan else boolean(True).atom
         b.assign(total, b.select(keep, b.number(step(scalar(total), item), total.type), total))
     return scalar(total)
 
@@ -79,33 +80,33 @@ def _first(b: Builder, view: View, name: str) -> Value:
 def _total(
     sign: str, b: Builder, view: View, t: Scalar | None = None, skip_nan: bool = False
 ) -> Value:
-    t = t or promotion.arithmetic(view.type.dtype, view.type.dtype)
-    wide = types.float32 if t is types.float16 else t
+    t = t or numbers.arithmetic(view.type.dtype, view.type.dtype)
+    wide = t._computes_in
     start = b.convert(boolean(sign == "*"), wide)
 
     def step(total: Value, item: Value) -> Value:
-        return operators.binary(b, sign, total, b.convert(item, wide))
+        return operations.binary(b, sign, total, b.convert(item, wide))
 
     return b.convert(_accumulate(b, view, start, step, skip_nan), t)
 
 
 def _mean(b: Builder, view: View, t: Scalar | None = None, skip_nan: bool = False) -> Value:
-    t = promotion.inexact(t or view.type.dtype)  # type: ignore[arg-type]
-    wide = types.float32 if t is types.float16 else t
+    t = numbers.inexact(t or view.type.dtype)  # type: ignore[arg-type]
+    wide = t._computes_in
     total = _total("+", b, view, wide, skip_nan)
-    return b.convert(operators.compute(b, oc.DIV, wide, total, _count(b, view, skip_nan)), t)
+    return b.convert(arithmetic.compute(b, oc.DIV, wide, total, _count(b, view, skip_nan)), t)
 
 
 def _variance(b: Builder, view: View, t: Scalar | None = None, skip_nan: bool = False) -> Value:
     mean = _mean(b, view, t, skip_nan)
 
     def step(total: Value, item: Value) -> Value:
-        distance = builtins.absolute(b, operators.binary(b, "-", item, mean))
-        return operators.binary(b, "+", total, operators.binary(b, "*", distance, distance))
+        distance = builtins.absolute(b, operations.binary(b, "-", item, mean))
+        return operations.binary(b, "+", total, operations.binary(b, "*", distance, distance))
 
     real = builtins.real_part(b, mean).type
     total = _accumulate(b, view, b.convert(boolean(False), real), step, skip_nan)
-    return operators.compute(b, oc.DIV, real, total, _count(b, view, skip_nan))
+    return arithmetic.compute(b, oc.DIV, real, total, _count(b, view, skip_nan))
 
 
 def _deviation(b: Builder, view: View, t: Scalar | None = None, skip_nan: bool = False) -> Value:
@@ -119,13 +120,13 @@ def _extreme(choose: Callable[..., Value], name: str, b: Builder, view: View) ->
 def _position(sign: str, b: Builder, view: View) -> Value:
     """Return where the first extreme is; the first NaN counts as one."""
     best, where = b.variable(_first(b, view, "argmin or argmax").atom), b.variable(index(0))
-    items = sequences.flat(b, view.value)
+    items = iterators.flat(b, view.value)
     with b.counting(items.length) as position:
         item, held = items.get(position), scalar(best)
         better = b.any(
-            operators.compare(b, sign, item, held), operators.compare(b, "!=", item, item)
+            arithmetic.compare(b, sign, item, held), arithmetic.compare(b, "!=", item, item)
         )
-        with b.when(b.all(better, operators.compare(b, "==", held, held))):
+        with b.when(b.all(better, arithmetic.compare(b, "==", held, held))):
             b.assign(best, item.atom)
             b.assign(where, position)
     return b.integer(where)
@@ -155,7 +156,7 @@ _REDUCERS: dict[str, Reducer] = {
         b, view, boolean(True), lambda x, y: scalar(b.all(x.atom, b.truth(y)))
     ),
     "count_nonzero": lambda b, view: _accumulate(
-        b, view, scalar(index(0)), lambda x, y: operators.binary(b, "+", x, scalar(b.truth(y)))
+        b, view, scalar(index(0)), lambda x, y: operations.binary(b, "+", x, scalar(b.truth(y)))
     ),
 }
 
@@ -220,7 +221,7 @@ def _dot(b: Builder, x: Value, y: Value, /) -> Value:
         ValueError,
         *("the inner extents of a matrix product differ: ", inner, " and ", right.shape[0]),
     )
-    t = promotion.common(left.type.dtype, right.type.dtype)
+    t = numbers.common(left.type.dtype, right.type.dtype)
 
     def entry(indices: list) -> Value:
         total = b.variable(b.number(boolean(False), t))
@@ -232,7 +233,7 @@ def _dot(b: Builder, x: Value, y: Value, /) -> Value:
             b.assign(
                 total,
                 b.number(
-                    operators.binary(b, "+", scalar(total), operators.binary(b, "*", *factors)), t
+                    operations.binary(b, "+", scalar(total), operations.binary(b, "*", *factors)), t
                 ),
             )
         return scalar(total)
@@ -244,10 +245,10 @@ def _dot(b: Builder, x: Value, y: Value, /) -> Value:
 @method(Array, "cumsum")
 def _cumsum(b: Builder, a: Value) -> Value:
     view = _numbers(b, a)
-    items, t = sequences.flat(b, view.value), promotion.arithmetic(view.type.dtype, view.type.dtype)
+    items, t = iterators.flat(b, view.value), numbers.arithmetic(view.type.dtype, view.type.dtype)
     result, total = memory.allocate(b, t, [items.length]), b.variable(b.number(boolean(False), t))
     with b.counting(items.length) as position:
-        b.assign(total, operators.compute(b, oc.ADD, t, scalar(total), items.get(position)).atom)
+        b.assign(total, arithmetic.compute(b, oc.ADD, t, scalar(total), items.get(position)).atom)
         memory.store(b, result, [position], scalar(total))
     return result.value
 
@@ -255,10 +256,10 @@ def _cumsum(b: Builder, a: Value) -> Value:
 @function(np.linalg.norm)
 def _norm(b: Builder, x: Value) -> Value:
     view = _numbers(b, x)
-    zero = builtins.real_part(b, b.convert(boolean(False), promotion.inexact(view.type.dtype)))  # type: ignore[arg-type]
+    zero = builtins.real_part(b, b.convert(boolean(False), numbers.inexact(view.type.dtype)))  # type: ignore[arg-type]
 
     def step(total: Value, item: Value) -> Value:
         size = b.convert(builtins.absolute(b, item), total.type)
-        return operators.binary(b, "+", total, operators.binary(b, "*", size, size))
+        return operations.binary(b, "+", total, operations.binary(b, "*", size, size))
 
     return mathematics.real_function("sqrt", b, _accumulate(b, view, zero, step))

@@ -7,9 +7,13 @@ from typing import Any
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir, limits
+from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._compiler.lowering import operations
 from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.registry import rule
 from cuda.core.jit._compiler.lowering.values import (
     NONE,
+    Bundle,
     Value,
     bundle,
     known_str,
@@ -17,8 +21,6 @@ from cuda.core.jit._compiler.lowering.values import (
     scalar,
     static,
 )
-from cuda.core.jit._compiler.lowering import registry
-from cuda.core.jit._compiler.cpp.literals import string_literal
 from cuda.core.jit.errors import TypingError
 
 # A text is a bundle of strings and of fields; a field is a bundle of a value and its format.
@@ -93,36 +95,28 @@ def exception_argument(value: Value) -> Any:
 
 
 class _Printf:
-    """Gathers a format and its arguments. The user's text never acts as a format."""
+    """Gathers text, and numbers with their conversions, for one operation."""
 
     def __init__(self, b: Builder) -> None:
-        self.b, self.format = b, ""
+        self.b = b
+        self.pieces: list[str | tuple[str]] = []
         self.atoms: list[ir.Atom] = []
 
     def text(self, text: str) -> None:
-        self.format += text.replace("%", "%%").replace("\0", "\\0")
+        self.pieces.append(text)
 
     def field(self, conversion: str, atom: ir.Atom) -> None:
         if len(self.atoms) == _PRINTF_ARGUMENTS:
             self.flush()
-        self.format += "%" + conversion
+        self.pieces.append((conversion,))
         self.atoms.append(atom)
 
     def flush(self) -> None:
-        literal = string_literal(self.format).replace("{", "{{").replace("}", "}}")
-        args = [
-            f', {{{i}}} ? "True" : "False"' if atom.type is types.boolean else f", {{{i}}}"
-            for i, atom in enumerate(self.atoms)
-        ]
-        opcode = ir.Opcode(
-            "print",
-            f"printf({literal}{''.join(args)})",
-            ir.Effect.WRITE,
-            signature=ir.signature_of(self.atoms, []),
-        )
-        if self.format:
+        signature = ir.signature_of(self.atoms, [])
+        opcode = ir.Opcode("print", signature, oc.WRITE, family="print", detail=self.pieces)
+        if any(self.pieces):
             self.b.emit(opcode, [], *self.atoms)
-        self.format, self.atoms = "", []
+        self.pieces, self.atoms = [], []
 
     def number(self, value: Value, spec: str) -> None:
         side, sign, size, letter = _SPEC.fullmatch(spec).groups()  # type: ignore[union-attr]
@@ -187,8 +181,7 @@ class _Printf:
             raise TypingError(f"print cannot show {t}: print its elements")
 
 
-@registry.function(print)
-@registry.takes_optionals
+@rule(print)
 def _print(
     b: Builder,
     *values: Value,
@@ -206,16 +199,21 @@ def _print(
     return NONE
 
 
-@registry.function(str)
-@registry.takes_optionals
+@rule(str)
 def _str(b: Builder, value: Value) -> Value:
     return formatted(value, static(""))
 
 
-@registry.function(repr)
-@registry.takes_optionals
+@rule(repr)
 def _repr(b: Builder, value: Value) -> Value:
     try:
         return static(repr(python_object(value)))
     except KeyError:
         return formatted(value, static(""))
+
+
+@operations.binary_rule("+%", [types.Constant | Bundle])
+def _binary(b: Builder, sign: str, x: Value, y: Value) -> Any:
+    if is_text(x) and sign == "%":
+        return percent(b, x, b.not_none(y))
+    return concatenate([x, y]) if is_text(x) and is_text(y) else NotImplemented

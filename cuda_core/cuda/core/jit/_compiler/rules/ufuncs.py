@@ -11,11 +11,11 @@ import numpy as np
 from cuda.core.jit import _language, types
 from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler.ir import opcodes as oc
-from cuda.core.jit._typing import promotion
+from cuda.core.jit._compiler.lowering import operations
 from cuda.core.jit._compiler.lowering.builder import Builder
-from cuda.core.jit._compiler.lowering.values import Value, scalar
-from cuda.core.jit._compiler.rules import builtins, elementwise, operators
-from cuda.core.jit._compiler.rules.builtins import number
+from cuda.core.jit._compiler.lowering.registry import Rule, function, method, rule_of
+from cuda.core.jit._compiler.lowering.values import Value, literal_types, scalar
+from cuda.core.jit._compiler.rules import arithmetic, builtins, elementwise
 from cuda.core.jit._compiler.rules.mathematics import (
     BINARY,
     COMPLEX,
@@ -33,13 +33,10 @@ from cuda.core.jit._compiler.rules.mathematics import (
     scale,
     to_float,
 )
-from cuda.core.jit._compiler.lowering.registry import Rule, function, method, rule_of
+from cuda.core.jit._compiler.rules.memory import number
+from cuda.core.jit._typing import numbers
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import float16, float32, float64
-
-_NEXT_HALF = ir.Opcode(
-    "nextafter", "cc_half_nextafter({0}, {1})", signature="float16 float16 -> float16"
-)
 
 
 def _ufunc(arity: int, rule: Rule, b: Builder, /, *args: Value, out: Value | None = None) -> Value:
@@ -59,18 +56,20 @@ def _ufunc(arity: int, rule: Rule, b: Builder, /, *args: Value, out: Value | Non
 
 
 def _numpy_float(name: str, b: Builder, *values: Value) -> Value:
-    t = promotion.ufunc(*(value.type for value in values))
+    t = numbers.ufunc(*(value.type for value in values))
     if t.kind == "c" and name in COMPLEX:
         return complex_function(name, b, *values)
     if name == "nextafter" and t is float16:
-        return Value(t, (b.op(_NEXT_HALF, t, *(b.number(value, t, True) for value in values)),))
+        return Value(
+            t, (b.op(oc.HALF_NEXTAFTER, t, *(b.number(value, t, True) for value in values)),)
+        )
     if t.kind != "c":
-        t = float32 if t.itemsize <= 2 else promotion.inexact(t)
+        t = float32 if t.itemsize <= 2 else numbers.inexact(t)
     return real_function(name, b, *(b.convert(value, t, True) for value in values))
 
 
 def _alike(b: Builder, *values: Value) -> list[Value]:
-    t = promotion.ufunc(*promotion.literal_types(values))
+    t = numbers.ufunc(*literal_types(values))
     return [b.convert(value, t, True) for value in values]
 
 
@@ -85,26 +84,26 @@ def propagating(opcode: ir.Opcode, b: Builder, x: Value, y: Value) -> Value:
 
 
 def _where(b: Builder, test: Value, x: Value, y: Value) -> Value:
-    t = promotion.common(*promotion.literal_types([x, y]))
+    t = numbers.common(*literal_types([x, y]))
     return Value(t, (b.select(b.truth(test), b.number(x, t, True), b.number(y, t, True)),))
 
 
 def _sign(b: Builder, x: Value) -> Value:
     x = number(b, x, "sign", "iuf")
-    below = _where(b, operators.binary(b, "<", x, constant_like(x, 0)), constant_like(x, -1), x)
-    return _where(b, operators.binary(b, ">", x, constant_like(x, 0)), constant_like(x, 1), below)
+    below = _where(b, operations.binary(b, "<", x, constant_like(x, 0)), constant_like(x, -1), x)
+    return _where(b, operations.binary(b, ">", x, constant_like(x, 0)), constant_like(x, 1), below)
 
 
 def _sinc(b: Builder, x: Value) -> Value:
     x = to_float(b, "sinc", x)
     angle = scale(math.pi, b, x)
-    ratio = operators.compute(b, oc.DIV, x.type, real_function("sin", b, angle), angle)
+    ratio = arithmetic.compute(b, oc.DIV, x.type, real_function("sin", b, angle), angle)
     return _where(b, x, ratio, constant_like(x, 1))
 
 
 def _signbit(b: Builder, x: Value) -> Value:
     x = to_float(b, "signbit", x)
-    return operators.binary(
+    return operations.binary(
         b, "<", real_function("copysign", b, constant_like(x, 1), x), constant_like(x, 0)
     )
 
@@ -113,13 +112,13 @@ def _fmod(b: Builder, x: Value, y: Value) -> Value:
     x, y = _alike(b, x, y)
     if x.kind in "fc":
         return real_function("fmod", b, x, y)
-    floored = operators.on_elements(b, "%", x, y)
-    negative = [operators.compare(b, "<", value, constant_like(value, 0)) for value in (x, y)]
+    floored = arithmetic.on_elements(b, "%", x, y)
+    negative = [arithmetic.compare(b, "<", value, constant_like(value, 0)) for value in (x, y)]
     differ = b.test(negative[0], "!=", negative[1])
     return _where(
         b,
         scalar(b.all(differ, b.truth(floored))),
-        operators.on_elements(b, "-", floored, y),
+        arithmetic.on_elements(b, "-", floored, y),
         floored,
     )
 
@@ -165,16 +164,16 @@ _ONE_ARGUMENT: dict[str, Rule] = {
     "sinc": _sinc,
     "signbit": _signbit,
     "positive": lambda b, x: x,
-    "negative": lambda b, x: operators.keeping_width(b, operators.unary(b, "-", x), x),
-    "invert": lambda b, x: operators.keeping_width(b, operators.unary(b, "~", x), x),
-    "square": lambda b, x: operators.on_elements(b, "*", x, x),
-    "reciprocal": lambda b, x: b.convert(operators.binary(b, "/", constant_like(x, 1), x), x.type),
+    "negative": lambda b, x: arithmetic.keeping_width(b, operations.unary(b, "-", x), x),
+    "invert": lambda b, x: arithmetic.keeping_width(b, operations.unary(b, "~", x), x),
+    "square": lambda b, x: arithmetic.on_elements(b, "*", x, x),
+    "reciprocal": lambda b, x: b.convert(operations.binary(b, "/", constant_like(x, 1), x), x.type),
     "logical_not": lambda b, x: scalar(b.negate(b.truth(x))),
 }
 _TWO_ARGUMENTS: dict[str, Rule] = {
     **{numpy: partial(_numpy_float, c) for c, (_, numpy) in BINARY.items() if numpy},
     **{
-        name: partial(lambda sign, b, x, y: operators.on_elements(b, sign, x, y), sign)
+        name: partial(lambda sign, b, x, y: arithmetic.on_elements(b, sign, x, y), sign)
         for name, sign in _OPERATORS.items()
     },
     "minimum": partial(propagating, oc.MIN),
@@ -216,7 +215,7 @@ _HALF: dict[str, Rule] = {
         for name in "sin cos log log2 log10 exp exp2 sqrt floor ceil trunc".split()
     },
     **{
-        name: partial(lambda sign, b, x, y: operators.binary(b, sign, x, y), sign)
+        name: partial(lambda sign, b, x, y: operations.binary(b, sign, x, y), sign)
         for name, sign in _HALF_OPERATORS.items()
     },
     "max": _TWO_ARGUMENTS["fmax"],

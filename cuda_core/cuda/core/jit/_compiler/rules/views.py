@@ -9,8 +9,10 @@ from functools import partial
 import numpy as np
 
 from cuda.core.jit import _language, types
+from cuda.core.jit._compiler.ir import Atom, Const
 from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.registry import attribute, function, method
 from cuda.core.jit._compiler.lowering.values import (
     NONE,
     Value,
@@ -23,9 +25,7 @@ from cuda.core.jit._compiler.lowering.values import (
     scalar,
     static,
 )
-from cuda.core.jit._compiler.ir import Atom, Const
 from cuda.core.jit._compiler.rules import elementwise, indexing, memory
-from cuda.core.jit._compiler.lowering.registry import attribute, function, method
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Array, CPointer, int64
 
@@ -120,7 +120,7 @@ def _reshape(b: Builder, a: Value, *shape: Value) -> Value:
     total: Atom = index(1)
     count: Atom = index(0)
     for extent, truth in zip(wanted, unknown, strict=True):
-        total = b.op(memory.CHECKED_PRODUCT, int64, total, b.select(truth, index(1), extent))
+        total = b.op(oc.CHECKED_PRODUCT, int64, total, b.select(truth, index(1), extent))
         count = b.add(count, b.cast(truth, int64))
     divides = b.all(b.test(total, ">", 0), b.test(b.op(oc.MOD, int64, size, total), "==", 0))
     fits = b.select(b.any(*unknown), divides, b.test(total, "==", size))

@@ -6,17 +6,28 @@ import copy
 import dataclasses
 import functools
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir, limits
-from cuda.core.jit._compiler.frontend.calls import Callee
+from cuda.core.jit._compiler.frontend.callee import Callee, definition_of
 from cuda.core.jit._compiler.frontend.closures import captured_values
 from cuda.core.jit._compiler.frontend.statements import Lowering
-from cuda.core.jit._compiler.lowering.values import Value, as_parameter, fingerprint, layout
 from cuda.core.jit._compiler.frontend.variables import Fatal
 from cuda.core.jit._compiler.interface import Definition, Options
+from cuda.core.jit._compiler.lowering import registry
+from cuda.core.jit._compiler.lowering.builder import Builder, PathEnds
+from cuda.core.jit._compiler.lowering.registry import Hook, rule
+from cuda.core.jit._compiler.lowering.unit import Unit
+from cuda.core.jit._compiler.lowering.values import (
+    Bundle,
+    NotConstant,
+    Value,
+    as_parameter,
+    fingerprint,
+    machine_types,
+)
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Signature, Type
 
@@ -24,33 +35,14 @@ _DEFAULTS = Options(fastmath=False, boundscheck=False, debug=False, nrt=True, li
 _INHERITED = ("fastmath", "boundscheck", "debug", "nrt", "literals")
 
 
-class Unit:
+class Program(Unit):
     def __init__(self, small: bool = False, seen: dict[tuple, Any] | None = None) -> None:
-        self.small = small
-        self.seen = {} if seen is None else seen  # what has been read from Python objects
-        self.tables: dict[tuple, ir.Storage] = {}  # captured host arrays
-        self.constant_bytes = 0  # of those, in constant memory
-        self.captured: dict[int, Any] = {}  # captured device arrays, by id
-        self.has_unmeasured_arrays = False  # some array's size is not known to the launcher
-        self.needs_real_heap = False  # local memory would not do for its allocated arrays
-        self.outlines: dict[tuple, ir.Function] = {}  # code that several places share
-        self._operations = 0
+        super().__init__(small, seen)
         self._done: dict[tuple, ir.Function | TypingError] = {}
         self._active: list[ir.Function] = []
         self._depths: dict[Callee, int] = {}
         #: Active functions that have been called, and so were taken to have their present result.
         self._assumed: set[ir.Function] = set()
-
-    def spend(self) -> None:
-        self._operations += 1
-        if self._operations > limits.OPERATIONS:
-            raise limits.LimitError(f"the kernel needs more than {limits.OPERATIONS} operations")
-
-    def read(self, owner: object, key: object, get: Callable[[], Any]) -> Any:
-        """Read from a Python object once, so that compiling again sees the same value."""
-        if (id(owner), key) not in self.seen:
-            self.seen[id(owner), key] = owner, get()
-        return self.seen[id(owner), key][1]
 
     def warn(self) -> None:
         """Issue the functions' warnings, each at its line. Compiling again does not repeat them."""
@@ -80,7 +72,7 @@ class Unit:
             args[extra] = [types.Tuple(args[extra])]
         if len(args) != len(names) or spec.kwarg:
             given = f"**{spec.kwarg.arg}" if spec.kwarg else f"{len(args)} types"
-            raise TypingError(f"{callee.source.name} has {len(names)} parameters, got {given}")
+            raise TypingError(f"{callee.name} has {len(names)} parameters, got {given}")
         try:
             return self.specialise(callee, list(map(Value, args)), signature.return_type, _DEFAULTS)
         except Fatal as fatal:
@@ -123,18 +115,18 @@ class Unit:
         depth = self._depths.get(callee, 0)
         if depth >= limits.RECURSIVE_SPECIALISATIONS:
             raise limits.LimitError(
-                f"{callee.source.name} calls itself with new argument types more than {depth} deep"
+                f"{callee.name} calls itself with new argument types more than {depth} deep"
             )
         if len(self._active) >= limits.CALL_DEPTH:
             raise limits.LimitError(f"device functions are nested over {limits.CALL_DEPTH} deep")
         params, arguments = _parameters(callee, args)
-        function = ir.Function(callee.source, options, tuple(arg.type for arg in args), params)
+        function = ir.Function(callee.source.text, options, tuple(arg.type for arg in args), params)
         function.link = callee.definition.link
         if isinstance(result, types.Array):
             # A signature does not say who owns a result. If nothing allocates, the owner goes.
             result = result.copy(owned=True)
         if result is not None:
-            function.result_type, function.results = result, [part for _, part in layout(result)]
+            function.result_type, function.results = result, machine_types(result)
         self._done[key] = function
         self._depths[callee] = depth + 1
         self._active.append(function)
@@ -181,3 +173,48 @@ def _parameters(callee: Callee, args: Sequence[Value]) -> tuple[list[ir.Slot], d
         values.append(value)
     own = dict(zip(callee.flow.parameters, values, strict=False))
     return params, own | (captured_values(callee, values[len(own) :]) if callee.captures else {})
+
+
+@rule(Hook.CALL, on=[types.Constant | Bundle])
+def _call(b: Builder, function: Value, args: list[Value], keywords: dict[str, Value]) -> Any:
+    program, t = b.unit, function.type
+    assert isinstance(program, Program)
+    if isinstance(getattr(t, "tag", None), Callee):
+        return _call_python(b, program, t.tag, args, keywords, b.close([function])[0].items)
+    if definition := definition_of(getattr(t, "value", None)):
+        return _call_python(b, program, program.callee(definition), args, keywords, [])
+    return NotImplemented
+
+
+def _call_python(
+    b: Builder,
+    program: Program,
+    callee: Callee,
+    args: list[Value],
+    keywords: dict[str, Value],
+    held: list[Value],
+) -> Value:
+    if callee.flow.is_generator:
+        raise TypingError(f"{callee.name} has yield, which kernels cannot use")
+    args, result = b.close(callee.arrange(b, args, keywords, held)), None
+    if callee.definition.signatures:
+        signature = registry.best_signature(callee.name, callee.definition.signatures, args)
+        result = signature.return_type
+        # An array keeps its own type, which says all that the declared one does, and more.
+        args = [
+            arg
+            if isinstance(t, types.Array) and isinstance(arg.type, types.Array)
+            else b.convert(arg, t, True)
+            for arg, t in zip(args, signature.args, strict=True)
+        ]
+    args += held
+    try:
+        function = program.specialise(callee, [Value(arg.type) for arg in args], result, b.options)
+    except NotConstant:
+        function = program.specialise(callee, args, result, b.options)
+    dests = [b.temporary(part) for part in function.results]
+    atoms = [atom for arg in args for atom in arg.atoms]
+    b.block.append(ir.Call(b.line, dests, atoms, callee=function))
+    if function.result_type is None:
+        raise PathEnds
+    return b.reopen([Value(function.result_type, tuple(dests))])[0]

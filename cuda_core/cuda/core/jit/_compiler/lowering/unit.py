@@ -1,0 +1,32 @@
+"""What the functions of one compilation share while they are built."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from cuda.core.jit._compiler import ir, limits
+
+
+class Unit:
+    def __init__(self, small: bool = False, seen: dict[tuple, Any] | None = None) -> None:
+        self.small = small
+        self.seen = {} if seen is None else seen  # what has been read from Python objects
+        self.tables: dict[tuple, ir.Storage] = {}  # captured host arrays
+        self.constant_bytes = 0  # of those, in constant memory
+        self.captured: dict[int, Any] = {}  # captured device arrays, by id
+        self.has_unmeasured_arrays = False  # some array's size is not known to the launcher
+        self.needs_real_heap = False  # local memory would not do for its allocated arrays
+        self.outlines: dict[tuple, ir.Function] = {}  # code that several places share
+        self._operations = 0
+
+    def spend(self) -> None:
+        self._operations += 1
+        if self._operations > limits.OPERATIONS:
+            raise limits.LimitError(f"the kernel needs more than {limits.OPERATIONS} operations")
+
+    def read(self, owner: object, key: object, get: Callable[[], Any]) -> Any:
+        """Read from a Python object once, so that compiling again sees the same value."""
+        if (id(owner), key) not in self.seen:
+            self.seen[id(owner), key] = owner, get()
+        return self.seen[id(owner), key][1]

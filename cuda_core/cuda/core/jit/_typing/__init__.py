@@ -1,0 +1,1 @@
+"""The types of values in kernels: what they are made of, how they meet, and what has which."""

@@ -1,0 +1,224 @@
+"""The types of numbers, and which type results when two of them meet."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+
+from cuda.core.jit._typing.formats import FORMATS, Format
+from cuda.core.jit._typing.protocol import EXACT, NEVER, SAFE, TRUNCATES, UNSAFE, WIDER, Part, Type
+
+_OTHER_KIND = 20  # what changing the kind adds to a cost: more than the size of any number
+
+
+class Scalar(Type):
+    """A number or a boolean. ``kind`` is its format's: one of b, i, u, f, c.
+
+    A weak type is that of a Python number under ``literals="weak"``.
+    """
+
+    dtype: np.dtype
+    weak: bool
+    kind: str
+    itemsize: int
+    bitwidth: int
+    strong: Scalar
+    _format: Format
+    _computes_in: Scalar  # itself, unless its format is only stored
+    _kinds = ""
+
+    def __new__(cls, dtype: Any, weak: bool = False) -> Self:
+        dtype = np.dtype(dtype)
+        row = FORMATS.get(dtype)
+        if row is None or row.kind not in cls._kinds:
+            raise TypeError(f"{dtype} is no {cls.__name__} type of kernels: use from_dtype()")
+        self = cls._intern("weak " * weak + dtype.name, dtype=dtype, weak=weak)
+        self.kind, self.itemsize, self.bitwidth = row.kind, dtype.itemsize, 8 * dtype.itemsize
+        self.strong, self._format, self._is_machine = cls(dtype) if weak else self, row, not weak
+        self._computes_in = self if row.computes_in is None else cls(row.computes_in)
+        return self
+
+    @property
+    def alignment(self) -> int:
+        return self.dtype.alignment
+
+    def __call__(self, *args: Any) -> Any:
+        if len(args) == 1 and isinstance(args[0], int | float | complex | np.generic | np.ndarray):
+            return self.dtype.type(args[0])
+        return super().__call__(*args)
+
+    def _parts(self) -> Iterable[Part]:
+        return [] if self._is_machine else [Part("value", self.strong)]
+
+    def _join(self, other: Type) -> Type | None:
+        if not isinstance(other, Scalar):
+            return None
+        found = common(self, other)
+        return found if found.kind != "f" or "f" in (self.kind, other.kind) else None
+
+    def _cost_as(self, wanted: Type) -> int:
+        """Of conversions that keep the value the narrowest is best, and of others the widest."""
+        if not isinstance(wanted, Scalar) or (self.kind == "c" and wanted.kind != "c"):
+            return NEVER
+        if self.dtype == wanted.dtype:
+            return EXACT
+        if np.can_cast(self.dtype, wanted.dtype):
+            return (WIDER if self.kind == wanted.kind else SAFE) + wanted.itemsize
+        loss = TRUNCATES if self.kind == "f" and wanted.kind in "biu" else UNSAFE
+        return loss + _OTHER_KIND * (1 + (self.kind != wanted.kind)) - wanted.itemsize
+
+
+class Boolean(Scalar):
+    """The type of True and False."""
+
+    _kinds = "b"
+
+
+class Number(Scalar):
+    """Base of the numeric types."""
+
+
+class Integer(Number):
+    """A signed or unsigned integer of 8 to 64 bits."""
+
+    _kinds = "iu"
+
+    @property
+    def signed(self) -> bool:
+        return self.kind == "i"
+
+    @property
+    def minval(self) -> int:
+        return -(1 << self.bitwidth - 1) if self.kind == "i" else 0
+
+    @property
+    def maxval(self) -> int:
+        return (1 << self.bitwidth - (self.kind == "i")) - 1
+
+
+class Float(Number):
+    """An IEEE 754 number of 16, 32 or 64 bits."""
+
+    _kinds = "f"
+
+
+class Complex(Number):
+    """A pair of float32 or of float64."""
+
+    _kinds = "c"
+
+    @property
+    def underlying_float(self) -> Float:
+        return Float(f"f{self.itemsize // 2}", self.weak)
+
+
+_CLASSES = {"b": Boolean, "i": Integer, "u": Integer, "f": Float, "c": Complex}
+
+
+@functools.cache
+def scalar_type(dtype: np.dtype) -> Scalar:
+    """Return the type of a dtype that has a format."""
+    return _CLASSES[FORMATS[dtype].kind](dtype)
+
+
+boolean = Boolean("?")
+int8, int16, int32, int64 = map(Integer, ("i1", "i2", "i4", "i8"))
+uint8, uint16, uint32, uint64 = map(Integer, ("u1", "u2", "u4", "u8"))
+float16, float32, float64 = map(Float, ("f2", "f4", "f8"))
+complex64, complex128 = map(Complex, ("c8", "c16"))
+weak_int = Integer("i8", weak=True)
+weak_float = Float("f8", weak=True)
+weak_complex = Complex("c16", weak=True)
+
+
+_WEAK = {"i": weak_int, "f": weak_float, "c": weak_complex}
+
+
+class Widened(Integer):
+    """A uint64 that the user did not ask for: arithmetic on narrower unsigned integers gave it.
+
+    It is held unsigned so that a product above 2**63 is exact, but it may go negative.
+    """
+
+    def __new__(cls, origin: str) -> Self:
+        self = cls._intern(uint64.name, origin=origin)
+        for name in ("dtype", "weak", "kind", "itemsize", "bitwidth", "strong", "_format"):
+            setattr(self, name, getattr(uint64, name))
+        self._computes_in = self
+        return self
+
+
+#: From unsigned operands alone. It is a uint64 in numba too.
+UNSIGNED = Widened("unsigned operands")
+#: A literal took part, which makes it signed in numba: so is any difference that it is part of.
+WITH_LITERAL = Widened("a literal")
+#: A difference of UNSIGNED values, which wraps as in numba. A literal makes it signed again.
+WRAPPED = Widened("a difference")
+#: Those that are certain to hold what Python computes.
+NEVER_WRAPPED = (UNSIGNED, WITH_LITERAL)
+
+
+def _both_unsigned(a: Scalar, b: Scalar) -> Scalar:
+    if uint64 in (a, b):
+        return uint64
+    if WRAPPED in (a, b):
+        return int64 if WITH_LITERAL in (a, b) else WRAPPED
+    return WITH_LITERAL if WITH_LITERAL in (a, b) else UNSIGNED
+
+
+def difference(t: Scalar) -> Scalar:
+    """Return the type of a - b, given that of a + b."""
+    return WRAPPED if t is UNSIGNED else int64 if t is WITH_LITERAL else t
+
+
+def weakened(t: Scalar, weak: bool) -> Scalar:
+    """Return the weak form of ``t`` if that is asked for and there is one."""
+    return type(t)(t.dtype, True) if weak and t.kind in _WEAK else t
+
+
+@functools.cache
+def common(a: Scalar, b: Scalar) -> Scalar:
+    """Return the smallest type that holds both; a weak one gives way to a strong float."""
+    if a.weak and b.weak:
+        return weakened(common(a.strong, b.strong), True)
+    if (isinstance(a, Widened) or isinstance(b, Widened)) and {a.kind, b.kind} <= set("biu"):
+        return int64 if "i" in (a.kind, b.kind) else _both_unsigned(a, b)
+    weak, other = (a, b) if a.weak else (b, a)
+    if weak.weak and other.kind in "fc":
+        return common(other, complex64) if weak.kind == "c" else other
+    if weak.weak and other.kind == "b":
+        return weak
+    return scalar_type(np.promote_types(*_known_to_numpy(a, b)))
+
+
+@functools.cache
+def arithmetic(a: Scalar, b: Scalar) -> Scalar:
+    """Return the type of a + b."""
+    if a.kind in "biu" and b.kind in "biu":
+        if a.kind == b.kind == "u":
+            return _both_unsigned(a, b)
+        return weakened(int64, all(t.weak or t.kind == "b" for t in (a, b)) and (a.weak or b.weak))
+    if {a, b} == {float16, uint8}:
+        return float32
+    return common(a, b)
+
+
+def inexact(t: Scalar) -> Scalar:
+    """Return the type of math.sqrt(x)."""
+    return t if t.kind in "fc" else weakened(float64, t.weak)
+
+
+def ufunc(*given: Scalar) -> Scalar:
+    """Return the type in which NumPy functions and array expressions take their arguments."""
+    floats = [t for t in given if t.kind in "fc" and not t.weak]
+    if floats:
+        given = tuple(t for t in given if t.kind in "fc")
+    return functools.reduce(common, given)
+
+
+def _known_to_numpy(a: Scalar, b: Scalar) -> list[np.dtype]:
+    """Return the two dtypes. One that is not NumPy's own meets another as what it computes in."""
+    return [t.dtype if t.dtype.kind == t.kind or a is b else t._computes_in.dtype for t in (a, b)]
