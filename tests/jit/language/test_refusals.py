@@ -194,9 +194,9 @@ def accepted_of(sources, namespace=NAMESPACE):
 
 @pytest.mark.filterwarnings("ignore::SyntaxWarning", "ignore::DeprecationWarning")
 def test_random_programs_compile_or_are_refused():
-    functions = [obj for obj, _ in registry.FUNCTIONS.values()]
+    functions = [obj for obj, _ in registry.RULES.values() if callable(obj)]
     functions.sort(key=lambda obj: f"{getattr(obj, '__module__', '')} {obj.__name__}")
-    members = sorted({name for _, name in (*registry.ATTRIBUTES, *registry.METHODS)})
+    members = sorted({name for _, name in registry.ATTRIBUTES})
     namespace = {**NAMESPACE, "TABLE": np.ones(3)} | {f"F{n}": f for n, f in enumerate(functions)}
     rng = random.Random(0)
 

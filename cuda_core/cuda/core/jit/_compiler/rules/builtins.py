@@ -31,6 +31,7 @@ from cuda.core.jit._compiler.rules import arithmetic, elementwise, indexing
 from cuda.core.jit._compiler.rules.memory import number
 from cuda.core.jit._compiler.rules.questions import on_host
 from cuda.core.jit._typing import numbers
+from cuda.core.jit._typing.formats import FORMATS
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Scalar, float64, int64, uint64
 
@@ -40,15 +41,19 @@ from cuda.core.jit.types import Scalar, float64, int64, uint64
 @rule(Hook.CALL, on=[types.Constant])
 def _construct(b: Builder, function: Value, args: list[Value], keywords: dict[str, Value]) -> Any:
     obj = function.type.value
-    is_class = isinstance(obj, type) and issubclass(obj, np.number | np.bool_)
-    if not is_class and not isinstance(obj, Scalar):
+    is_class = isinstance(obj, type) and issubclass(obj, np.generic)
+    if not isinstance(obj, Scalar) and not (is_class and _has_format(obj)):
         return NotImplemented
     t = known_dtype(function)
-    if is_class and obj.__module__ != "numpy":
+    if is_class and np.dtype(obj).type is not obj:
         raise TypingError(f"kernels cannot call {obj.__name__}: call np.{t}")
     if keywords or len(args) > 2:
         raise TypingError(f"wrong arguments for {t}: it takes a number, by position")
     return _cast(t, b, *map(b.present, args))
+
+
+def _has_format(cls: type) -> bool:
+    return issubclass(cls, np.number) or any(issubclass(cls, dtype.type) for dtype in FORMATS)
 
 
 def _cast(t: Any, b: Builder, value: Value | None = None, imag: Value | None = None, /) -> Value:
