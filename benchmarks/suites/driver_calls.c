@@ -12,7 +12,7 @@ int launch_many(int count, CUstream stream, CUfunction kernel, unsigned grid, un
   return status;
 }
 
-// The same, after the work in the legacy default stream.
+// The same, after the work so far in the legacy default stream, and before its later work.
 int launch_ordered(int count, CUevent event, CUstream stream, CUfunction kernel, unsigned grid,
                    unsigned block, CUdeviceptr a, CUdeviceptr b, CUdeviceptr c, int n) {
   int status = 0;
@@ -20,6 +20,8 @@ int launch_ordered(int count, CUevent event, CUstream stream, CUfunction kernel,
     status |= cuEventRecord(event, CU_STREAM_LEGACY);
     status |= cuStreamWaitEvent(stream, event, 0);
     status |= launch_many(1, stream, kernel, grid, block, a, b, c, n);
+    status |= cuEventRecord(event, stream);
+    status |= cuStreamWaitEvent(CU_STREAM_LEGACY, event, 0);
   }
   return status;
 }

@@ -32,7 +32,7 @@ TORCH = Row(
     "launch() with three PyTorch tensors and an int",
     (
         Target("C", 1.4),
-        Target("C", 1.4, "ours, other stream"),
+        Target("C, other stream", 1.25, "ours, other stream"),
         Target("C", ours="C, other stream"),
         Target("C", ours="NVIDIA"),
     ),
@@ -155,7 +155,7 @@ def launch_tensors() -> Iterator[Measure]:
 
 @TORCH.contender("ours, other stream", process="ours")
 def launch_tensors_across_streams() -> Iterator[Measure]:
-    """Each launch also records and waits for an event, to run after PyTorch's stream."""
+    """Each launch runs after PyTorch's stream, which then waits for it: two events more."""
     work, (a, b, c) = Addition(), tensors()
     yield per_call(launcher(work, work.stream, a, b, c), work.stream.sync)
     assert c.tolist() == [5.0] * N

@@ -1,18 +1,28 @@
 """How queued work, and a graph of ours or another library's, keeps alive what it uses."""
 
 from cuda.bindings.cydriver cimport (
+    CUevent,
+    CUevent_flags,
     CUgraph,
     CUhostFn,
+    CUpointer_attribute,
     CUresult,
+    CUstreamCaptureMode,
     CUuserObject,
     CUuserObject_flags,
 )
-from libc.stdint cimport uintptr_t
 
-from cuda.core._handle cimport give_back, is_capturing, lend
+from cuda.core._handle cimport also_collect, enter, give_back, is_capturing, leave, lend, new_handle
 from cuda.core._utils cimport driver as drv
 
+import collections
+import os
+
 from cuda.core._utils.bindings import cu
+
+# By the address of a stream, what its work still uses: (the event that ends it, what is held).
+cdef dict in_use = {}
+cdef bint is_looking = False  # The garbage collector calls release_finished() at any point.
 
 
 def keep_in_graph(uintptr_t graph: int, held: object) -> int:
@@ -48,12 +58,72 @@ cdef int keep_in_capture(CUstream stream, object held) except -1:
     return 0
 
 
-cdef int keep_until_done(CUstream stream, object held) except -1:
-    cdef void* loan = lend(held)
+cdef CUresult destroy_event(uintptr_t raw, CUstream unused) noexcept nogil:
+    return drv.cuEventDestroy(<CUevent>raw)
+
+
+cdef Handle event_after(Handle context, CUstream stream):
+    cdef CUevent raw
     cdef CUresult status
-    with nogil:
-        status = drv.cuLaunchHostFunc(stream, <CUhostFn>give_back, loan)
-        if status != CUresult.CUDA_SUCCESS:
+    cdef int pushed = enter(context)
+    try:
+        drv.check(drv.cuEventCreate(&raw, CUevent_flags.CU_EVENT_DISABLE_TIMING))
+        event = new_handle(<uintptr_t>raw, destroy_event, context)
+        event.is_quick = True
+        with nogil:
+            status = drv.cuEventRecord(raw, stream)
+        drv.check(status)
+    finally:
+        leave(pushed)
+    return event
+
+
+cdef int keep_until_done(Handle context, CUstream stream, object held) except -1:
+    try:
+        entry = event_after(context, stream), held
+    except BaseException:
+        with nogil:
             drv.cuStreamSynchronize(stream)
-            give_back(loan)
-    return drv.check(status)
+        raise
+    release_finished()
+    queue = in_use.get(<uintptr_t>stream) or collections.deque()
+    queue.append(entry)
+    in_use[<uintptr_t>stream] = queue
+    return also_collect(release_finished)
+
+
+cdef bint is_done(Handle event) noexcept:
+    # In its default mode, a thread that asks spoils other threads' captures.
+    cdef CUstreamCaptureMode mode = CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
+    drv.cuThreadExchangeStreamCaptureMode(&mode)
+    cdef CUresult status = drv.cuEventQuery(<CUevent>event.raw)
+    drv.cuThreadExchangeStreamCaptureMode(&mode)
+    return status == CUresult.CUDA_SUCCESS
+
+
+cdef int release_finished() except -1:
+    global is_looking
+    if is_looking or not in_use:
+        return 0
+    finished = []  # Dropped on return, since a destructor may let another thread in.
+    is_looking = True
+    try:
+        for stream, queue in list(in_use.items()):
+            while queue and is_done(queue[0][0]):
+                finished.append(queue.popleft())
+            if not queue:
+                del in_use[stream]
+    finally:
+        is_looking = False
+    return 0
+
+
+cdef bint is_copied_later(uintptr_t host_address) except -1:
+    cdef CUpointer_attribute wanted = CUpointer_attribute.CU_POINTER_ATTRIBUTE_MEMORY_TYPE
+    cdef unsigned int kind = 0  # Stays 0 for memory that the driver has never seen.
+    cdef void* answer = &kind
+    drv.check(drv.cuPointerGetAttributes(1, &wanted, &answer, host_address))
+    return kind != 0
+
+
+os.register_at_fork(after_in_child=in_use.clear)

@@ -2,7 +2,7 @@
 
 cimport cython
 from cpython.ref cimport Py_DECREF, Py_INCREF, PyObject
-from cuda.bindings.cydriver cimport CUstreamCaptureMode, CUstreamCaptureStatus
+from cuda.bindings.cydriver cimport CUdeviceptr, CUstreamCaptureMode, CUstreamCaptureStatus
 from libc.stdlib cimport free, malloc
 
 from cuda.core._utils cimport driver as drv
@@ -22,6 +22,12 @@ cdef extern from *:
     bint compare_and_swap "__sync_bool_compare_and_swap"(void**, void*, void*) nogil
     int SEQUENTIAL "__ATOMIC_SEQ_CST"
 
+cdef extern from *:
+    """
+    static thread_local uint64_t thread_number;
+    """
+    uint64_t thread_number
+
 cdef extern from "Python.h":
     ctypedef struct PyThreadState:
         PyThreadState* prev
@@ -34,11 +40,19 @@ cdef struct Loan:
     void* next
 
 
+cdef enum:
+    # Past either, the host waits for the device, so that the memory can be used again.
+    MAX_QUARANTINED_BYTES = 512 << 20
+    MAX_QUARANTINED_COUNT = 4096
+
 cdef bint exiting = False
 cdef unsigned int generation = 0  # Counts forks: a parent's handles mean nothing in the child.
 cdef int holds = 0
 cdef list waiting = []
 cdef void* returned = NULL  # A lock-free stack of Loans.
+cdef dict quarantines = {}  # By the address of the context.
+cdef int (*collect_more)() except -1
+cdef uint64_t thread_count = 0
 
 # The resource died with its context or with the driver, so there is nothing to report.
 cdef frozenset ALREADY_GONE = CONTEXT_LOST | {
@@ -79,6 +93,10 @@ cdef class Handle:
         if exiting or self.generation != generation:
             return
         try:
+            if self.is_quick and self.stream is not None:  # A pool's memory.
+                if self.is_lent or self.stream.is_borrowed:
+                    quarantine_block(self)
+                    return
             if self.intercept != NULL and self.intercept(self):
                 return
             if not self.is_quick or holds or not dispose_quickly(self):
@@ -119,16 +137,19 @@ cdef int dispose_quickly(Handle handle) except -1:
 
 
 cdef int dispose(Handle handle) except -1:
-    cdef CUstream stream = <CUstream>(0 if handle.stream is None else handle.stream.raw)
+    cdef CUstream stream = <CUstream>(0 if handle.stream is None else reach(handle.stream))
     cdef CUstreamCaptureMode mode = CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
     cdef CUresult status
+    cdef bint can_ask = stream != NULL and not handle.stream.is_borrowed
     cdef int pushed = enter(handle.context)
     # In its default mode, a thread that frees something spoils other threads' captures.
     drv.cuThreadExchangeStreamCaptureMode(&mode)
     try:
-        if not handle.in_graph and (holds or (stream != NULL and is_capturing(stream))):
-            postpone(handle)
-        elif handle.release is not None:
+        if not handle.in_graph and (holds or (can_ask and is_capturing(stream))):
+            return postpone(handle)
+        if handle.is_lent and handle.context is not None and not handle.in_graph:
+            drain(handle.context)
+        if handle.release is not None:
             handle.release(handle.raw)
         else:
             with nogil:
@@ -145,8 +166,98 @@ cdef int postpone(Handle dying) except -1:
     heir.release = dying.release
     heir.stream = dying.stream
     heir.parent = dying.parent
+    heir.is_lent = dying.is_lent
     waiting.append(heir)
     return watch_collections()
+
+
+cpdef int drain(Handle context) except -1:
+    """Wait for all the work in a context, without spoiling a capture under way.
+
+    Every wait that the driver offers for a context spoils its captures, and nothing tells whether
+    another library has one. The wait that is implied in freeing plain memory leaves them alone.
+    """
+    cdef CUdeviceptr block
+    cdef CUresult status
+    with Scope(context):
+        with nogil:
+            status = drv.cuMemAlloc(&block, 1)
+            if status == CUresult.CUDA_SUCCESS:
+                status = drv.cuMemFree(block)
+            elif status == CUresult.CUDA_ERROR_OUT_OF_MEMORY:
+                status = drv.cuMemAllocHost(<void**>&block, 1)
+                if status == CUresult.CUDA_SUCCESS:
+                    status = drv.cuMemFreeHost(<void*>block)
+    return drv.check(status)
+
+
+@cython.final
+cdef class Quarantine:
+    """What was dropped in one context while streams that we cannot name may be using it."""
+
+    cdef Handle context
+    cdef list held
+    cdef size_t size
+
+
+cdef Quarantine add_to_quarantine(Handle context, object held, size_t size):
+    cdef Quarantine found = quarantines.get(context.raw)
+    if found is None:
+        found = Quarantine.__new__(Quarantine)
+        found.context, found.held = context, []
+        found = quarantines.setdefault(context.raw, found)
+    found.held.append(held)
+    found.size += size
+    return found
+
+
+cdef int quarantine(Handle context, object held, size_t size) except -1:
+    cdef Quarantine found = add_to_quarantine(context, held, size)
+    if not holds and (
+        found.size > MAX_QUARANTINED_BYTES or len(found.held) > MAX_QUARANTINED_COUNT
+    ):
+        release_quarantine(context)
+    return 0
+
+
+cdef CUresult free_now(uintptr_t raw, CUstream unused) noexcept nogil:
+    return drv.cuMemFree(raw)  # For a pool's memory, this neither waits nor needs a stream.
+
+
+cdef int quarantine_block(Handle dying) except -1:
+    cdef Handle heir = new_handle(dying.raw, free_now, dying.context)
+    heir.parent = dying.parent
+    return quarantine(dying.context, heir, dying.size)
+
+
+cdef object take_quarantine(Handle context):
+    return quarantines.pop(context.raw, None) if quarantines else None
+
+
+cdef int restore_quarantine(object taken) except -1:
+    cdef Quarantine old = taken
+    if old is not None:
+        add_to_quarantine(old.context, old.held, old.size)
+    return 0
+
+
+cdef int release_quarantine(Handle context) except -1:
+    taken = take_quarantine(context)
+    try:
+        return drain(context)
+    except BaseException:
+        restore_quarantine(taken)
+        raise
+
+
+def release_quarantines() -> bool:
+    """Wait for the work that dropped memory is held for, and say whether there was any."""
+    cdef Quarantine found
+    contexts = [] if exiting or holds else [found.context for found in quarantines.values()]
+    found = None
+    for context in contexts:
+        release_quarantine(context)
+    return bool(contexts)
 
 
 cdef int enter(Handle context) except -1:
@@ -204,6 +315,18 @@ cdef bint is_exiting() noexcept nogil:
     return exiting
 
 
+cdef bint is_building_graph() noexcept:
+    return holds > 0
+
+
+cdef uint64_t this_thread() noexcept:
+    global thread_count, thread_number
+    if thread_number == 0:
+        thread_count += 1
+        thread_number = thread_count
+    return thread_number
+
+
 def hold_destruction() -> None:
     """Make all destruction wait, as when a capture begins. Calls nest."""
     global holds
@@ -249,7 +372,13 @@ cpdef int collect() except -1:
         free(loan)
     if waiting and not holds:
         waiting = []
-    return 0
+    return 0 if collect_more == NULL else collect_more()
+
+
+cdef int also_collect(int (*step)() except -1) except -1:
+    global collect_more
+    collect_more = step
+    return watch_collections()
 
 
 def _on_collection(phase: str, info: object) -> None:
@@ -272,6 +401,7 @@ def _after_fork() -> None:
     global generation, holds
     generation += 1
     holds = 0
+    quarantines.clear()
 
 
 atexit.register(_on_exit)

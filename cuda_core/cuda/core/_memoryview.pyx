@@ -12,10 +12,12 @@ from cuda.core._exchange.arrays cimport (
     ArrayInfo,
     Protocol,
     as_tuple,
+    note_write,
     protocol_of,
     read_array,
 )
 from cuda.core._exchange.dlpack cimport DL_CPU, DL_CUDA, consumer_of, export
+from cuda.core._handle cimport Handle
 from cuda.core._memory.buffer cimport Buffer, anchor
 from cuda.core._stream cimport LEGACY_STREAM, order_streams, stream_handle
 
@@ -26,6 +28,7 @@ from typing import TYPE_CHECKING, Any
 from cuda.core._exchange import dtypes
 from cuda.core._exchange.layout import StridedLayout, unchecked_layout
 from cuda.core._utils.checks import as_address, expect, is_integer
+from cuda.core._view_table import exchange_table
 from cuda.core.typing import IsStreamType
 
 if TYPE_CHECKING:
@@ -51,7 +54,10 @@ cdef class StridedMemoryView:
     cdef object _dtype
     cdef tuple _dl_dtype
     cdef tuple _dl_device
+    cdef object _described
     cdef object __weakref__
+
+    __dlpack_c_exchange_api__ = exchange_table(StridedMemoryView)
 
     def __init__(self, obj: object = None, stream_ptr: Any = None) -> None:
         if obj is not None:
@@ -147,6 +153,7 @@ cdef class StridedMemoryView:
         from cuda.core._memory.view_copy import copy_view
 
         copy_view(self, expect(other, StridedMemoryView, "other"), stream, allocator, blocking)
+        note_write(self)
 
     def copy_to(
         self,
@@ -246,15 +253,20 @@ cdef class StridedMemoryView:
         copy: bool | None = None,
     ) -> object:
         """Export again. The consumer's stream waits for that of the array being viewed."""
-        layout, device = self._layout, self._dl_device
-        dtype = self._dl_dtype or dtypes.to_dlpack(self._dtype)
-        consumer = consumer_of(stream, device, dl_device, copy)
+        consumer = consumer_of(stream, self.__dlpack_device__(), dl_device, copy)
         source = self.exporting_obj
-        if consumer != -1 and not getattr(source, "is_closed", False):
+        if consumer != -1 and source is not None and not getattr(source, "is_closed", False):
             StridedMemoryView(source, consumer)
-        return export(
-            self.ptr, layout.shape, layout.strides, dtype, device, self.readonly, self, max_version
-        )
+        return lend(self, self, max_version)
+
+    def _description(self) -> object:
+        """Return a capsule that owns nothing, and whose shape lasts as long as the view."""
+        if self._described is None:
+            self._described = lend(self, None, (1, 3))
+        return self._described
+
+    def _forget_source(self) -> None:
+        self.exporting_obj = None
 
     def __dlpack_device__(self) -> tuple[int, int]:
         self._layout
@@ -268,6 +280,25 @@ cdef class StridedMemoryView:
             f"strides_in_bytes={self._layout.strides_in_bytes}, dtype={self._dtype}, "
             f"device_id={self.device_id}, readonly={self.readonly})"
         )
+
+
+cdef object lend(StridedMemoryView view, held, max_version):
+    layout = view._layout
+    dtype = view._dl_dtype or dtypes.to_dlpack(view._dtype)
+    # A Buffer that from_buffer() viewed has not been through an export of its own.
+    memory = view._held[0] if type(view._held) is tuple else view._held
+    if type(memory) is Handle and view.is_device_accessible:
+        memory.is_lent = True
+    return export(
+        view.ptr,
+        layout.shape,
+        layout.strides,
+        dtype,
+        view._dl_device,
+        view.readonly,
+        held,
+        max_version,
+    )
 
 
 cdef object as_dtype(object dtype):
@@ -324,7 +355,7 @@ cdef StridedMemoryView read(StridedMemoryView view, obj, Protocol protocol, stre
         order_streams(info.producer, device, consumer)
     strides = as_tuple(info.strides, info.ndim) if info.has_strides else None
     view._known_layout = unchecked_layout(as_tuple(info.shape, info.ndim), strides, info.itemsize)
-    view._known_bounds = None
+    view._known_bounds = view._described = None
     view._dtype = None if info.dtype == NULL else <object>info.dtype
     view._dl_dtype = (info.dl_dtype.code, info.dl_dtype.bits) if info.dl_dtype.bits else None
     set_device(view, (info.device.device_type, info.device.device_id))

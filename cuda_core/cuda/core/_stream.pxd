@@ -14,6 +14,9 @@ cdef class Stream:
     cdef object __weakref__
 
 
+# By address, the streams that exist for as long as their Handle does. The values are weak.
+cdef object lasting
+
 cpdef Stream wrap_stream(Handle handle)
 cpdef Stream new_stream(Handle context, object options)
 cpdef Stream default_stream()
@@ -26,6 +29,10 @@ cpdef Handle stream_context(Handle stream)
 # Makes `consumer` wait for the work now in `producer`, without blocking the host. If `producer`
 # is a default stream, it is that of `device` (-1: of the current context).
 cpdef int order_streams(uintptr_t producer, int device, uintptr_t consumer) except -1
+# The same for two different streams, where the producer's context is known.
+cdef int order_in(Handle context, uintptr_t producer, uintptr_t consumer) except -1
+# Makes a library's stream, of `device`, wait for the work now in ours, unless a graph parts them.
+cdef int hand_back(Handle context, uintptr_t stream, uintptr_t producer, int device) except -1
 
 
 cdef inline CUstream raw_stream(Handle stream) noexcept nogil:

@@ -11,11 +11,12 @@ from cuda.core._context cimport (
     wrap_context,
 )
 from cuda.core._event cimport Event, new_event
-from cuda.core._handle cimport enter, is_capturing, leave, new_handle, opened
+from cuda.core._handle cimport drain, enter, is_capturing, leave, new_handle, opened
 from cuda.core._utils cimport driver as drv
 from cuda.core._wait cimport wait_for_stream
 
 import os
+import weakref
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 
 # An event of a primary context, which order_streams() reuses. A user takes it out meanwhile.
 cdef Event spare_event = None
+lasting = weakref.WeakValueDictionary()
 
 
 @dataclass
@@ -179,6 +181,8 @@ cpdef Stream wrap_stream(Handle handle):
     """Return a Stream that holds `handle`."""
     cdef Stream stream = Stream.__new__(Stream)
     stream._h = handle
+    if (handle.destroy != NULL or handle.release is not None) and handle.raw not in lasting:
+        lasting[handle.raw] = handle
     return stream
 
 
@@ -256,11 +260,7 @@ cpdef Handle stream_context(Handle stream):
 
 cpdef int order_streams(uintptr_t producer, int device, uintptr_t consumer) except -1:
     """Make `consumer` wait for the work now in `producer`."""
-    global spare_event
-    cdef CUresult status
     cdef Handle context
-    cdef Event event
-    cdef int pushed
     if producer == consumer and producer > PER_THREAD_STREAM:
         return 0
     drv.start()
@@ -270,24 +270,57 @@ cpdef int order_streams(uintptr_t producer, int device, uintptr_t consumer) exce
         context = context_of(producer)
     if producer == consumer and context is context_of(consumer):
         return 0
+    return order_in(context, producer, consumer)
 
-    if is_capturing(<CUstream>consumer) and not is_capturing(<CUstream>producer):
+
+cdef int order_in(Handle context, uintptr_t producer, uintptr_t consumer) except -1:
+    cdef bint into_graph = is_capturing(<CUstream>consumer)
+    if producer <= LEGACY_STREAM and is_capturing(<CUstream>producer):
+        # While a blocking stream is being captured, any use of the legacy stream spoils that.
+        return 0 if into_graph else drain(context)
+    if into_graph and not is_capturing(<CUstream>producer):
         # A graph cannot depend on work outside it, so that work must end before any replay.
         with Scope(context):
             return wait_for_stream(<CUstream>producer)
+    return join(context, <CUstream>producer, <CUstream>consumer)
 
+
+cdef int hand_back(Handle context, uintptr_t stream, uintptr_t producer, int device) except -1:
+    cdef int pushed = False
+    if producer <= PER_THREAD_STREAM and 0 <= device != context.device:
+        pushed = enter(context_on(device))
+    try:
+        if is_capturing(<CUstream>producer):
+            if producer == LEGACY_STREAM:
+                return 0 if is_capturing(<CUstream>stream) else drain(context)
+            if not is_capturing(<CUstream>stream):
+                return 0
+        elif is_capturing(<CUstream>stream):
+            return 0
+        return join(context, <CUstream>stream, <CUstream>producer)
+    finally:
+        leave(pushed)
+
+
+cdef int join(Handle context, CUstream earlier, CUstream later) except -1:
+    """Record an event in `earlier`, which is of `context`, and make `later` wait for it."""
+    global spare_event
+    cdef CUresult status
+    cdef Event event
+    cdef int pushed = False
     if spare_event is not None and spare_event._h.context is context:
         event, spare_event = spare_event, None
     else:
         event = new_event(context, None)
     cdef CUevent mark = <CUevent>event._h.raw
     try:
-        pushed = enter(context)
+        if <uintptr_t>earlier <= PER_THREAD_STREAM:
+            pushed = enter(context)
         with nogil:
-            status = drv.cuEventRecord(mark, <CUstream>producer)
+            status = drv.cuEventRecord(mark, earlier)
             leave(pushed)
             if status == CUresult.CUDA_SUCCESS:
-                status = drv.cuStreamWaitEvent(<CUstream>consumer, mark, 0)
+                status = drv.cuStreamWaitEvent(later, mark, 0)
     finally:
         if is_primary(context):
             spare_event = event

@@ -10,7 +10,14 @@ from cuda.bindings.cydriver cimport CUresult
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 from posix.unistd cimport usleep
 
-from cuda.core._handle cimport collect, enter, leave, raw_context
+from cuda.core._handle cimport (
+    collect,
+    enter,
+    leave,
+    raw_context,
+    restore_quarantine,
+    take_quarantine,
+)
 from cuda.core._utils cimport driver as drv
 
 import os
@@ -75,6 +82,15 @@ cdef int wait_for_stream(CUstream stream) except -1:
 
 
 cdef int wait_for_context(Handle context, CUevent spare) except -1:
+    dropped = take_quarantine(context)
+    try:
+        return synchronize(context, spare)
+    except BaseException:
+        restore_quarantine(dropped)
+        raise
+
+
+cdef int synchronize(Handle context, CUevent spare) except -1:
     cdef CUresult status
     raw = raw_context(context)
     if open_bodies and context.device in open_bodies.values():

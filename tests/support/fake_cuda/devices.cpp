@@ -72,11 +72,16 @@ extern "C" int fake_pushed_contexts() { return pushed; }
 extern "C" int fake_capture_mode() { return mode; }
 
 FAKE(cuStreamCreateWithPriority, (CUstream* stream, unsigned flags, int priority)) {
+  static size_t last_id = 2;
   if (current()) details<unsigned>(*stream = CUstream(make("stream", 1, priority)), "stream") = flags;
+  if (current()) find(*stream, "stream").size = ++last_id;
   return in_context();
 }
 RELEASE(cuStreamDestroy, (CUstream stream)) { return usable(stream), leave_capture(stream), drop(stream, "stream"); }
 FAKE(cuStreamGetCtx, (CUstream stream, CUcontext* context)) { return *context = context_of(stream), usable(stream); }
+FAKE(cuStreamGetId, (CUstream stream, unsigned long long* id)) {
+  return *id = is_default(stream) ? uintptr_t(stream) : find(stream, "stream").size, usable(stream);
+}
 FAKE(cuStreamGetFlags, (CUstream stream, unsigned* flags)) {
   return *flags = is_default(stream) ? 0 : details<unsigned>(stream, "stream"), usable(stream);
 }

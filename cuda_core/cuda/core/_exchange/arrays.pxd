@@ -11,7 +11,7 @@ cdef enum:
 
 cdef enum Protocol:
     NOT_AN_ARRAY
-    EXCHANGE_TABLE  # DLPack's C table: no Python call. PyTorch has it.
+    EXCHANGE_TABLE  # DLPack's C table: no Python call. Also PyTorch from before it had one.
     CUPY
     DLPACK
     CUDA_INTERFACE
@@ -22,6 +22,7 @@ cdef struct ArrayInfo:
     int ndim
     bint readonly
     bint has_strides  # Whether the source gave any. `strides` is filled either way.
+    bint is_tensor  # PyTorch's, and read through EXCHANGE_TABLE.
     int64_t itemsize
     int64_t size  # In elements.
     DLDevice device
@@ -35,7 +36,7 @@ cdef struct ArrayInfo:
 # Start with `protocol` at NOT_AN_ARRAY.
 cdef struct CurrentStream:
     Protocol protocol
-    void* library
+    void* library  # Its table, if it has one.
     int device
     uintptr_t stream
 
@@ -47,6 +48,13 @@ cdef Protocol protocol_of(object obj) except? NOT_AN_ARRAY
 cdef object read_array(
     object obj, Protocol protocol, uintptr_t consumer, ArrayInfo* info, CurrentStream* memo=*
 )
+
+# The array that a StridedMemoryView was made from; any other object itself.
+cdef object source_of(object obj)
+# Whether this result of read_array() is an export of ours, whose memory is safe to drop at once.
+cdef bint is_own_export(object held) noexcept
+# Applies the rules of the array's library for a write. Returns False if they forbid one.
+cpdef bint note_write(object obj) except -1
 
 cdef bint is_c_contiguous(const ArrayInfo* info) noexcept
 cdef bint is_f_contiguous(const ArrayInfo* info) noexcept

@@ -14,7 +14,10 @@ from cuda.core._exchange.dlpack cimport (
     DLManagedTensorVersioned,
     DLPackExchangeAPI,
     DLTensor,
+    is_our_deleter,
+    view_table,
 )
+from cuda.core._exchange.pytorch cimport bump_version, check_memory, is_lazy, overrides_dispatch
 from cuda.core._handle cimport is_capturing, is_exiting
 from cuda.core._stream cimport LEGACY_STREAM
 from cuda.core._utils.driver cimport raise_pending
@@ -30,7 +33,6 @@ cdef extern from *:
     bint multiply_overflows "__builtin_mul_overflow"(int64_t, int64_t, int64_t*)
 
 cdef enum:
-    DL_COMPLEX = 5
     MAX_KNOWN_TYPES = 256
 
 
@@ -40,7 +42,8 @@ cdef class Producer:
 
     cdef Protocol protocol
     cdef DLPackExchangeAPI* table
-    cdef object is_neg, is_conj  # PyTorch's tests for a sign change that is not yet in memory.
+    cdef bint is_torch, is_jax, is_view
+    cdef bint may_lack_memory
 
 
 cdef dict producers = {}
@@ -66,18 +69,38 @@ cdef Producer producer_for(object kind):
     return producer
 
 
+cdef DLPackExchangeAPI* table_of(object kind) except? NULL:
+    cdef DLPackExchangeAPI* table = NULL
+    capsule = getattr(kind, "__dlpack_c_exchange_api__", None)
+    if PyCapsule_IsValid(capsule, "dlpack_exchange_api"):
+        table = <DLPackExchangeAPI*>PyCapsule_GetPointer(capsule, "dlpack_exchange_api")
+    while table != NULL and table.major != 1:
+        table = table.prev_api
+    return table
+
+
+cdef bint is_usable(const DLPackExchangeAPI* table, object kind) except -1:
+    """Any entry may be null. With no stream to follow, only __dlpack__ can order the work."""
+    if table == NULL or table == &view_table:
+        return False
+    return (table.current_work_stream != NULL or not hasattr(kind, "__dlpack__")) and (
+        table.dltensor_from_py_object_no_sync != NULL
+        or table.managed_tensor_from_py_object_no_sync != NULL
+    )
+
+
 cdef Producer study(object kind):
     global cupy_stream
     cdef Producer producer = Producer.__new__(Producer)
-    capsule = getattr(kind, "__dlpack_c_exchange_api__", None)
-    if PyCapsule_IsValid(capsule, "dlpack_exchange_api"):
-        producer.table = <DLPackExchangeAPI*>PyCapsule_GetPointer(capsule, "dlpack_exchange_api")
-        while producer.table != NULL and producer.table.major != 1:
-            producer.table = producer.table.prev_api
-    if producer.table != NULL and producer.table.dltensor_from_py_object_no_sync != NULL:
-        producer.protocol = EXCHANGE_TABLE
-        producer.is_neg = getattr(kind, "is_neg", None)
-        producer.is_conj = getattr(kind, "is_conj", None)
+    cdef DLPackExchangeAPI* table = table_of(kind)
+    producer.is_view = table == &view_table
+    producer.is_jax = str(kind.__module__).partition(".")[0] in ("jax", "jaxlib")
+    producer.is_torch = issubclass(kind, getattr(sys.modules.get("torch"), "Tensor", ()))
+    producer.may_lack_memory = producer.is_torch and overrides_dispatch(kind)
+    if is_usable(table, kind):
+        producer.protocol, producer.table = EXCHANGE_TABLE, table
+    elif producer.is_torch:
+        pass  # It depends on where each tensor is.
     elif issubclass(kind, getattr(sys.modules.get("cupy"), "ndarray", ())):
         producer.protocol = CUPY
         cupy_stream = sys.modules["cupy"].cuda.get_current_stream
@@ -89,9 +112,12 @@ cdef Producer study(object kind):
 
 
 cdef Protocol protocol_of(object obj) except? NOT_AN_ARRAY:
-    cdef Protocol protocol = producer_for(type(obj)).protocol
-    if protocol != NOT_AN_ARRAY or isinstance(obj, type):
-        return protocol
+    cdef Producer producer = producer_for(type(obj))
+    if producer.protocol != NOT_AN_ARRAY or isinstance(obj, type):
+        return producer.protocol
+    if producer.is_torch:
+        check_memory(obj)
+        return EXCHANGE_TABLE if obj.is_cuda else DLPACK
     if hasattr(obj, "__dlpack__"):
         return DLPACK
     if hasattr(type(obj), "__cuda_array_interface__") or hasattr(obj, "__cuda_array_interface__"):
@@ -102,12 +128,12 @@ cdef Protocol protocol_of(object obj) except? NOT_AN_ARRAY:
 cdef object read_array(
     object obj, Protocol protocol, uintptr_t consumer, ArrayInfo* info, CurrentStream* memo=NULL
 ):
-    info.readonly = False
+    info.readonly = info.is_tensor = False
     info.dl_dtype = DLDataType(0, 0, 0)
     info.producer = NO_STREAM
     if protocol == EXCHANGE_TABLE:
-        read_table(obj, info, memo)
-    elif protocol == CUPY:
+        return read_table(obj, info, memo)
+    if protocol == CUPY:
         read_cupy(obj, info, memo)
     elif protocol == DLPACK:
         return read_dlpack(obj, consumer, info)
@@ -175,17 +201,22 @@ cdef PyObject* dtype_for(DLDataType dtype) except? NULL:
     return <PyObject*>NULL if known[0] == <PyObject*>None else known[0]
 
 
-cdef int find_stream(ArrayInfo* info, DLPackExchangeAPI* table, CurrentStream* memo) except -1:
-    """Set `info.producer` to the current stream of the library with that table, or of CuPy."""
+cdef int find_stream(
+    ArrayInfo* info, Protocol protocol, DLPackExchangeAPI* table, CurrentStream* memo
+) except -1:
+    """Set `info.producer` to the current stream of CuPy, PyTorch or the library with that table."""
     cdef int device = info.device.device_id
     cdef void* stream = NULL
-    cdef Protocol protocol = CUPY if table == NULL else EXCHANGE_TABLE
     if memo != NULL and memo.protocol == protocol:
         if memo.library == table and memo.device == device:
             info.producer = memo.stream
             return 0
-    if table == NULL:
+    if protocol == CUPY:
         stream = <void*><uintptr_t>cupy_stream(device).ptr
+    elif table == NULL:
+        stream = <void*><uintptr_t>sys.modules["torch"].cuda.current_stream(device).cuda_stream
+    elif table.current_work_stream == NULL:
+        return 0
     elif table.current_work_stream(DL_CUDA, device, &stream):
         raise_pending()
         raise BufferError("the array's library could not name its current stream")
@@ -195,33 +226,39 @@ cdef int find_stream(ArrayInfo* info, DLPackExchangeAPI* table, CurrentStream* m
     return 0
 
 
-cdef bint is_lazy(object obj, Producer producer, const ArrayInfo* info) except -1:
-    """Say whether PyTorch has yet to apply a negation or conjugation to the memory."""
-    cdef int axis
-    if info.dl_dtype.code == DL_COMPLEX:
-        return producer.is_conj(obj) or producer.is_neg(obj)
-    # Asking is slow. A lazy real tensor is the imaginary part of another, so it has gaps.
-    for axis in range(info.ndim):
-        if info.shape[axis] > 1 and info.strides[axis] == info.itemsize:
-            return False
-    return producer.is_neg(obj)
-
-
-cdef int read_table(object obj, ArrayInfo* info, CurrentStream* memo) except -1:
-    cdef Producer producer = producer_for(type(obj))
+cdef object describe_by_table(object obj, DLPackExchangeAPI* table, ArrayInfo* info):
     cdef DLTensor tensor
-    if producer.table.dltensor_from_py_object_no_sync(<void*>obj, &tensor):
-        raise_pending()
-        raise BufferError(f"this {type(obj).__name__} could not be described through DLPack")
-    read_tensor(&tensor, info)
-    if producer.is_neg is not None and is_lazy(obj, producer, info):
-        raise BufferError(
-            "the tensor is a lazily negated or conjugated view, so its memory holds other "
-            "values: call .resolve_neg().resolve_conj() first"
-        )
-    if tensor.device.device_type == DL_CUDA and producer.table.current_work_stream != NULL:
-        find_stream(info, producer.table, memo)
-    return 0
+    cdef DLManagedTensorVersioned* managed = NULL
+    cdef Lease lease
+    if table == NULL:
+        return read_capsule(sys.modules["torch"].utils.dlpack.to_dlpack(obj), info)
+    if table.dltensor_from_py_object_no_sync != NULL:
+        if table.dltensor_from_py_object_no_sync(<void*>obj, &tensor) == 0:
+            read_tensor(&tensor, info)
+            return obj
+    elif table.managed_tensor_from_py_object_no_sync(<void*>obj, &managed) == 0 and managed != NULL:
+        lease = Lease.__new__(Lease)
+        lease.versioned = managed
+        read_versioned(managed, info)
+        return lease
+    raise_pending()
+    raise BufferError(f"this {type(obj).__name__} could not be described through DLPack")
+
+
+cdef object read_table(object obj, ArrayInfo* info, CurrentStream* memo):
+    cdef Producer producer = producer_for(type(obj))
+    if producer.is_torch and (producer.may_lack_memory or is_lazy(obj)):
+        check_memory(obj)
+    try:
+        held = describe_by_table(obj, producer.table, info)
+    except Exception:
+        if producer.is_torch:
+            check_memory(obj)
+        raise
+    info.is_tensor = producer.is_torch
+    if info.device.device_type == DL_CUDA:
+        find_stream(info, EXCHANGE_TABLE, producer.table, memo)
+    return held
 
 
 cdef int read_extents(object shape, object strides, ArrayInfo* info) except -1:
@@ -245,7 +282,7 @@ cdef int read_cupy(object obj, ArrayInfo* info, CurrentStream* memo) except -1:
     if <PyObject*>dtype != cupy_dtype:
         cupy_dtype, cupy_itemsize = intern(dtype), dtype.itemsize
     info.dtype, info.itemsize = cupy_dtype, cupy_itemsize
-    find_stream(info, NULL, memo)
+    find_stream(info, CUPY, NULL, memo)
     return read_extents(obj.shape, obj.strides, info)
 
 
@@ -302,7 +339,7 @@ cdef object ask_for_capsule(object obj, uintptr_t consumer, ArrayInfo* info):
         stream = None
     elif consumer == NO_STREAM:
         # JAX takes -1 for an address. With None it waits on the host, which is safe.
-        stream = None if type(obj).__module__.startswith("jax") else -1
+        stream = None if producer_for(type(obj)).is_jax else -1
     elif is_capturing(<CUstream>consumer):
         # A producer's event would spoil the capture, so order through the legacy stream.
         stream = info.producer = LEGACY_STREAM
@@ -315,17 +352,24 @@ cdef object ask_for_capsule(object obj, uintptr_t consumer, ArrayInfo* info):
 
 
 cdef object read_dlpack(object obj, uintptr_t consumer, ArrayInfo* info):
+    return read_capsule(ask_for_capsule(obj, consumer, info), info)
+
+
+cdef int read_versioned(const DLManagedTensorVersioned* managed, ArrayInfo* info) except -1:
+    if managed.major != 1:
+        raise BufferError(f"DLPack {managed.major} is not supported, only DLPack 1")
+    info.readonly = managed.flags & DL_READ_ONLY
+    return read_tensor(&managed.dl_tensor, info)
+
+
+cdef Lease read_capsule(object capsule, ArrayInfo* info):
     cdef Lease lease = Lease.__new__(Lease)
-    capsule = ask_for_capsule(obj, consumer, info)
     if PyCapsule_IsValid(capsule, "dltensor_versioned"):
         lease.versioned = <DLManagedTensorVersioned*>PyCapsule_GetPointer(
             capsule, "dltensor_versioned"
         )
         PyCapsule_SetName(capsule, "used_dltensor_versioned")
-        if lease.versioned.major != 1:
-            raise BufferError(f"DLPack {lease.versioned.major} is not supported, only DLPack 1")
-        info.readonly = lease.versioned.flags & DL_READ_ONLY
-        read_tensor(&lease.versioned.dl_tensor, info)
+        read_versioned(lease.versioned, info)
     elif PyCapsule_IsValid(capsule, "dltensor"):
         lease.plain = <DLManagedTensor*>PyCapsule_GetPointer(capsule, "dltensor")
         PyCapsule_SetName(capsule, "used_dltensor")
@@ -333,6 +377,30 @@ cdef object read_dlpack(object obj, uintptr_t consumer, ArrayInfo* info):
     else:
         raise BufferError(f"__dlpack__ must return an unused DLPack capsule, got {capsule!r}")
     return lease
+
+
+cdef bint is_own_export(object held) noexcept:
+    if type(held) is not Lease:
+        return False
+    cdef Lease lease = <Lease>held
+    return is_our_deleter(
+        <void*>lease.versioned.deleter if lease.plain == NULL else <void*>lease.plain.deleter
+    )
+
+
+cdef object source_of(object obj):
+    while producer_for(type(obj)).is_view:
+        obj = obj.exporting_obj
+    return obj
+
+
+cpdef bint note_write(object obj) except -1:
+    """Apply the rules of the array's library for a write. Return False if they forbid one."""
+    obj = source_of(obj)
+    cdef Producer producer = producer_for(type(obj))
+    if producer.is_torch:
+        bump_version(obj)
+    return not producer.is_jax
 
 
 cdef bint is_dense(const ArrayInfo* info, int first, int direction) noexcept:

@@ -40,15 +40,23 @@ cdef struct DLManagedTensorVersioned:
     uint64_t flags
     DLTensor dl_tensor
 
+ctypedef void (*SetError)(void* context, const char* kind, const char* message) noexcept
+
 cdef struct DLPackExchangeAPI:
     uint32_t major
     uint32_t minor
     DLPackExchangeAPI* prev_api
-    void* managed_tensor_allocator
-    void* managed_tensor_from_py_object_no_sync
-    void* managed_tensor_to_py_object_no_sync
+    int (*managed_tensor_allocator)(DLTensor*, DLManagedTensorVersioned**, void*, SetError) noexcept
+    int (*managed_tensor_from_py_object_no_sync)(void*, DLManagedTensorVersioned**) noexcept
+    int (*managed_tensor_to_py_object_no_sync)(DLManagedTensorVersioned*, void**) noexcept
     int (*dltensor_from_py_object_no_sync)(void*, DLTensor*) noexcept
     int (*current_work_stream)(int32_t, int32_t, void**) noexcept
+
+# The table of StridedMemoryView, which fills it. It names no stream of the view's source.
+cdef DLPackExchangeAPI view_table
+
+# Whether export() made the tensor that has this deleter.
+cdef bint is_our_deleter(void* deleter) noexcept
 
 # Returns a capsule for `__dlpack__`. `dtype` is (code, bits); `strides` count elements, and None
 # means C order; `held` stays alive until the consumer is done.
@@ -62,5 +70,7 @@ cpdef object export(
     object held,
     object max_version,
 )
+# DLPack's (code, bits) for a NumPy dtype, or BufferError.
+cdef tuple dlpack_type(object dtype)
 # Checks the other arguments of `__dlpack__`. Returns the stream to order, or -1 for none.
 cpdef object consumer_of(object stream, tuple device, object dl_device, object copy)

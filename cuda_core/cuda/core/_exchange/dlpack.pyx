@@ -7,6 +7,7 @@ from libc.stdlib cimport calloc, free
 from cuda.core._handle cimport is_exiting
 from cuda.core._stream cimport LEGACY_STREAM
 
+from cuda.core._exchange import dtypes
 from cuda.core._utils.checks import as_int
 
 
@@ -34,6 +35,10 @@ cdef void delete_plain(DLManagedTensor* tensor) noexcept nogil:
 
 cdef void delete_versioned(DLManagedTensorVersioned* tensor) noexcept nogil:
     delete(tensor)
+
+
+cdef bint is_our_deleter(void* deleter) noexcept:
+    return deleter == <void*>delete_plain or deleter == <void*>delete_versioned
 
 
 cdef void delete_if_unused(object capsule) noexcept:
@@ -92,6 +97,10 @@ cpdef object export(
         return PyCapsule_New(exported, "dltensor_versioned", delete_if_unused)
     exported.managed.plain = DLManagedTensor(tensor, exported, delete_plain)
     return PyCapsule_New(exported, "dltensor", delete_if_unused)
+
+
+cdef tuple dlpack_type(object dtype):
+    return dtypes.to_dlpack(dtype)
 
 
 cpdef object consumer_of(object stream, tuple device, object dl_device, object copy):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 _NAMES = {
@@ -40,6 +41,7 @@ def from_dlpack(code: int, bits: int) -> Any:
     return np.dtype(getattr(ml_dtypes, name))
 
 
+@functools.lru_cache(64)  # A dtype works out its name anew each time.
 def to_dlpack(dtype: Any) -> tuple[int, int]:
     """Return DLPack's (code, bits) for a NumPy dtype."""
     if dtype is None or not dtype.isnative or dtype.name not in _CODES:

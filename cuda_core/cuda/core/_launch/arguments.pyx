@@ -2,13 +2,16 @@
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.long cimport PyLong_AsLongLongAndOverflow
-from cpython.ref cimport Py_DECREF, Py_INCREF
+from cpython.ref cimport Py_DECREF, Py_INCREF, Py_XDECREF
 from libc.math cimport isinf
-from libc.stdint cimport uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
+from cuda.core._capture cimport keep_until_done
 from cuda.core._exchange.arrays cimport (
+    CUPY,
+    DLPACK,
+    EXCHANGE_TABLE,
     NO_STREAM,
     NOT_AN_ARRAY,
     ArrayInfo,
@@ -17,12 +20,20 @@ from cuda.core._exchange.arrays cimport (
     as_tuple,
     is_c_contiguous,
     is_f_contiguous,
+    is_own_export,
     protocol_of,
     read_array,
+    source_of,
 )
 from cuda.core._exchange.dlpack cimport DL_CUDA, DL_CUDA_MANAGED
 from cuda.core._memory.buffer cimport Buffer, anchor
-from cuda.core._stream cimport LEGACY_STREAM, order_streams
+from cuda.core._stream cimport (
+    LEGACY_STREAM,
+    PER_THREAD_STREAM,
+    hand_back,
+    order_streams,
+    raw_stream,
+)
 
 import ctypes
 import struct
@@ -60,8 +71,6 @@ cdef tuple C_TYPES = (
 # What packing one launch's arrays shares.
 cdef struct Ordering:
     uintptr_t consumer
-    uintptr_t last_producer
-    int last_device
     CurrentStream memo
 
 
@@ -72,9 +81,9 @@ cdef int pack(
     cdef void* slot
     cdef char* values = packed.inline_values
     cdef Ordering ordering
-    ordering.consumer = ordering.last_producer = NO_STREAM
+    ordering.consumer = packed.producer = NO_STREAM
     ordering.memo.protocol = NOT_AN_ARRAY
-    packed.heap = NULL
+    packed.heap = packed.more_producers = packed.unordered = NULL
     packed.held = packed.inline_held
     packed.held_count = 0
     packed.pointers = packed.inline_pointers
@@ -110,6 +119,18 @@ cdef inline void hold(Packed* packed, object needed) noexcept:
     packed.held_count += 1
 
 
+cdef int hand_back_arrays(Packed* packed, Handle context, Handle stream, bint captured) except -1:
+    cdef uintptr_t ours = stream.raw or LEGACY_STREAM
+    if packed.producer != NO_STREAM:
+        hand_back(context, ours, packed.producer, packed.producer_device)
+    if packed.more_producers != NULL:
+        for producer, device in <set>packed.more_producers:
+            hand_back(context, ours, producer, device)
+    if packed.unordered != NULL and not captured:
+        keep_until_done(context, raw_stream(stream), <object>packed.unordered)
+    return 0
+
+
 cdef list held_by(const Packed* packed):
     return [<object>packed.held[index] for index in range(packed.held_count)]
 
@@ -118,6 +139,8 @@ cdef void release(Packed* packed) noexcept:
     cdef Py_ssize_t index
     for index in range(packed.held_count):
         Py_DECREF(<object>packed.held[index])
+    Py_XDECREF(packed.more_producers)
+    Py_XDECREF(packed.unordered)
     free(packed.heap)
 
 
@@ -273,7 +296,8 @@ cdef int store_array(
 ) except -1:
     cdef ArrayInfo info
     cdef Protocol protocol = protocol_of(array)
-    hold(packed, read_array(array, protocol, ordering.consumer, &info, &ordering.memo))
+    held = read_array(array, protocol, ordering.consumer, &info, &ordering.memo)
+    hold(packed, held)
     cdef int device = info.device.device_id if info.device.device_type == DL_CUDA else -1
     if not is_c_contiguous(&info):
         raise ValueError(not_contiguous(&info))
@@ -284,11 +308,47 @@ cdef int store_array(
         if info.ptr == 0:
             raise unreachable(array, device, context.device)
     store_pointer(info.ptr, slot, size, "an array")
-    if ordering.consumer != NO_STREAM and info.producer != NO_STREAM:
-        if info.producer != ordering.last_producer or device != ordering.last_device:
-            order_streams(info.producer, device, ordering.consumer)
-            ordering.last_producer, ordering.last_device = info.producer, device
+    if ordering.consumer == NO_STREAM:
+        return 0
+    if protocol == DLPACK and (source := source_of(array)) is not array:
+        protocol, held = protocol_of(source), source  # A view names no stream; its source may.
+        if protocol in (EXCHANGE_TABLE, CUPY):
+            read_array(source, protocol, NO_STREAM, &info, &ordering.memo)
+    if info.producer == NO_STREAM:
+        return 0 if is_own_export(held) or isinstance(held, Buffer) else note_unordered(packed)
+    if info.producer == ordering.consumer:
+        if info.producer > PER_THREAD_STREAM or device == context.device:
+            return 0
+    if note_producer(packed, info.producer, device):
+        order_streams(info.producer, device, ordering.consumer)
     return 0
+
+
+cdef bint note_producer(Packed* packed, uintptr_t producer, int device) except -1:
+    """Return whether the stream is new to this launch."""
+    if packed.producer == NO_STREAM:
+        packed.producer, packed.producer_device = producer, device
+        return True
+    if packed.producer == producer and packed.producer_device == device:
+        return False
+    if packed.more_producers == NULL:
+        packed.more_producers = owned(set())
+    is_new = (producer, device) not in <set>packed.more_producers
+    (<set>packed.more_producers).add((producer, device))
+    return is_new
+
+
+cdef int note_unordered(Packed* packed) except -1:
+    """Hold the last array until the kernel has run, or its library could reuse the memory."""
+    if packed.unordered == NULL:
+        packed.unordered = owned([])
+    (<list>packed.unordered).append(<object>packed.held[packed.held_count - 1])
+    return 0
+
+
+cdef inline PyObject* owned(object made) noexcept:
+    Py_INCREF(made)
+    return <PyObject*>made
 
 
 cdef str not_contiguous(const ArrayInfo* info):

@@ -5,7 +5,7 @@ from cuda.bindings.cydriver cimport CUfunction, CUresult
 from cuda.core._capture cimport keep_in_capture
 from cuda.core._handle cimport is_capturing
 from cuda.core._kernel cimport Placement
-from cuda.core._launch.arguments cimport Packed, held_by, pack, release
+from cuda.core._launch.arguments cimport Packed, hand_back_arrays, held_by, pack, release
 from cuda.core._launch.config cimport LaunchConfig, Native, to_native
 from cuda.core._stream cimport raw_stream, stream_context, stream_handle
 from cuda.core._utils cimport driver as drv
@@ -24,19 +24,22 @@ def launch(
 
     The arguments are checked against the count and sizes of the kernel's parameters. Each may be
     a number, which is converted to the parameter's width; a Buffer; a C-contiguous device array of
-    any library, which is ordered after its producer's stream; None, for a null pointer; or a
+    any library, whose stream comes before and after the kernel; None, for a null pointer; or a
     struct, as a NumPy record or a ctypes object.
 
-    The driver gives sizes and not types: pass ``2.0``, not ``2``, for a ``float``. Keep arrays
-    alive until the kernel has run.
+    The driver gives sizes and not types: pass ``2.0``, not ``2``, for a ``float``. Keep a
+    Buffer alive until the kernel has run, or free it on this stream.
     """
     cdef Packed packed
     cdef Handle queue = stream_handle(stream)
     cdef Handle context = stream_context(queue)
     try:
         pack(&packed, kernel, kernel_args, context, queue, None)
-        if launch_packed(queue, context, &config.geometry, kernel, packed.pointers, None):
+        captured = launch_packed(queue, context, &config.geometry, kernel, packed.pointers, None)
+        if captured:
             keep_in_capture(raw_stream(queue), held_by(&packed))
+        if packed.producer or packed.unordered != NULL:
+            hand_back_arrays(&packed, context, queue, captured)
     finally:
         release(&packed)
 

@@ -12,10 +12,10 @@ from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cuda.bindings.cydriver cimport CUresult, CUstream
 from libc.stdint cimport uintptr_t
 
-from cuda.core._capture cimport keep_in_capture, keep_until_done
+from cuda.core._capture cimport is_copied_later, keep_in_capture, keep_until_done
 from cuda.core._context cimport current_context
 from cuda.core._exchange.dlpack cimport consumer_of, export
-from cuda.core._handle cimport is_capturing, new_handle, opened
+from cuda.core._handle cimport is_capturing, new_handle, opened, reach
 from cuda.core._stream cimport (
     PER_THREAD_STREAM,
     default_stream,
@@ -25,6 +25,7 @@ from cuda.core._stream cimport (
     stream_handle,
     wrap_stream,
 )
+from cuda.core._tracking cimport follow_context, on_this_thread, remembered
 from cuda.core._utils cimport driver as drv
 
 import sys
@@ -102,7 +103,7 @@ cdef class Deallocation:
     cdef Handle stream
 
     def __call__(self, ptr: int) -> None:
-        stream = default_stream() if self.stream is None else wrap_stream(self.stream)
+        stream = default_stream() if self.stream is None else wrap_stream(on_this_thread(self.stream))
         self.resource.deallocate(ptr, self.size, stream=stream)
 
 
@@ -240,7 +241,11 @@ cdef class Buffer:
         device = self.__dlpack_device__()
         consumer = consumer_of(stream, device, dl_device, copy)
         if consumer != -1 and memory.stream is not None:
-            order_streams(memory.stream.raw, memory.device, consumer)
+            if not memory.stream.is_borrowed:
+                order_streams(reach(memory.stream), memory.device, consumer)
+            elif memory.stream.raw != consumer:
+                follow_context(memory.context, consumer)
+        memory.is_lent |= self.is_device_accessible
         held = anchor(self), self  # A graph's memory is freed with the Buffer, not the anchor.
         return export(memory.raw, (self._size,), None, INT8, device, False, held, max_version)
 
@@ -335,7 +340,7 @@ cpdef Buffer wrap_memory(type kind, Handle handle, size_t size, object resource)
     """Return a Buffer, or the subclass `kind`, that holds `handle`."""
     cdef Buffer buffer = Buffer.__new__(Buffer) if kind is Buffer else Buffer.__new__(kind)
     buffer._h = handle
-    buffer._size = size
+    buffer._size = handle.size = size
     buffer._resource = resource
     return buffer
 
@@ -395,6 +400,7 @@ cpdef object anchor(Buffer buffer):
 
 cpdef int free_on(Handle memory, Handle stream) except -1:
     """Make `stream` order the release of `memory`."""
+    stream = remembered(stream)
     if stream.context is not None:
         memory.context = stream.context
     elif stream.raw > PER_THREAD_STREAM or current_context() is not None:
@@ -482,11 +488,17 @@ cdef int copy(object dst, object src, Handle stream, object options) except -1:
         copy_ranges(stream, [(target, source, size)], [options])
         # Unlike a plain copy, this one may use pageable memory after it has returned.
         if size and not (isinstance(dst, Buffer) and isinstance(src, Buffer)):
-            keep_until_done(queue, (held_target, held_source))
+            keep_until_done(stream_context(stream), queue, (held_target, held_source))
         return 0
     if size == 0:
         return 0
     with nogil:
         status = drv.cuMemcpyAsync(target, source, size, queue)
     drv.check(status)
-    return keep_in_capture(queue, (held_target, held_source))
+    if is_capturing(queue):
+        return keep_in_capture(queue, (held_target, held_source))
+    for address, held in (target, held_target), (source, held_source):
+        # Our own memory is a Handle, and is freed in the order of its stream.
+        if type(held) is not Handle and is_copied_later(address):
+            keep_until_done(stream_context(stream), queue, held)
+    return 0

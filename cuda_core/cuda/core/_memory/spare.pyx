@@ -12,7 +12,7 @@ from cuda.core._utils cimport driver as drv
 
 import os
 
-from cuda.core._handle import Scope
+from cuda.core._handle import Scope, release_quarantines
 
 
 cdef extern from "Python.h":
@@ -98,7 +98,7 @@ cdef bint stream_dies(Handle stream) except -1:
 def free_spares() -> bool:
     """Give every block back to its pool, and say whether there were any."""
     cdef Handle memory, stream
-    cdef bint found = False, was_idle
+    cdef bint found = release_quarantines(), was_idle
     cdef CUstream raw
     cdef int slot
     for slot in range(0 if is_exiting() else SLOTS):

@@ -17,6 +17,7 @@ from cuda.bindings.cydriver cimport (
     CUkernel,
     CUlaunchConfig,
     CUmemoryPool,
+    CUpointer_attribute,
     CUresult,
     CUstream,
     CUstreamCaptureMode,
@@ -52,20 +53,28 @@ cdef CUresult (*cuEventSynchronize)(CUevent) noexcept nogil
 cdef CUresult (*cuStreamCreateWithPriority)(CUstream*, unsigned int, int) noexcept nogil
 cdef CUresult (*cuStreamDestroy)(CUstream) noexcept nogil
 cdef CUresult (*cuStreamGetCtx)(CUstream, CUcontext*) noexcept nogil
+cdef CUresult (*cuStreamGetId)(CUstream, unsigned long long*) noexcept nogil
 cdef CUresult (*cuStreamIsCapturing)(CUstream, CUstreamCaptureStatus*) noexcept nogil
 cdef CUresult (*cuStreamQuery)(CUstream) noexcept nogil
 cdef CUresult (*cuStreamSynchronize)(CUstream) noexcept nogil
 cdef CUresult (*cuStreamWaitEvent)(CUstream, CUevent, unsigned int) noexcept nogil
 cdef CUresult (*cuThreadExchangeStreamCaptureMode)(CUstreamCaptureMode*) noexcept nogil
 
+cdef CUresult (*cuMemAlloc)(CUdeviceptr*, size_t) noexcept nogil
 cdef CUresult (*cuMemAllocFromPoolAsync)(
     CUdeviceptr*, size_t, CUmemoryPool, CUstream
 ) noexcept nogil
+cdef CUresult (*cuMemAllocHost)(void**, size_t) noexcept nogil
+cdef CUresult (*cuMemFree)(CUdeviceptr) noexcept nogil
+cdef CUresult (*cuMemFreeHost)(void*) noexcept nogil
 cdef CUresult (*cuMemFreeAsync)(CUdeviceptr, CUstream) noexcept nogil
 cdef CUresult (*cuMemcpyAsync)(CUdeviceptr, CUdeviceptr, size_t, CUstream) noexcept nogil
 cdef CUresult (*cuMemsetD8Async)(CUdeviceptr, unsigned char, size_t, CUstream) noexcept nogil
 cdef CUresult (*cuMemsetD16Async)(CUdeviceptr, unsigned short, size_t, CUstream) noexcept nogil
 cdef CUresult (*cuMemsetD32Async)(CUdeviceptr, unsigned int, size_t, CUstream) noexcept nogil
+cdef CUresult (*cuPointerGetAttributes)(
+    unsigned int, CUpointer_attribute*, void**, CUdeviceptr
+) noexcept nogil
 
 cdef CUresult (*cuKernelGetAttribute)(
     int*, CUfunction_attribute, CUkernel, CUdevice

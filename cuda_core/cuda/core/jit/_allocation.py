@@ -54,7 +54,7 @@ def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Any = None) -> A
     if to is None:
         source = as_array(obj)
         if not isinstance(source, np.ndarray):
-            return source
+            return as_cuda_array(obj) if source is not obj else obj
         if isinstance(obj, np.void):
             to = DeviceRecord(obj.dtype, stream)
         else:

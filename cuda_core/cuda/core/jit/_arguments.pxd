@@ -2,6 +2,7 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t, uint64_t, uintptr_t
 
 from cuda.core._exchange.arrays cimport CurrentStream
+from cuda.core.jit._storage cimport Memory
 
 
 cdef extern from "Python.h":
@@ -24,6 +25,7 @@ cdef enum:
 
 cdef struct ArrayArgument:
     PyObject* own  # The Strided, if it is one of ours.
+    PyObject* tensor  # The PyTorch tensor, if it is one.
     bint readonly
 
 # The arguments of one launch, flattened. Equal keys mean equal types, and so equal places for
@@ -39,7 +41,6 @@ cdef struct Call:
     bint has_own
     bint is_large  # An integer or an array is beyond what a kernel for small launches takes.
     uintptr_t current  # The current stream of the first PyTorch or CuPy array, or NO_STREAM.
-    bint current_is_cupy
     CurrentStream memo
     uintptr_t homes[MAX_HOMES]  # The streams that other libraries expect their arrays on.
     uint64_t keys[MAX_KEYS]  # The first is left for the caller.
@@ -58,6 +59,8 @@ cdef Call* new_call() except NULL
 cdef void free_call(Call* call) noexcept
 # Returns False if some argument must first be copied to the device or wrapped.
 cdef bint read_arguments(Call* call, set constants) except -1
+# Adds the stream that an array of ours must be handed back to, if it has one.
+cdef int note_home_of(Call* call, Memory memory) except -1
 cdef tuple describe(const Call* call, bint weak)
 # Returns False if the value does not fit.
 cdef bint convert(const Conversion* conversion, int64_t* words) except -1

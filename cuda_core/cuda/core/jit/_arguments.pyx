@@ -11,6 +11,7 @@ from libc.string cimport memcpy
 
 from cuda.core._exchange.arrays cimport (
     CUPY,
+    DLPACK,
     EXCHANGE_TABLE,
     HOST_INTERFACE,
     NO_STREAM,
@@ -30,7 +31,6 @@ from cuda.core.jit._storage cimport (
     RECORD,
     SCALAR,
     TUPLE,
-    Memory,
     Strided,
     Tag,
     array_key,
@@ -133,10 +133,10 @@ cdef int note_device(Call* call, int device, object array) except -1:
     return 0
 
 
-cdef int note_home(Call* call, uintptr_t home, Protocol protocol) except -1:
+cdef int note_home(Call* call, uintptr_t home, bint is_current) except -1:
     cdef int index
-    if call.current == NO_STREAM and protocol != NOT_AN_ARRAY:
-        call.current, call.current_is_cupy = home, protocol == CUPY
+    if call.current == NO_STREAM and is_current:
+        call.current = home
     for index in range(call.home_count):
         if call.homes[index] == home:
             return 0
@@ -148,19 +148,21 @@ cdef int note_home(Call* call, uintptr_t home, Protocol protocol) except -1:
     return 0
 
 
+cdef int note_home_of(Call* call, Memory memory) except -1:
+    return note_home(call, memory.home(), memory.has_current_stream)
+
+
 cdef int read_own(Call* call, Strided array) except -1:
     cdef Memory memory = array._memory
     if memory is None:
         raise TypeError("this device array was never initialised")
     note_device(call, memory.device, array)
-    if memory.has_current_stream:
-        note_home(call, memory.home(), protocol_of(memory.owner))
-    elif memory.fixed_home:
-        note_home(call, memory.fixed_home, NOT_AN_ARRAY)
+    if memory.source is not None or memory.fixed_home is not None:
+        note_home_of(call, memory)
     cdef int index = add_array(
         call, array.key, array._ptr, array.ndim, array.extents, array.extents + array.ndim
     )
-    call.arrays[index] = ArrayArgument(<PyObject*>array, array._readonly)
+    call.arrays[index] = ArrayArgument(<PyObject*>array, NULL, array._readonly)
     call.has_own = True
     return 0
 
@@ -176,12 +178,14 @@ cdef int read_foreign(Call* call, object array, Protocol protocol) except -1:
         CPU if kind == DL_CPU else info.device.device_id if kind == DL_CUDA else ANY_DEVICE,
         array,
     )
-    note_home(call, info.producer, protocol)
+    note_home(call, info.producer, True)
     cdef Tag tag = RECORD if protocol == HOST_INTERFACE and isinstance(array, np.void) else ARRAY
     cdef int index = add_array(
         call, array_key(tag, &info), info.ptr, info.ndim, info.shape, info.strides
     )
-    call.arrays[index] = ArrayArgument(NULL, info.readonly)
+    call.arrays[index] = ArrayArgument(NULL, NULL, info.readonly)
+    if info.is_tensor:
+        call.arrays[index].tensor = <PyObject*>array
     return 0
 
 
@@ -206,8 +210,8 @@ cdef bint read(Call* call, object value, set constants, int depth) except -1:
         read_int(call, value)
     elif type(value) is float:
         (<double*>add_scalar(call, PYTHON_NUMBER, FLOAT))[0] = PyFloat_AS_DOUBLE(value)
-    elif type(value) is last_library_class:
-        read_foreign(call, value, protocol_of(value))
+    elif type(value) is last_library_class and (protocol := protocol_of(value)) != DLPACK:
+        read_foreign(call, value, protocol)
     elif isinstance(value, Strided):
         read_own(call, <Strided>value)
     elif type(value) is bool:
@@ -255,6 +259,11 @@ cdef bint read_rare(Call* call, object value, set constants, int depth) except -
     else:
         add(call, make_key(CONSTANT, <void*>kind, 0), 0)
     return True
+
+
+def is_read_in_place(value: object) -> bool:
+    """Say whether a launch takes another library's array as it is."""
+    return protocol_of(value) == EXCHANGE_TABLE
 
 
 cdef Call* new_call() except NULL:

@@ -17,8 +17,6 @@ from cuda.core.jit._typeof import as_type, is_numba_object
 HOST = (1, 0)  # As DLPack names it.
 _DLPACK_HOSTS = (1, 3)  # Pageable and pinned.
 _ALIGNMENT = 256  # What the driver gives, and so what the CPU target does.
-_DLPACK_KINDS = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
-_DLPACK_NAMES = {"bfloat16": 4, "float8_e4m3fn": 10, "float8_e5m2": 12}
 
 
 def as_dtype(dtype: Any) -> np.dtype:
@@ -94,6 +92,10 @@ class DeviceNDArrayBase(Strided):
         view.stream = self.stream
         return view
 
+    def _own_stream(self) -> Any:
+        """Return the stream for a copy that is given none."""
+        return self.stream and _transfer.bound_stream(self, self.stream)
+
     def _like(self, order: str, stream: Any, shape: Ints | None = None) -> DeviceNDArray:
         """Return a new, dense array in the same place, by default of the same shape."""
         shape = self.shape if shape is None else shape
@@ -115,11 +117,14 @@ class DeviceNDArrayBase(Strided):
         if self.dtype.names:
             return self._view(0, (), (), kind=DeviceRecord)
         value = np.empty((), self.dtype)
-        _copying.to_host(self, value, stream or self.stream, wait=True)
+        _copying.to_host(self, value, stream or self._own_stream(), wait=True)
         return value[()]
 
     def _assign(self, value: Any, stream: Any) -> None:
-        _copying.assign(self, as_array(value, self.dtype), stream or self.stream, not stream)
+        source, queue = as_array(value, self.dtype), stream or self._own_stream()
+        _copying.assign(self, source, queue, not stream)
+        if self.stream and not queue:  # Later work on the bound stream could not wait for it.
+            _transfer.finish(self, queue)
 
     def copy_to_device(self, ary: Any, stream: Any = 0) -> None:
         """Copy in a host or device array of the same shape and dtype.
@@ -146,7 +151,7 @@ class DeviceNDArrayBase(Strided):
             raise ValueError("the host array is read-only")
         else:
             self._check_like(ary)
-        _copying.to_host(self, ary, stream or self.stream, wait=not stream)
+        _copying.to_host(self, ary, stream or self._own_stream(), wait=not stream)
         return ary
 
     def _check_like(self, other: Any) -> None:
@@ -196,7 +201,7 @@ class DeviceNDArrayBase(Strided):
             "typestr": self.dtype.str,
             "descr": self.dtype.descr,
             "data": (self._ptr if self.size else 0, self._readonly),
-            "stream": _transfer.lend_on(self, self.stream),
+            "stream": _transfer.lend_on(self, self._own_stream()),
         }
 
     def __reduce__(self) -> Any:
@@ -236,7 +241,7 @@ class DeviceNDArray(DeviceNDArrayBase):
     """
 
     def _copy(self, order: str) -> DeviceNDArray:
-        copy = self._like(order, self.stream)
+        copy = self._like(order, self._own_stream()).bind(self.stream)
         copy.copy_to_device(self)
         return copy
 
@@ -356,13 +361,7 @@ class DeviceNDArray(DeviceNDArrayBase):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        dtype = self.dtype
-        code = _DLPACK_KINDS.get(dtype.kind) if dtype.isbuiltin == 1 else None
-        code = _DLPACK_NAMES.get(dtype.name, code)
-        if code is None:
-            raise BufferError(f"DLPack cannot describe the dtype {dtype}")
-        element = code, 8 * dtype.itemsize
-        return _transfer.to_dlpack(self, element, stream, max_version, dl_device, copy)
+        return _transfer.to_dlpack(self, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._memory.dl_device
@@ -428,21 +427,28 @@ def is_cuda_ndarray(obj: object) -> bool:
     return isinstance(obj, DeviceNDArrayBase)
 
 
-def wrap(obj: object, interface: dict[str, Any] | None = None) -> DeviceNDArray:
-    """Return a device array over another library's memory."""
+def wrap(
+    obj: object, interface: dict[str, Any] | None = None, is_brief: bool = False
+) -> DeviceNDArray:
+    """Return a device array over another library's memory; if `is_brief`, for this call only."""
     array = DeviceNDArray.__new__(DeviceNDArray)
-    _storage.adopt(array, obj, interface, config.target == "cpu")
+    _storage.adopt(array, obj, interface, config.target == "cpu", is_brief)
     return array
 
 
 def as_array(obj: Any, dtype: Any = None) -> Any:
-    """Return a device array for what is on the device, and a NumPy array for the rest."""
+    """Return a device array for what is on the device, and a NumPy array for the rest.
+
+    The result is for this call only.
+    """
     if isinstance(obj, DeviceNDArrayBase):
         return obj
     if isinstance(obj, MappedNDArray) and (view := obj._on_device()) is not None:
         return view
     if not hasattr(obj, "__dlpack_device__"):
-        return wrap(obj) if hasattr(obj, "__cuda_array_interface__") else np.asarray(obj, dtype)
+        is_on_device = hasattr(obj, "__cuda_array_interface__")
+        return wrap(obj, is_brief=True) if is_on_device else np.asarray(obj, dtype)
+    _storage.check_memory(obj)
     if obj.__dlpack_device__()[0] not in _DLPACK_HOSTS:
         return wrap(obj)
     if hasattr(obj, "__array__"):

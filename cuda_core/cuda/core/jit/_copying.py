@@ -121,6 +121,7 @@ def assign(target: Array, source: Any, stream: Any, wait: bool) -> None:
         raise ValueError("the device array is read-only")
     if target._memory.device == CPU_TARGET:
         check_on_cpu(stream)
+    target._memory.note_write()
     if not isinstance(source, np.ndarray):
         places = {target._memory.device, source._memory.device}
         if source.dtype == target.dtype and (len(places) == 1 or CPU_TARGET not in places):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from cuda import core
 from cuda.core._utils.cuda_utils import handle_return
-from cuda.core.jit import _streams, config
+from cuda.core.jit import _faults, _streams, config
 from cuda.core.jit._ordering import SetUp, active_context
 
 # What the CPU target keeps to and can do. Its other attributes are 0.
@@ -173,7 +173,7 @@ class Context:
         """Wait for all the work on the device, and raise what a kernel has raised."""
         if self.device._core is not None:
             core.Device(self.device.id).sync()
-        _streams.waited()
+        _faults.deliver()
 
     def reset(self) -> None:
         """Wait for the device, and give back the memory that no array uses. Arrays stay valid."""

@@ -2,11 +2,16 @@
 
 Each thread has an error record for each device, so that one thread's wait never takes another's
 exception. The records are in host memory, where looking costs no copy.
+
+A kernel may still be running when its exception is taken, and its other blocks may raise too. So
+the tag that it writes holds a number for the launch, above that of the kernel. A graph's launches
+have none, since each replay writes the same tag: their exceptions are taken once the device is idle.
 """
 
 from __future__ import annotations
 
 import atexit
+import collections
 import ctypes
 import os
 import threading
@@ -15,11 +20,12 @@ from typing import Any
 
 from cuda.core import CUDAWarning, LegacyPinnedMemoryResource
 from cuda.core.jit._compiler import ERROR_RECORD, RaiseSite
-from cuda.core.jit._ordering import SetUp
+from cuda.core.jit._ordering import SetUp, wait_for_device
 from cuda.core.jit._storage import CPU_TARGET
 
 _Words = ctypes.c_uint32 * (ERROR_RECORD.size // 4)
 _SITE = 1  # The word that a kernel writes last.
+_KERNEL, _LAUNCH = 2, 3  # The halves of the tag.
 
 
 class Record:
@@ -37,17 +43,26 @@ class Record:
             self.address = int(self._memory.handle)
         self.words = _Words.from_address(self.address)
         self.words[:] = [0] * len(self.words)
+        self._heard: collections.deque[int] = collections.deque(maxlen=1024)
 
-    def take(self) -> BaseException | None:
+    def take(self, may_wait: bool = True) -> BaseException | None:
         """Return the exception that is waiting, if any, and make room for the next."""
+        if may_wait and self.words[_SITE] and not self.words[_LAUNCH]:
+            wait_for_device(self.device)
         with _lock:
             if not self.words[_SITE]:
                 return None
             _, site, tag, *rest = ERROR_RECORD.unpack(self.words)
-            # The first word goes last: until then no running kernel writes here.
-            self.words[1:] = [0] * (len(self.words) - 1)
-            self.words[0] = 0
-        return _exception(_sites[tag - 1][site - 1], rest[:3], rest[3:6], rest[6:])
+            kernel, launch = self.words[_KERNEL], self.words[_LAUNCH]
+            # A launch that finds its own tag here stays silent, which leaves room for another's.
+            self.words[_SITE] = 0
+            if not launch:
+                self.words[_KERNEL] = 0
+            self.words[0] = 0  # Last: until then no running kernel writes here.
+            if launch and tag in self._heard:
+                return None
+            self._heard.append(tag)
+        return _exception(_sites[kernel - 1][site - 1], rest[:3], rest[3:6], rest[6:])
 
 
 class _PerThread(threading.local):
@@ -110,7 +125,7 @@ def _exception(
 @atexit.register
 def _report_undelivered() -> None:
     for record in _records:
-        if (error := record.take()) is not None:
+        if (error := record.take(may_wait=False)) is not None:
             message = f"a kernel raised {type(error).__name__}, and nothing waited for it: {error}"
             warnings.warn(message, CUDAWarning, stacklevel=1)
 

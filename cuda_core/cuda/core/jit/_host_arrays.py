@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from cuda.core import Buffer, LegacyPinnedMemoryResource, MemoryResource
+from cuda.core import Buffer, CUDAError, LegacyPinnedMemoryResource, MemoryResource
 from cuda.core.jit import _copying, _layout, config
 from cuda.core.jit._allocation import described, like
 from cuda.core.jit._arrays import (
@@ -25,7 +26,8 @@ from cuda.core.jit._storage import Memory
 
 _PINNED, _MANAGED = (3, 0), (13, 0)  # As DLPack names them.
 _ATTACH_GLOBAL, _ATTACH_HOST = 1, 2
-_REGISTER_PORTABLE_MAPPED = 3
+_REGISTER_PORTABLE_MAPPED, _REGISTER_READ_ONLY = 3, 8
+_PAGES_REFUSED = (1, 304, 800, 801)  # Invalid value, operating system, not permitted or supported.
 
 
 class _Managed(MemoryResource):
@@ -112,6 +114,17 @@ def managed_array(
     return _shared_with_host(ManagedNDArray, array)
 
 
+def _register(array: np.ndarray) -> None:
+    register = functools.partial(call_driver, "cuMemHostRegister", array.ctypes.data, array.nbytes)
+    try:
+        register(_REGISTER_PORTABLE_MAPPED)
+    except CUDAError as error:
+        # The flag is a last resort: the pages of a read-only view may hold writable arrays too.
+        if array.flags.writeable or error.status not in _PAGES_REFUSED:
+            raise
+        register(_REGISTER_PORTABLE_MAPPED | _REGISTER_READ_ONLY)
+
+
 @contextlib.contextmanager
 def _registered(array: np.ndarray) -> Iterator[DeviceNDArray]:
     if not isinstance(array, np.ndarray) or not array.flags.forc:
@@ -121,7 +134,7 @@ def _registered(array: np.ndarray) -> Iterator[DeviceNDArray]:
         if config.target == "cuda":
             place = _PINNED
             if array.size:
-                call_driver("cuMemHostRegister", address, array.nbytes, _REGISTER_PORTABLE_MAPPED)
+                _register(array)
                 stack.callback(call_driver, "cuMemHostUnregister", address)
                 stack.callback(call_driver, "cuCtxSynchronize")
                 address = int(call_driver("cuMemHostGetDevicePointer", address, 0))

@@ -8,8 +8,9 @@ from libc.string cimport memcmp, memcpy
 
 from cuda.core._capture cimport keep_in_capture
 from cuda.core._context cimport context_on
-from cuda.core._exchange.arrays cimport NO_STREAM
-from cuda.core._handle cimport Handle, enter, leave, new_handle
+from cuda.core._exchange.arrays cimport NO_STREAM, note_write
+from cuda.core._exchange.pytorch cimport bump_version
+from cuda.core._handle cimport Handle, enter, is_capturing, leave, new_handle
 from cuda.core._kernel cimport Kernel, parse_carveout
 from cuda.core._launch.config cimport Geometry, read_dims, reset_geometry
 from cuda.core._launch.launch cimport launch_packed
@@ -19,6 +20,7 @@ from cuda.core._stream cimport (
     raw_stream,
     stream_context,
 )
+from cuda.core._tracking cimport mark_progress, remember, remembered
 from cuda.core._utils.driver cimport start
 from cuda.core._wait cimport wait_for_stream
 from cuda.core.jit._arguments cimport (
@@ -34,18 +36,22 @@ from cuda.core.jit._arguments cimport (
     free_call,
     items_of,
     new_call,
+    note_home_of,
     read_arguments,
 )
-from cuda.core.jit._ordering cimport active_context, given_stream, hand_back, leave_trace, take_over
-from cuda.core.jit._storage cimport ANY_DEVICE, CPU, Strided
+from cuda.core.jit._ordering cimport active_context, give_over, given_stream, take_over
+from cuda.core.jit._storage cimport ANY_DEVICE, CPU, Memory, Strided
 
 import operator
-import sys
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from cuda.core import CUDAWarning
 from cuda.core.jit import _faults
+from cuda.core.jit._arrays import wrap
 from cuda.core.jit._compiler import SMALL_GRID
+from cuda.core.jit._storage import WRITES_IMMUTABLE
 
 
 cdef extern from "Python.h":
@@ -58,6 +64,7 @@ cdef extern from "Python.h":
 cdef int64_t small_grid = SMALL_GRID
 cdef bint on_cpu = False
 cdef uint64_t settings = 0  # Stands for all of config that a compiled kernel depends on.
+cdef uint64_t launch_count = 0  # Of those that can raise.
 cdef Handle DEFAULT = default_stream()._h
 cdef object per_thread = _faults.per_thread
 
@@ -85,7 +92,8 @@ cdef class Plan:
         conversions: For each scalar of another type than declared, its word, both dtypes, and
             the message for a value that does not fit.
         written: For each array, None if it is only read, else the message for a read-only one.
-        captured: Device arrays that the kernel names as globals.
+        captured: Each device array, of any library, that the kernel names as a global, and whether
+            it may write to it.
         error_tag: From `_faults.register`; 0 if the kernel cannot raise.
         heap: Returns the heap's handle; None if the kernel does not allocate.
         stack: Returns the room for recursion; None if the kernel has no recursion.
@@ -112,7 +120,7 @@ cdef class Plan:
         parameter_bytes: int,
         conversions: Sequence[tuple[int, Any, Any, str]],
         written: Sequence[str | None],
-        captured: Sequence[Any],
+        captured: Sequence[tuple[Any, bool]],
         error_tag: int,
         heap: Callable[[], int] | None,
         stack: Callable[[], int] | None,
@@ -126,7 +134,10 @@ cdef class Plan:
         self.error_tag, self.is_cooperative, self.waits = error_tag, is_cooperative, waits
         self.parameters, self.written = list(parameters), list(written)
         self.parameter_bytes = parameter_bytes
-        self.captured = [array for array in captured if isinstance(array, Strided)]
+        self.captured = [
+            (array if isinstance(array, Strided) else wrap(array), writes)
+            for array, writes in captured
+        ]
         self.conversion_messages = [conversion[3] for conversion in conversions]
         self.words = <int*>PyMem_Calloc(len(parameters), sizeof(int))
         self.conversions = <Conversion*>PyMem_Calloc(len(conversions), sizeof(Conversion))
@@ -153,6 +164,7 @@ cdef class Launcher:
     cdef public Py_ssize_t _arity  # Of a call that needs no binding; -1 if all do.
     cdef public tuple _defaults
     cdef public bint _weak
+    cdef bint has_warned
 
     def __cinit__(self) -> None:
         self.plans, self.constants, self._defaults = [], set(), ()
@@ -307,12 +319,7 @@ cdef Handle library_stream(Call* call):
     """Return the current stream of the arguments' library, or else the default stream."""
     if call.current == NO_STREAM or call.current == DEFAULT.raw:
         return DEFAULT
-    cdef Handle stream = new_handle(call.current, NULL, None)
-    # Our arrays remember their streams. PyTorch never destroys one, and CuPy's must be held.
-    stream.parent = True
-    if call.current_is_cupy and call.has_own:
-        stream.parent = sys.modules["cupy"].cuda.get_current_stream(call.device)
-    return stream
+    return remember(call.current, None) if call.has_own else new_handle(call.current, NULL, None)
 
 
 cdef Plan choose(Launch launch, Call* call, int device, Geometry* shape):
@@ -331,36 +338,72 @@ cdef Plan choose(Launch launch, Call* call, int device, Geometry* shape):
     return plan
 
 
-cdef int prepare(Plan plan, Call* call, Handle stream, int device) except -1:
-    """Check and complete the words, and order `stream` after earlier users."""
-    cdef Strided array
+cdef int complete(Plan plan, Call* call, Handle stream) except -1:
+    """Check and complete the words."""
+    global launch_count
     cdef int index
-    cdef bint writes
     for index in range(len(plan.conversion_messages)):
         if not convert(plan.conversions + index, call.words):
             raise OverflowError(plan.conversion_messages[index])
     for index in range(call.array_count):
         if call.arrays[index].readonly and plan.written[index] is not None:
             raise TypeError(plan.written[index])
-
-    record = None
-    if plan.error_tag:
-        record = per_thread.records.get(device) or _faults.new_record(device)
-        call.words[ERROR], call.words[ERROR_TAG] = record.address, plan.error_tag
     if plan.heap is not None:
         call.words[HEAP] = <int64_t><uint64_t>plan.heap()
     if plan.stack is not None:
         call.words[STACK] = plan.stack()
-
-    for index in range(call.array_count if call.has_own else 0):
-        if call.arrays[index].own != NULL:
-            array, writes = <Strided>call.arrays[index].own, plan.written[index] is not None
-            array._memory.use(stream, array.low, array.high, writes)
-            if writes and record is not None:
-                array._memory.record = record
-    for array in plan.captured:
-        array._memory.use(stream, array.low, array.high, True)
+    if plan.error_tag:
+        call.words[ERROR_TAG] = plan.error_tag
+        if stream is None or not is_capturing(raw_stream(stream)):  # See _faults.
+            launch_count = launch_count % 0xFFFFFFFFU + 1
+            call.words[ERROR_TAG] |= launch_count << 32
     return 0
+
+
+cdef inline bint use(
+    Launcher launcher, Strided array, Handle stream, bint writes, object record
+) except -1:
+    cdef Memory memory = array._memory
+    if writes and memory.source is not None and not note_write(memory.source):
+        warn_once(launcher)
+    memory.use(stream, array.low, array.high, writes)
+    if writes and record is not None:
+        memory.record = record
+    return memory.lost_home is not None and memory.needs_host_wait(stream)
+
+
+cdef int warn_once(Launcher launcher) except -1:
+    if not launcher.has_warned:
+        warnings.warn(f"{launcher.__name__} {WRITES_IMMUTABLE}", CUDAWarning)
+        launcher.has_warned = True
+    return 0
+
+
+cdef bint prepare(Launcher launcher, Plan plan, Call* call, Handle stream, int device) except -1:
+    """Order `stream` after earlier users. Return whether the host must wait for the launch."""
+    cdef int index
+    cdef bint writes, must_wait = False
+    record = None
+    if plan.error_tag:
+        record = per_thread.records.get(device) or _faults.new_record(device)
+        call.words[ERROR] = record.address
+    for index in range(call.array_count):
+        writes = plan.written[index] is not None
+        if call.arrays[index].own != NULL:
+            must_wait |= use(launcher, <Strided>call.arrays[index].own, stream, writes, record)
+        elif writes and call.arrays[index].tensor != NULL:
+            bump_version(<object>call.arrays[index].tensor)
+    for array, writes in plan.captured:
+        must_wait |= use(launcher, array, stream, writes, record)
+    return must_wait
+
+
+cdef Handle with_captured(Plan plan, Call* call, Handle stream, bint was_given):
+    """Treat the arrays that a kernel names as globals as arguments, and return the stream."""
+    call.has_own = True
+    for array, _ in plan.captured:
+        note_home_of(call, (<Strided>array)._memory)
+    return stream if was_given else library_stream(call)
 
 
 cdef int run_on_gpu(Launch launch, Call* call) except -1:
@@ -368,9 +411,12 @@ cdef int run_on_gpu(Launch launch, Call* call) except -1:
     cdef Geometry geometry
     cdef Plan plan
     cdef int index, pushed
-    if stream is None:
+    cdef bint must_wait, was_given = stream is not None
+    if not was_given:
         start()
         stream = library_stream(call)
+    if call.has_own:
+        stream = remembered(stream)
     if stream.raw > PER_THREAD_STREAM:
         context = stream_context(stream)
         if call.device != ANY_DEVICE and call.device != context.device:
@@ -382,24 +428,28 @@ cdef int run_on_gpu(Launch launch, Call* call) except -1:
     pushed = enter(context)
     try:
         plan = choose(launch, call, context.device, &geometry)
-        prepare(plan, call, stream, context.device)
+        if plan.captured:
+            stream = remembered(with_captured(plan, call, stream, was_given))
+        complete(plan, call, stream)
+        for index in range(call.home_count):
+            take_over(context, stream, call.homes[index])
+        must_wait = prepare(launch.launcher, plan, call, stream, context.device)
         for index in range(len(plan.parameters)):
             call.parameters[index] = call.words + plan.words[index]
-        for index in range(call.home_count):
-            take_over(stream, call.homes[index], context.device)
         captured = launch_packed(
             stream, context, &geometry, <Kernel>plan.code, call.parameters, None
         )
         if captured:
             args = tuple_of(call.args, call.arg_count)
             keep_in_capture(raw_stream(stream), (args, plan, plan.heap and plan.heap()))
+        if stream.is_borrowed:
+            mark_progress(stream)
         for index in range(call.home_count):
-            hand_back(stream, call.homes[index])
-        if call.has_own:
-            leave_trace(stream)
-        if plan.waits and not captured:
+            give_over(context, stream, call.homes[index])
+        if (must_wait or plan.waits) and not captured:
             wait_for_stream(raw_stream(stream))
-            _faults.deliver()
+            if plan.waits:
+                _faults.deliver()
     finally:
         leave(pushed)
     return 0
@@ -411,7 +461,8 @@ cdef int run_on_cpu(Launch launch, Call* call) except -1:
     if launch.stream and not hasattr(launch.stream, "__cuda_stream__"):
         raise TypeError(f"expected a stream or 0, got {launch.stream!r}")
     cdef Plan plan = choose(launch, call, CPU, &geometry)
-    prepare(plan, call, None, CPU)
+    complete(plan, call, None)
+    prepare(launch.launcher, plan, call, None, CPU)
     cdef bytearray block = bytearray(plan.parameter_bytes)
     for word, offset, size in plan.parameters:
         memcpy(<char*>block + offset, call.words + word, size)

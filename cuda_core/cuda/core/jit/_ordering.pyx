@@ -1,27 +1,23 @@
-"""Which context and stream the JIT works in, and how one stream follows another."""
+"""Which context and stream the JIT works in, and how it takes turns with other libraries."""
 
 cimport cython
-from cuda.bindings.cydriver cimport CUevent, CUstream
 
 from cuda.core._context cimport context_on, current_context, primary_context
-from cuda.core._event cimport Event, new_event
 from cuda.core._exchange.arrays cimport NO_STREAM
-from cuda.core._handle cimport enter, is_capturing, leave, raw_context
+from cuda.core._handle cimport drain, enter, is_capturing, leave, raw_context
 from cuda.core._stream cimport (
     LEGACY_STREAM,
     Stream,
+    hand_back,
     order_streams,
     raw_stream,
-    stream_context,
     stream_handle,
 )
 from cuda.core._utils cimport driver as drv
 
-from cuda.core import LEGACY_DEFAULT_STREAM, Device
+from cuda.core import LEGACY_DEFAULT_STREAM
 
 cdef Handle LEGACY = (<Stream>LEGACY_DEFAULT_STREAM)._h
-# For each device, a stream that waits for our work on streams that are not kept.
-cdef dict traces = {}
 
 
 cpdef Handle active_context():
@@ -54,6 +50,11 @@ def share_stream(Stream target not None: Stream, source: object) -> None:
     target._h = (<Stream>source)._h if isinstance(source, Stream) else stream_handle(source)
 
 
+def wait_for_device(device: int) -> None:
+    """Wait for all the work on a device, without spoiling a capture under way."""
+    drain(context_on(device))
+
+
 def is_captured(stream: object) -> bool:
     """Say whether work on this stream goes into a graph."""
     cdef Handle handle = given_stream(stream)
@@ -78,47 +79,13 @@ cdef class SetUp:
         leave(self.pushed)
 
 
-cdef int follow(Handle earlier, int device, Handle stream) except -1:
-    """Make `stream` wait for what an earlier user of some memory has been given."""
-    cdef Event event
-    cdef Handle context
-    if is_kept(earlier):
-        if not is_capturing(raw_stream(earlier)):
-            order_streams(earlier.raw, device, stream.raw)
-    elif not is_capturing(raw_stream(stream)):
-        context = stream_context(stream)
-        if (trace := traces.get(context.device)) is not None:
-            order_streams((<Stream>trace)._h.raw, -1, stream.raw)
-        # A DLPack consumer's work has left no trace.
-        event = new_event(context, None)
-        drv.check(drv.cuCtxRecordEvent(raw_context(context), <CUevent>event._h.raw))
-        drv.check(drv.cuStreamWaitEvent(raw_stream(stream), <CUevent>event._h.raw, 0))
-    return 0
-
-
-cdef int leave_trace(Handle stream) except -1:
-    if is_kept(stream) or is_capturing(raw_stream(stream)):
+cdef int take_over(Handle context, Handle stream, uintptr_t producer) except -1:
+    if producer in (NO_STREAM, stream.raw):
         return 0
-    cdef int device = stream_context(stream).device
-    if device not in traces:
-        traces.setdefault(device, Device(device).create_stream())
-    return order_streams(stream.raw, -1, (<Stream>traces[device])._h.raw)
+    return order_streams(producer, context.device, stream.raw)
 
 
-cdef bint must_order(Handle stream, uintptr_t home) noexcept:
-    # While a blocking stream is being captured, any use of the legacy stream spoils that.
-    return home not in (NO_STREAM, stream.raw) and not (
-        home == LEGACY_STREAM and is_capturing(<CUstream>home)
-    )
-
-
-cdef int take_over(Handle stream, uintptr_t home, int device) except -1:
-    return order_streams(home, device, stream.raw) if must_order(stream, home) else 0
-
-
-cdef int hand_back(Handle stream, uintptr_t home) except -1:
-    if must_order(stream, home) and (
-        is_capturing(<CUstream>home) == is_capturing(raw_stream(stream))
-    ):
-        order_streams(stream.raw, -1, home)
-    return 0
+cdef int give_over(Handle context, Handle stream, uintptr_t producer) except -1:
+    if producer in (NO_STREAM, stream.raw):
+        return 0
+    return hand_back(context, stream.raw, producer, context.device)

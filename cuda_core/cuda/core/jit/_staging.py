@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cuda.core.jit import _copying, _faults, _layout, config
+from cuda.core.jit._arguments import is_read_in_place
 from cuda.core.jit._arrays import DeviceNDArray, DeviceRecord, as_array
 from cuda.core.jit._launcher import Launch
 from cuda.core.jit._ordering import SetUp, is_captured
@@ -129,7 +130,7 @@ class _Stage:
             raise TypeError(f"kernels cannot use the dtype {value.dtype}")
         if is_scalar or isinstance(value, type) or not is_array(value):
             return value
-        if hasattr(value, "__dlpack_c_exchange_api__"):  # A launch reads it as it is.
+        if is_read_in_place(value):
             return value
         require_plain_array(value)
         if not isinstance(array := as_array(value), np.ndarray):

@@ -26,9 +26,11 @@ cdef inline uint64_t make_key(Tag tag, const void* subject, uint64_t count) noex
 # The bytes that one stream has touched, and those that it has written.
 @cython.final
 cdef class Use:
-    cdef Handle stream
+    cdef Handle stream  # As remembered() gives it.
     cdef uintptr_t low, high, written_low, written_high
     cdef uint64_t seen  # Memory.writes, when this stream last caught up with the others.
+    cdef uintptr_t seen_low, seen_high  # The bytes for which it did.
+    cdef bint is_shared  # Another library has queued work there too.
     cdef bint is_birth  # The memory exists only after the work now in this stream.
 
 
@@ -41,15 +43,21 @@ cdef class Memory:
     cdef readonly tuple dl_device
     cdef Handle pooled  # Set if the memory is freed in stream order.
     cdef size_t size
-    cdef bint has_current_stream  # The owner's library has one, as PyTorch and CuPy do.
-    cdef uintptr_t fixed_home  # The stream that the owner's array interface named.
-    cdef dict uses
+    cdef bint is_lent  # Another library may be using it, on any stream.
+    cdef object source  # Another library's array that it came from, if any.
+    cdef bint has_current_stream  # That library has one, as PyTorch and CuPy do.
+    cdef Handle fixed_home  # The stream that the source's array interface named.
+    cdef Handle lost_home  # The same, if its owner may have destroyed it since.
+    cdef dict uses  # By stream.
     cdef Use sole  # Set while only one stream has used the memory.
 
     # The stream on which the memory's own library expects it to be ready, or NO_STREAM.
     cdef uintptr_t home(self) except? 0
+    # Orders a remembered stream after earlier users. None is the CPU target's.
     cdef int use(self, Handle stream, uintptr_t low, uintptr_t high, bint writes) except -1
     cdef Use catch_up(self, Handle stream, uintptr_t low, uintptr_t high, bint writes)
+    # Whether only a wait on the host can put the owner's later work after ours on `stream`.
+    cdef bint needs_host_wait(self, Handle stream) noexcept
 
 
 cdef class Strided:

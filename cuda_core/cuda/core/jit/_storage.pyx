@@ -3,9 +3,12 @@
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.ref cimport PyObject
+from cuda.bindings.cydriver cimport CUstream
 from libc.stdint cimport UINTPTR_MAX
 from libc.string cimport memcpy
 
+from cuda.core._capture cimport keep_until_done
+from cuda.core._context cimport context_on
 from cuda.core._exchange.arrays cimport (
     CUDA_INTERFACE,
     CUPY,
@@ -16,25 +19,25 @@ from cuda.core._exchange.arrays cimport (
     as_tuple,
     is_c_contiguous,
     is_f_contiguous,
+    note_write,
     protocol_of,
     read_array,
+    source_of,
 )
 from cuda.core._exchange.dlpack cimport DL_CPU, DL_CUDA
-from cuda.core._handle cimport is_capturing, is_exiting
-from cuda.core._memory.buffer cimport Buffer, free_on
+from cuda.core._handle cimport is_capturing, is_exiting, quarantine, reach
+from cuda.core._memory.buffer cimport Buffer
 from cuda.core._stream cimport (
     LEGACY_STREAM,
     PER_THREAD_STREAM,
     Stream,
     default_stream,
-    raw_stream,
-    stream_context,
     wrap_stream,
 )
+from cuda.core._tracking cimport follow, follow_all, mark_progress, remember, remembered
 from cuda.core._utils cimport driver as drv
-from cuda.core.jit._ordering cimport SetUp, active_context, follow, given_stream, identity, is_kept
+from cuda.core.jit._ordering cimport SetUp, active_context, given_stream
 
-import collections
 import warnings
 from types import SimpleNamespace
 from typing import Any
@@ -53,23 +56,14 @@ cdef enum:
     MAX_STREAMS = 32  # For one allocation. Past it, the oldest is merged into the newest.
 
 CPU_TARGET: int = CPU
+WRITES_IMMUTABLE: str = (
+    "writes to a JAX array, which is immutable: other arrays may share its memory, and JAX may "
+    "keep using the old values. Write to cuda.device_array_like(x), and pass that to "
+    "jax.numpy.from_dlpack"
+)
 
 cdef Handle LEGACY = (<Stream>LEGACY_DEFAULT_STREAM)._h
 cdef dict dtypes = {}  # Keys hold their addresses, so they live for ever.
-# Other libraries' memory that our work may still be using, each with the event that ends it.
-cdef object retiring = collections.deque()
-
-
-def release_finished() -> None:
-    """Let go of other libraries' memory that our work is done with."""
-    for _ in range(len(retiring)):
-        try:
-            oldest = retiring.popleft()
-        except IndexError:  # Another thread took it.
-            return
-        if not oldest[0].is_done:
-            retiring.appendleft(oldest)
-            return
 
 
 @cython.final
@@ -84,6 +78,12 @@ cdef inline void widen(Use use, uintptr_t low, uintptr_t high, bint writes) noex
     use.low, use.high = min(use.low, low), max(use.high, high)
     if writes:
         use.written_low, use.written_high = min(use.written_low, low), max(use.written_high, high)
+
+
+cdef int follow_use(Use use, int device, uintptr_t stream) except -1:
+    if use.is_shared:
+        return follow_all(use.stream, device, stream)
+    return follow(use.stream, device, stream)
 
 
 @cython.final
@@ -102,16 +102,27 @@ cdef class Memory:
         """The error record of the last kernel to write here that can raise, if any."""
         return self.record
 
+    def note_write(self) -> None:
+        """Tell the library that the memory came from, if any, that a copy writes to it."""
+        if self.source is not None and not note_write(self.source):
+            self.source = None  # Once is enough.
+            warnings.warn(f"a copy {WRITES_IMMUTABLE}", CUDAWarning)
+
     cdef uintptr_t home(self) except? 0:
         cdef ArrayInfo info
         if not self.has_current_stream:
-            return self.fixed_home
-        read_array(self.owner, protocol_of(self.owner), NO_STREAM, &info)
+            return NO_STREAM if self.fixed_home is None else reach(self.fixed_home)
+        read_array(self.source, protocol_of(self.source), NO_STREAM, &info)
         return info.producer
+
+    cdef bint needs_host_wait(self, Handle stream) noexcept:
+        return self.lost_home is not None and self.lost_home is not stream
 
     cdef int use(self, Handle stream, uintptr_t low, uintptr_t high, bint writes) except -1:
         cdef Use mine = self.sole
-        if stream is not None and (mine is None or identity(mine.stream) != identity(stream)):
+        if self.needs_host_wait(stream):
+            follow_all(self.lost_home, self.device, stream.raw)
+        if stream is not None and (mine is None or mine.stream is not stream):
             mine = self.catch_up(stream, low, high, writes)
         self.writes += writes
         if mine is not None:
@@ -120,18 +131,18 @@ cdef class Memory:
         return 0
 
     cdef Use catch_up(self, Handle stream, uintptr_t low, uintptr_t high, bint writes):
-        cdef Use other, mine = self.uses.get(identity(stream))
+        cdef Use other, mine = self.uses.get(stream)
         cdef bint is_new = mine is None
         if not (is_new or writes) and mine.seen == self.writes:
-            if mine.low <= low and high <= mine.high:
+            if mine.seen_low <= low and high <= mine.seen_high:
                 return mine
         # Captured work runs later, on a stream that is not known yet, so it leaves no trace.
-        cdef bint is_real = not is_capturing(raw_stream(stream))
+        cdef bint is_real = not is_capturing(<CUstream>stream.raw)
         if is_new:
             mine = Use()
             mine.stream = stream
             if is_real:
-                mine = self.uses.setdefault(identity(stream), mine)
+                mine = self.uses.setdefault(stream, mine)
         for other in list(self.uses.values()):
             if other is mine:
                 continue
@@ -144,60 +155,75 @@ cdef class Memory:
                 or (low < other.written_high and other.written_low < high)
                 or (writes and low < other.high and other.low < high)
             ):
-                follow(other.stream, self.device, stream)
+                follow_use(other, self.device, stream.raw)
             if merged:
                 widen(mine, other.low, other.high, False)
                 widen(mine, other.written_low, other.written_high, True)
                 mine.is_birth |= other.is_birth
-                self.uses.pop(identity(other.stream), None)
+                self.uses.pop(other.stream, None)
         if is_real:
+            mine.seen_low, mine.seen_high = low, high
             self.sole = mine if len(self.uses) == 1 else None
         return mine
 
     def __del__(self) -> None:
-        if not self.uses or is_exiting() or not drv.is_started():
+        if self.device == CPU or is_exiting() or not drv.is_started():
             return
-        if self.pooled is None and (self.has_current_stream or self.fixed_home):
-            return  # Its library frees it on a stream that already waits for ours.
-        if self.pooled is not None and self.sole is not None:
-            if self.sole.stream is self.pooled.stream and is_kept(self.sole.stream):
+        if self.pooled is not None:
+            if self.is_lent:
+                self.pooled.is_lent = True
                 return
+            if self.sole is not None and self.sole.stream is self.pooled.stream:
+                return
+        elif not self.is_lent and (not self.uses or self.has_current_stream or self.fixed_home):
+            return  # If it was used, its library frees it on a stream that waits for ours.
         try:
-            with SetUp(self.device):
-                release_in_order(self)
+            with SetUp(self.device) as device:
+                release_in_order(self, context_on(device))
         except CUDAError as error:
             if error.status not in CONTEXT_LOST:  # Else the next call that uses it will say so.
                 warnings.warn(f"memory was freed before its streams ended: {error!r}", CUDAWarning)
 
 
-cdef int release_in_order(Memory memory) except -1:
+cdef Handle gather(Memory memory):
+    """Return a stream that follows every use, or None if one of them cannot be touched."""
     cdef Use use
-    cdef Handle last = LEGACY
+    cdef Handle last = None
     for use in memory.uses.values():
-        if is_kept(use.stream):
-            last = use.stream
-            if is_capturing(raw_stream(last)):  # A free on this one waits for the capture's end.
-                break
+        if use.stream.is_borrowed or is_capturing(<CUstream>reach(use.stream)):
+            return None
+        last = use.stream
     for use in memory.uses.values():
         if use.stream is not last:
-            follow(use.stream, memory.device, last)
+            follow(use.stream, memory.device, reach(last))
+    return last
+
+
+cdef int release_in_order(Memory memory, Handle context) except -1:
+    cdef Handle last = None if memory.is_lent else gather(memory)
     if memory.pooled is not None:
-        return free_on(memory.pooled, last)
-    release_finished()
-    if not is_capturing(raw_stream(last)):
-        retiring.append((wrap_stream(last).record(), memory.owner))
-    return 0
+        if last is None:
+            memory.pooled.is_lent = True
+            return 0
+        memory.pooled.stream = last
+        memory.pooled.context = last.context or context
+        return 0
+    if last is None:
+        return quarantine(context, memory.owner, memory.size)
+    return keep_until_done(last.context or context, <CUstream>reach(last), memory.owner)
 
 
 def allocate(size_t size: int, stream: object) -> tuple[Memory, int]:
     """Return new memory on the stream's device, or the current one, and its address."""
-    cdef Handle queue = given_stream(stream) or default_stream()._h
+    cdef Handle queue = remembered(given_stream(stream) or default_stream()._h)
     cdef Buffer buffer
-    with SetUp(-1 if queue.raw <= PER_THREAD_STREAM else stream_context(queue).device) as device:
+    with SetUp(-1 if queue.raw <= PER_THREAD_STREAM else queue.device) as device:
         buffer = Device(device).allocate(size, stream=wrap_stream(queue))
+        if queue.is_borrowed:
+            mark_progress(queue)
     cdef Memory memory = Memory(buffer, (DL_CUDA, device))
     memory.pooled, memory.size = buffer._h, size
-    memory.sole = memory.uses[identity(queue)] = Use()
+    memory.sole = memory.uses[queue] = Use()
     memory.sole.stream, memory.sole.is_birth = queue, True
     return memory, buffer._h.raw
 
@@ -258,6 +284,7 @@ cdef class Strided:
             self.high += max(0, (info.shape[axis] - 1) * info.strides[axis])
         if info.size == 0:
             self.low = self.high = ptr
+        memory.size = max(memory.size, self.high - self.low)
         self.extents = <int64_t*>PyMem_Malloc(2 * info.ndim * sizeof(int64_t))
         if self.extents == NULL:
             raise MemoryError
@@ -277,8 +304,20 @@ cdef class Strided:
         return self.low, self.high
 
 
-def adopt(Strided array not None: Strided, obj: object, interface: Any, on_cpu: bool) -> None:
-    """Lay a new array out over another library's `obj`, or over an `interface` that it owns."""
+def check_memory(obj: object) -> None:
+    """Raise BufferError, with the cure, for a tensor whose memory is not its values."""
+    cdef ArrayInfo info
+    if protocol_of(obj) == EXCHANGE_TABLE:
+        read_array(obj, EXCHANGE_TABLE, NO_STREAM, &info)
+
+
+def adopt(
+    Strided array not None: Strided, obj: object, interface: Any, on_cpu: bool, is_brief: bool
+) -> None:
+    """Lay a new array out over another library's `obj`, or over an `interface` that it owns.
+
+    With `is_brief`, the array goes before the user's call returns, so its stream will still exist.
+    """
     cdef ArrayInfo info
     cdef Protocol protocol = protocol_of(obj) if interface is None else CUDA_INTERFACE
     cdef bint is_live = protocol in (EXCHANGE_TABLE, CUPY)
@@ -296,14 +335,20 @@ def adopt(Strided array not None: Strided, obj: object, interface: Any, on_cpu: 
         )
     if info.dtype == NULL:
         raise TypeError("NumPy has no such dtype. For bfloat16 and float8: pip install ml_dtypes")
-    cdef Memory memory = Memory(
-        obj if is_live else (obj, held), (info.device.device_type, info.device.device_id)
-    )
+    cdef Memory memory = Memory((obj, held), (info.device.device_type, info.device.device_id))
     shape, strides = as_tuple(info.shape, info.ndim), as_tuple(info.strides, info.ndim)
     array._lay_out(memory, info.ptr, shape, strides, <object>info.dtype, info.readonly)
-    if not on_cpu:
-        memory.has_current_stream = is_live
-        if protocol == CUDA_INTERFACE:
-            memory.fixed_home = info.producer
-        elif not is_live:  # A DLPack producer has made the legacy stream wait.
-            memory.use(LEGACY, array.low, array.high, True)
+    memory.source = source_of(obj)
+    if on_cpu:
+        return
+    if protocol == CUDA_INTERFACE:
+        if info.producer != NO_STREAM:
+            home = remember(info.producer, getattr(obj, "stream", None))
+            if home.is_borrowed and not is_brief:
+                memory.lost_home = home
+            else:
+                memory.fixed_home = home
+    elif protocol_of(memory.source) in (EXCHANGE_TABLE, CUPY):
+        memory.has_current_stream = True
+    else:  # A DLPack producer has made the legacy stream wait.
+        memory.use(LEGACY, array.low, array.high, True)

@@ -11,7 +11,6 @@ from typing import Any, Self
 from cuda import core
 from cuda.core.jit import _faults, config
 from cuda.core.jit._ordering import SetUp, active_context, share_stream
-from cuda.core.jit._storage import release_finished
 
 _LAST_DEFAULT_STREAM = 2
 
@@ -22,12 +21,6 @@ class Address(int):
     @property
     def value(self) -> int:
         return int(self)
-
-
-def waited() -> None:
-    """Do what is due after any wait: release memory, and raise what a kernel has raised."""
-    release_finished()
-    _faults.deliver()
 
 
 def _is_default(stream: Any) -> bool:
@@ -72,7 +65,7 @@ class Stream(core.Stream):
             if self.handle <= _LAST_DEFAULT_STREAM:
                 active_context()
             super().sync()
-        waited()
+        _faults.deliver()
 
     sync = synchronize
 
@@ -178,7 +171,7 @@ class Event:
         """Wait for the marked work, and raise what a kernel has raised."""
         if self._event is not None:
             self._event.sync()
-        waited()
+        _faults.deliver()
 
     def elapsed_time(self, evtend: Event) -> float:
         """Return the milliseconds from this event to a later one."""

@@ -490,7 +490,8 @@ static __device__ __noinline__ void cc_raise(cc_errors errors, u32 site, u64 a =
 #ifndef CC_CPU
   if (__activemask() & ((1U << cc_laneid()) - 1)) return;
 #endif
-  if (!record || record->claimed || atomicCAS(&errors.record->claimed, 0U, 1U)) return;
+  if (!record || record->claimed || (errors.tag && record->tag == errors.tag)) return;  // It was heard.
+  if (atomicCAS(&errors.record->claimed, 0U, 1U)) return;
   record->tag = errors.tag;
   record->block[0] = blockIdx.x, record->block[1] = blockIdx.y, record->block[2] = blockIdx.z;
   record->thread[0] = threadIdx.x, record->thread[1] = threadIdx.y, record->thread[2] = threadIdx.z;
