@@ -7,6 +7,7 @@ import sys
 import warnings
 
 from cuda.core import CUDAError, CUDAWarning
+from cuda.core._handle import release_quarantines
 from support import fake_driver
 
 UNKNOWN = 999
@@ -32,11 +33,13 @@ def _outcome(job):
     before, reports = _in_use(), []
     hook, sys.unraisablehook = sys.unraisablehook, lambda lost: reports.append(repr(lost.exc_value))
     with warnings.catch_warnings(record=True, action="always") as caught:
-        try:
-            job()
-        except Exception as error:
-            is_faithful = isinstance(error, CUDAError) and error.status == UNKNOWN
-            reports.append("raised" if is_faithful else repr(error))
+        # Memory that was lent goes after a wait for the device, which may itself be what fails.
+        for step in job, release_quarantines, release_quarantines:
+            try:
+                step()
+            except Exception as error:
+                is_faithful = isinstance(error, CUDAError) and error.status == UNKNOWN
+                reports.append("raised" if is_faithful else repr(error))
         # What a graph keeps is dropped by the collection after the one that destroys the graph.
         for _ in range(2):
             gc.collect()

@@ -41,6 +41,8 @@ cdef bint is_capturing(CUstream stream) noexcept nogil
 cdef bint is_only_thread() noexcept
 cdef bint is_exiting() noexcept nogil
 cdef bint is_building_graph() noexcept  # Whether a capture that we began is under way.
+# Adds 1 while a release is using streams, and then -1. No capture of ours begins in between.
+cdef void delay_captures(int change) noexcept
 cdef uint64_t this_thread() noexcept  # Never 0, and never that of an earlier thread.
 
 # Waits on the host for all the work in a context. Unlike the driver's waits, it spoils no capture.

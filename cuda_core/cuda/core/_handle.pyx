@@ -28,6 +28,9 @@ cdef extern from *:
     """
     uint64_t thread_number
 
+cdef extern from "<sched.h>":
+    int sched_yield() nogil
+
 cdef extern from "Python.h":
     ctypedef struct PyThreadState:
         PyThreadState* prev
@@ -48,6 +51,7 @@ cdef enum:
 cdef bint exiting = False
 cdef unsigned int generation = 0  # Counts forks: a parent's handles mean nothing in the child.
 cdef int holds = 0
+cdef int delays = 0
 cdef list waiting = []
 cdef void* returned = NULL  # A lock-free stack of Loans.
 cdef dict quarantines = {}  # By the address of the context.
@@ -140,20 +144,26 @@ cdef int dispose(Handle handle) except -1:
     cdef CUstream stream = <CUstream>(0 if handle.stream is None else reach(handle.stream))
     cdef CUstreamCaptureMode mode = CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
     cdef CUresult status
-    cdef bint can_ask = stream != NULL and not handle.stream.is_borrowed
+    cdef bint must_drain = handle.is_lent
+    cdef int is_ordered = handle.destroy != NULL and stream != NULL
+    if stream != NULL and handle.stream.is_borrowed:
+        # A user's resource still gets the stream that it asked for, but we do not touch it.
+        stream, must_drain = CU_STREAM_LEGACY, must_drain or is_ordered
     cdef int pushed = enter(handle.context)
     # In its default mode, a thread that frees something spoils other threads' captures.
     drv.cuThreadExchangeStreamCaptureMode(&mode)
     try:
-        if not handle.in_graph and (holds or (can_ask and is_capturing(stream))):
-            return postpone(handle)
-        if handle.is_lent and handle.context is not None and not handle.in_graph:
+        if must_drain and not holds and handle.context is not None and not handle.in_graph:
             drain(handle.context)
-        if handle.release is not None:
+        if not handle.in_graph and (holds or (stream != NULL and is_capturing(stream))):
+            postpone(handle)
+        elif handle.release is not None:
             handle.release(handle.raw)
         else:
+            delay_captures(is_ordered)
             with nogil:
                 status = handle.destroy(handle.raw, stream)
+            delay_captures(-is_ordered)
             drv.check(status)
     finally:
         drv.cuThreadExchangeStreamCaptureMode(&mode)
@@ -327,10 +337,18 @@ cdef uint64_t this_thread() noexcept:
     return thread_number
 
 
+cdef void delay_captures(int change) noexcept:
+    global delays
+    delays += change
+
+
 def hold_destruction() -> None:
-    """Make all destruction wait, as when a capture begins. Calls nest."""
+    """Make all destruction wait. Call it before a capture begins. Calls nest."""
     global holds
     holds += 1
+    while delays:
+        with nogil:
+            sched_yield()
 
 
 def resume_destruction() -> None:
@@ -398,9 +416,9 @@ def _on_exit() -> None:
 
 
 def _after_fork() -> None:
-    global generation, holds
+    global generation, holds, delays
     generation += 1
-    holds = 0
+    holds = delays = 0
     quarantines.clear()
 
 

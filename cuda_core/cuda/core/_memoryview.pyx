@@ -2,6 +2,7 @@
 
 from libc.stdint cimport intptr_t, uintptr_t
 
+from cuda.core._context cimport context_on
 from cuda.core._exchange.arrays cimport (
     CUDA_INTERFACE,
     CUPY,
@@ -15,11 +16,12 @@ from cuda.core._exchange.arrays cimport (
     note_write,
     protocol_of,
     read_array,
+    read_source,
 )
 from cuda.core._exchange.dlpack cimport DL_CPU, DL_CUDA, consumer_of, export
 from cuda.core._handle cimport Handle
 from cuda.core._memory.buffer cimport Buffer, anchor
-from cuda.core._stream cimport LEGACY_STREAM, order_streams, stream_handle
+from cuda.core._stream cimport LEGACY_STREAM, default_stream, hand_back, order_streams, stream_handle
 
 import functools
 from collections.abc import Callable
@@ -27,6 +29,7 @@ from typing import TYPE_CHECKING, Any
 
 from cuda.core._exchange import dtypes
 from cuda.core._exchange.layout import StridedLayout, unchecked_layout
+from cuda.core._handle import Scope
 from cuda.core._utils.checks import as_address, expect, is_integer
 from cuda.core._view_table import exchange_table
 from cuda.core.typing import IsStreamType
@@ -152,8 +155,18 @@ cdef class StridedMemoryView:
         """
         from cuda.core._memory.view_copy import copy_view
 
-        copy_view(self, expect(other, StridedMemoryView, "other"), stream, allocator, blocking)
+        expect(other, StridedMemoryView, "other")
+        cdef Handle queue = stream_handle(stream) if stream is not None else default_stream()._h
+        producers = producers_of((self, other))
+        for producer, device in producers:
+            with Scope(queue.context or context_on(device)):
+                order_streams(producer, device, queue.raw or LEGACY_STREAM)
+        copy_view(self, other, stream, allocator, blocking)
         note_write(self)
+        for producer, device in producers:
+            context = queue.context or context_on(device)
+            with Scope(context):
+                hand_back(context, queue.raw or LEGACY_STREAM, producer, device)
 
     def copy_to(
         self,
@@ -265,6 +278,10 @@ cdef class StridedMemoryView:
             self._described = lend(self, None, (1, 3))
         return self._described
 
+    @property
+    def _viewed_array(self) -> object:
+        return self.exporting_obj
+
     def _forget_source(self) -> None:
         self.exporting_obj = None
 
@@ -280,6 +297,12 @@ cdef class StridedMemoryView:
             f"strides_in_bytes={self._layout.strides_in_bytes}, dtype={self._dtype}, "
             f"device_id={self.device_id}, readonly={self.readonly})"
         )
+
+
+cdef set producers_of(tuple views):
+    """Return the (current stream, device) of each library whose array is viewed, if it has one."""
+    cdef ArrayInfo info
+    return {(info.producer, info.device.device_id) for view in views if read_source(view, &info)}
 
 
 cdef object lend(StridedMemoryView view, held, max_version):

@@ -49,10 +49,10 @@ cdef object read_array(
     object obj, Protocol protocol, uintptr_t consumer, ArrayInfo* info, CurrentStream* memo=*
 )
 
-# The array that a StridedMemoryView was made from; any other object itself.
+# What a view of ours was made from, by its `_viewed_array`; any other object itself.
 cdef object source_of(object obj)
-# Whether this result of read_array() is an export of ours, whose memory is safe to drop at once.
-cdef bint is_own_export(object held) noexcept
+# Sets `info` from the array behind a view if its library has a current stream, and says if so.
+cdef bint read_source(object view, ArrayInfo* info, CurrentStream* memo=*) except -1
 # Applies the rules of the array's library for a write. Returns False if they forbid one.
 cpdef bint note_write(object obj) except -1
 

@@ -14,7 +14,6 @@ from cuda.core._exchange.dlpack cimport (
     DLManagedTensorVersioned,
     DLPackExchangeAPI,
     DLTensor,
-    is_our_deleter,
     view_table,
 )
 from cuda.core._exchange.pytorch cimport bump_version, check_memory, is_lazy, overrides_dispatch
@@ -93,7 +92,7 @@ cdef Producer study(object kind):
     global cupy_stream
     cdef Producer producer = Producer.__new__(Producer)
     cdef DLPackExchangeAPI* table = table_of(kind)
-    producer.is_view = table == &view_table
+    producer.is_view = hasattr(kind, "_viewed_array")
     producer.is_jax = str(kind.__module__).partition(".")[0] in ("jax", "jaxlib")
     producer.is_torch = issubclass(kind, getattr(sys.modules.get("torch"), "Tensor", ()))
     producer.may_lack_memory = producer.is_torch and overrides_dispatch(kind)
@@ -379,19 +378,19 @@ cdef Lease read_capsule(object capsule, ArrayInfo* info):
     return lease
 
 
-cdef bint is_own_export(object held) noexcept:
-    if type(held) is not Lease:
-        return False
-    cdef Lease lease = <Lease>held
-    return is_our_deleter(
-        <void*>lease.versioned.deleter if lease.plain == NULL else <void*>lease.plain.deleter
-    )
-
-
 cdef object source_of(object obj):
-    while producer_for(type(obj)).is_view:
-        obj = obj.exporting_obj
+    while producer_for(type(obj)).is_view and (viewed := obj._viewed_array) is not None:
+        obj = viewed
     return obj
+
+
+cdef bint read_source(object view, ArrayInfo* info, CurrentStream* memo=NULL) except -1:
+    source = source_of(view)
+    cdef Protocol protocol = NOT_AN_ARRAY if source is view else protocol_of(source)
+    if protocol not in (EXCHANGE_TABLE, CUPY):
+        return False
+    read_array(source, protocol, NO_STREAM, info, memo)
+    return info.producer != NO_STREAM
 
 
 cpdef bint note_write(object obj) except -1:

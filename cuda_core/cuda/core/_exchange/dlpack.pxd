@@ -55,9 +55,6 @@ cdef struct DLPackExchangeAPI:
 # The table of StridedMemoryView, which fills it. It names no stream of the view's source.
 cdef DLPackExchangeAPI view_table
 
-# Whether export() made the tensor that has this deleter.
-cdef bint is_our_deleter(void* deleter) noexcept
-
 # Returns a capsule for `__dlpack__`. `dtype` is (code, bits); `strides` count elements, and None
 # means C order; `held` stays alive until the consumer is done.
 cpdef object export(

@@ -37,10 +37,6 @@ cdef void delete_versioned(DLManagedTensorVersioned* tensor) noexcept nogil:
     delete(tensor)
 
 
-cdef bint is_our_deleter(void* deleter) noexcept:
-    return deleter == <void*>delete_plain or deleter == <void*>delete_versioned
-
-
 cdef void delete_if_unused(object capsule) noexcept:
     # A consumer that takes the tensor renames the capsule.
     if PyCapsule_IsValid(capsule, "dltensor"):

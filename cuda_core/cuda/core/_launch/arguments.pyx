@@ -9,9 +9,7 @@ from libc.string cimport memcpy
 
 from cuda.core._capture cimport keep_until_done
 from cuda.core._exchange.arrays cimport (
-    CUPY,
     DLPACK,
-    EXCHANGE_TABLE,
     NO_STREAM,
     NOT_AN_ARRAY,
     ArrayInfo,
@@ -20,9 +18,9 @@ from cuda.core._exchange.arrays cimport (
     as_tuple,
     is_c_contiguous,
     is_f_contiguous,
-    is_own_export,
     protocol_of,
     read_array,
+    read_source,
     source_of,
 )
 from cuda.core._exchange.dlpack cimport DL_CUDA, DL_CUDA_MANAGED
@@ -296,8 +294,7 @@ cdef int store_array(
 ) except -1:
     cdef ArrayInfo info
     cdef Protocol protocol = protocol_of(array)
-    held = read_array(array, protocol, ordering.consumer, &info, &ordering.memo)
-    hold(packed, held)
+    hold(packed, read_array(array, protocol, ordering.consumer, &info, &ordering.memo))
     cdef int device = info.device.device_id if info.device.device_type == DL_CUDA else -1
     if not is_c_contiguous(&info):
         raise ValueError(not_contiguous(&info))
@@ -310,18 +307,21 @@ cdef int store_array(
     store_pointer(info.ptr, slot, size, "an array")
     if ordering.consumer == NO_STREAM:
         return 0
-    if protocol == DLPACK and (source := source_of(array)) is not array:
-        protocol, held = protocol_of(source), source  # A view names no stream; its source may.
-        if protocol in (EXCHANGE_TABLE, CUPY):
-            read_array(source, protocol, NO_STREAM, &info, &ordering.memo)
+    if protocol == DLPACK:
+        read_source(array, &info, &ordering.memo)
     if info.producer == NO_STREAM:
-        return 0 if is_own_export(held) or isinstance(held, Buffer) else note_unordered(packed)
+        return 0 if is_ours(source_of(array)) else note_unordered(packed)
     if info.producer == ordering.consumer:
         if info.producer > PER_THREAD_STREAM or device == context.device:
             return 0
     if note_producer(packed, info.producer, device):
         order_streams(info.producer, device, ordering.consumer)
     return 0
+
+
+cdef bint is_ours(object source) except -1:
+    """Our own memory, once exported, is not reused while a kernel may be using it."""
+    return isinstance(source, Buffer) or hasattr(type(source), "__cuda_ndarray__")
 
 
 cdef bint note_producer(Packed* packed, uintptr_t producer, int device) except -1:

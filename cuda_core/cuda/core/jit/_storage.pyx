@@ -25,7 +25,14 @@ from cuda.core._exchange.arrays cimport (
     source_of,
 )
 from cuda.core._exchange.dlpack cimport DL_CPU, DL_CUDA
-from cuda.core._handle cimport is_capturing, is_exiting, quarantine, reach
+from cuda.core._handle cimport (
+    delay_captures,
+    is_building_graph,
+    is_capturing,
+    is_exiting,
+    quarantine,
+    reach,
+)
 from cuda.core._memory.buffer cimport Buffer
 from cuda.core._stream cimport (
     LEGACY_STREAM,
@@ -200,17 +207,22 @@ cdef Handle gather(Memory memory):
 
 
 cdef int release_in_order(Memory memory, Handle context) except -1:
-    cdef Handle last = None if memory.is_lent else gather(memory)
-    if memory.pooled is not None:
-        if last is None:
-            memory.pooled.is_lent = True
-            return 0
-        memory.pooled.stream = last
-        memory.pooled.context = last.context or context
-        return 0
-    if last is None:
-        return quarantine(context, memory.owner, memory.size)
-    return keep_until_done(last.context or context, <CUstream>reach(last), memory.owner)
+    cdef Handle last = None
+    if not memory.is_lent and not is_building_graph():
+        delay_captures(1)
+        try:
+            last = gather(memory)
+            if last is not None and memory.pooled is None:
+                return keep_until_done(last.context or context, <CUstream>reach(last), memory.owner)
+        finally:
+            delay_captures(-1)
+    if memory.pooled is None:
+        quarantine(context, memory.owner, memory.size)
+    elif last is None:
+        memory.pooled.is_lent = True
+    else:
+        memory.pooled.stream, memory.pooled.context = last, last.context or context
+    return 0
 
 
 def allocate(size_t size: int, stream: object) -> tuple[Memory, int]:
@@ -298,6 +310,11 @@ cdef class Strided:
     def dtype(self) -> Any:
         """The NumPy dtype of the elements."""
         return self.element
+
+    @property
+    def _viewed_array(self) -> object:
+        """The other library's array that this views, if any. The object model looks for it."""
+        return self._memory.source
 
     @property
     def _bounds(self) -> tuple[int, int]:

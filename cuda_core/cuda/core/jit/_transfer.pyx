@@ -31,7 +31,11 @@ def bound_stream(Strided array not None: Strided, stream: object) -> Any:
 
     The default stream then waits for whatever was queued there.
     """
-    cdef Handle queue = None if array._memory.device == CPU else given_stream(stream)
+    if array._memory.device == CPU:
+        return stream
+    if getattr(stream, "is_closed", False):
+        return 0
+    cdef Handle queue = given_stream(stream)
     if queue is None or queue.context is not None:
         return stream
     if (found := find_lasting(queue.raw, queue.parent)) is not None:
