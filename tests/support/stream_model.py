@@ -155,7 +155,9 @@ class Program:
         to = self.pick(wanted)
 
         def goes_with(entry):
-            return wanted(entry) and (entry.home is to.home or type(entry.home) is not type(to.home))
+            return wanted(entry) and (
+                entry.home is to.home or type(entry.home) is not type(to.home)
+            )
 
         return self.part(to), self.part(self.pick(goes_with))
 
@@ -223,7 +225,11 @@ class Program:
 
     def lend(self):
         """Through DLPack, the consumer's stream is known, so the array can be used again."""
-        part, home, add = self.part(self.pick(is_own)), self.random.choice(self.homes), self.number()
+        part, home, add = (
+            self.part(self.pick(is_own)),
+            self.random.choice(self.homes),
+            self.number(),
+        )
         with home.current():
             theirs = home.takes[0](part.array)
             home.nap(self.naps())
@@ -341,7 +347,9 @@ class Program:
             self.close: 2,
         }
         weights = anywhere | {self.capture: 1, self.end_thread: 1}
-        for number, step in enumerate(self.random.choices([*weights], weights.values(), k=count), 1):
+        for number, step in enumerate(
+            self.random.choices([*weights], weights.values(), k=count), 1
+        ):
             self.counts[step.__name__] += 1
             self.recent.append((number, step.__name__))
             if step in anywhere:

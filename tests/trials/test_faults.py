@@ -136,6 +136,7 @@ WAITS = {"before_a_release": ["cuStreamQuery", "cuStreamSynchronize"]}
 ALLOWANCES = {
     "virtual_memory": {**WAITS, "harmless": ["cuMemAddressReserve"]},
     "shared_virtual_memory": WAITS,
+    "views": {"harmless": ["cuEventQuery"]},  # What a copy used is held until the next time.
 }
 
 

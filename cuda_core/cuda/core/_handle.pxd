@@ -35,6 +35,7 @@ cdef Handle new_handle(uintptr_t raw, Destroy destroy, Handle context)
 cdef int enter(Handle context) except -1
 cdef void leave(int pushed) noexcept nogil
 
+cdef CUresult destroy_stream(uintptr_t raw, CUstream unused) noexcept nogil
 cdef bint is_capturing(CUstream stream) noexcept nogil
 # Whether this is the only thread that Python knows. A driver call that never waits for the GPU
 # can then keep the GIL, which is much of its cost: nobody else could want it.
@@ -49,8 +50,9 @@ cdef uint64_t this_thread() noexcept  # Never 0, and never that of an earlier th
 cpdef int drain(Handle context) except -1
 # Holds `held`, which stands for `size` bytes, until the work now in the context is known to be done.
 cdef int quarantine(Handle context, object held, size_t size) except -1
-# Call before a wait for the whole context, and hold the result until that has succeeded.
+# Call before a wait for the whole context, and then end it if that succeeded, else restore it.
 cdef object take_quarantine(Handle context)
+cdef int end_quarantine(object taken) except -1
 cdef int restore_quarantine(object taken) except -1
 
 # A Python reference in a form that a driver thread can give up without the GIL.

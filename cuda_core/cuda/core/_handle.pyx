@@ -2,7 +2,12 @@
 
 cimport cython
 from cpython.ref cimport Py_DECREF, Py_INCREF, PyObject
-from cuda.bindings.cydriver cimport CUdeviceptr, CUstreamCaptureMode, CUstreamCaptureStatus
+from cuda.bindings.cydriver cimport (
+    CUdeviceptr,
+    CUstream_flags,
+    CUstreamCaptureMode,
+    CUstreamCaptureStatus,
+)
 from libc.stdlib cimport free, malloc
 
 from cuda.core._utils cimport driver as drv
@@ -206,38 +211,42 @@ cdef class Quarantine:
     """What was dropped in one context while streams that we cannot name may be using it."""
 
     cdef Handle context
+    cdef list blocks  # A pool's memory, which needs a stream to be freed on.
     cdef list held
     cdef size_t size
 
 
-cdef Quarantine add_to_quarantine(Handle context, object held, size_t size):
+cdef Quarantine quarantine_of(Handle context):
     cdef Quarantine found = quarantines.get(context.raw)
     if found is None:
         found = Quarantine.__new__(Quarantine)
-        found.context, found.held = context, []
+        found.context, found.blocks, found.held = context, [], []
         found = quarantines.setdefault(context.raw, found)
-    found.held.append(held)
-    found.size += size
     return found
 
 
-cdef int quarantine(Handle context, object held, size_t size) except -1:
-    cdef Quarantine found = add_to_quarantine(context, held, size)
-    if not holds and (
-        found.size > MAX_QUARANTINED_BYTES or len(found.held) > MAX_QUARANTINED_COUNT
-    ):
-        release_quarantine(context)
+cdef int limit(Quarantine found) except -1:
+    count = len(found.blocks) + len(found.held)
+    if not holds and (found.size > MAX_QUARANTINED_BYTES or count > MAX_QUARANTINED_COUNT):
+        release_quarantine(found.context)
     return 0
 
 
-cdef CUresult free_now(uintptr_t raw, CUstream unused) noexcept nogil:
-    return drv.cuMemFree(raw)  # For a pool's memory, this neither waits nor needs a stream.
+cdef int quarantine(Handle context, object held, size_t size) except -1:
+    cdef Quarantine found = quarantine_of(context)
+    found.held.append(held)
+    found.size += size
+    return limit(found)
 
 
 cdef int quarantine_block(Handle dying) except -1:
-    cdef Handle heir = new_handle(dying.raw, free_now, dying.context)
+    cdef Handle heir = new_handle(dying.raw, dying.destroy, dying.context)
     heir.parent = dying.parent
-    return quarantine(dying.context, heir, dying.size)
+    cdef Quarantine found = quarantine_of(dying.context)
+    found.blocks.append(heir)
+    found.size += dying.size
+    heir = None  # Or it would outlive the stream that frees it.
+    return limit(found)
 
 
 cdef object take_quarantine(Handle context):
@@ -245,26 +254,53 @@ cdef object take_quarantine(Handle context):
 
 
 cdef int restore_quarantine(object taken) except -1:
-    cdef Quarantine old = taken
+    cdef Quarantine found, old = taken
     if old is not None:
-        add_to_quarantine(old.context, old.held, old.size)
+        found = quarantine_of(old.context)
+        found.blocks += old.blocks
+        found.held += old.held
+        found.size += old.size
     return 0
+
+
+cdef CUresult destroy_stream(uintptr_t raw, CUstream unused) noexcept nogil:
+    return drv.cuStreamDestroy(<CUstream>raw)
+
+
+cdef int end_quarantine(object taken) except -1:
+    cdef Quarantine ended = taken
+    cdef CUstream raw
+    cdef CUresult status
+    if ended is None or not ended.blocks:
+        return 0
+    # A pool gives back only memory whose free the host has waited for, so that stream must be idle.
+    with Scope(ended.context):
+        drv.check(drv.cuStreamCreateWithPriority(&raw, CUstream_flags.CU_STREAM_NON_BLOCKING, 0))
+        stream = new_handle(<uintptr_t>raw, destroy_stream, ended.context)
+        while ended.blocks:
+            block = ended.blocks.pop()
+            block.stream = stream
+            block = None
+        with nogil:
+            status = drv.cuStreamSynchronize(raw)
+    return drv.check(status)
 
 
 cdef int release_quarantine(Handle context) except -1:
     taken = take_quarantine(context)
     try:
-        return drain(context)
+        drain(context)
     except BaseException:
         restore_quarantine(taken)
         raise
+    return end_quarantine(taken)
 
 
 def release_quarantines() -> bool:
     """Wait for the work that dropped memory is held for, and say whether there was any."""
-    cdef Quarantine found
-    contexts = [] if exiting or holds else [found.context for found in quarantines.values()]
-    found = None
+    if exiting or holds:
+        return False
+    contexts = [(<Quarantine>found).context for found in list(quarantines.values())]
     for context in contexts:
         release_quarantine(context)
     return bool(contexts)

@@ -1,5 +1,6 @@
 """StridedMemoryView: any library's array, described in one way."""
 
+from cuda.bindings.cydriver cimport CUstream
 from libc.stdint cimport intptr_t, uintptr_t
 
 from cuda.core._context cimport context_on
@@ -18,8 +19,8 @@ from cuda.core._exchange.arrays cimport (
     read_array,
     read_source,
 )
-from cuda.core._exchange.dlpack cimport DL_CPU, DL_CUDA, consumer_of, export
-from cuda.core._handle cimport Handle
+from cuda.core._exchange.dlpack cimport DL_CPU, DL_CUDA, DL_CUDA_HOST, consumer_of, export
+from cuda.core._handle cimport Handle, is_capturing
 from cuda.core._memory.buffer cimport Buffer, anchor
 from cuda.core._stream cimport LEGACY_STREAM, default_stream, hand_back, order_streams, stream_handle
 
@@ -83,14 +84,14 @@ cdef class StridedMemoryView:
     def from_cuda_array_interface(cls, obj: object, stream_ptr: Any = None) -> StridedMemoryView:
         """View `obj` through ``__cuda_array_interface__``."""
         # PyTorch's interface names no stream, and its DLPack table does.
-        cdef bint has_table = protocol_of(obj) == EXCHANGE_TABLE and getattr(obj, "is_cuda", False)
+        has_table = protocol_of(obj) == EXCHANGE_TABLE and not getattr(obj, "is_cpu", True)
         protocol = EXCHANGE_TABLE if has_table else CUDA_INTERFACE
         return read(cls.__new__(cls), obj, protocol, stream_ptr)
 
     @classmethod
     def from_array_interface(cls, obj: object) -> StridedMemoryView:
         """View a host array through ``__array_interface__``."""
-        return read(cls.__new__(cls), obj, HOST_INTERFACE, None)
+        return read(cls.__new__(cls), obj, HOST_INTERFACE, None, as_given=True)
 
     @classmethod
     def from_buffer(
@@ -114,6 +115,8 @@ cdef class StridedMemoryView:
         )
         set_layout(view, layout, buffer.handle, buffer.handle, buffer.handle + buffer.size)
         set_device(view, buffer.__dlpack_device__())
+        if view._dl_device[0] == DL_CUDA_HOST:
+            view.device_id = buffer.device_id
         view.readonly = is_readonly
         view.exporting_obj = buffer
         return view
@@ -135,6 +138,7 @@ cdef class StridedMemoryView:
         origin = self.ptr - self._layout.slice_offset_in_bytes
         set_layout(view, layout, origin + layout.slice_offset_in_bytes, low, high)
         set_device(view, self._dl_device)
+        view.device_id = self.device_id
         view.readonly = self.readonly
         view.exporting_obj = self.exporting_obj
         view._held = self._held
@@ -157,16 +161,17 @@ cdef class StridedMemoryView:
 
         expect(other, StridedMemoryView, "other")
         cdef Handle queue = stream_handle(stream) if stream is not None else default_stream()._h
+        cdef uintptr_t ours = queue.raw or LEGACY_STREAM
         producers = producers_of((self, other))
         for producer, device in producers:
             with Scope(queue.context or context_on(device)):
-                order_streams(producer, device, queue.raw or LEGACY_STREAM)
+                order_streams(producer, device, ours)
         copy_view(self, other, stream, allocator, blocking)
         note_write(self)
         for producer, device in producers:
             context = queue.context or context_on(device)
             with Scope(context):
-                hand_back(context, queue.raw or LEGACY_STREAM, producer, device)
+                hand_back(context, ours, is_capturing(<CUstream>ours), producer, device)
 
     def copy_to(
         self,
@@ -364,7 +369,9 @@ cdef uintptr_t consumer_stream(object stream) except? 0:
     return as_address(stream, "stream_ptr") or LEGACY_STREAM
 
 
-cdef StridedMemoryView read(StridedMemoryView view, obj, Protocol protocol, stream):
+cdef StridedMemoryView read(
+    StridedMemoryView view, obj, Protocol protocol, stream, bint as_given=False
+):
     cdef ArrayInfo info
     cdef uintptr_t consumer = consumer_stream(stream)
     held = read_array(obj, protocol, consumer, &info)
@@ -376,6 +383,8 @@ cdef StridedMemoryView read(StridedMemoryView view, obj, Protocol protocol, stre
     if consumer != NO_STREAM and info.producer != NO_STREAM:
         device = info.device.device_id if info.device.device_type == DL_CUDA else -1
         order_streams(info.producer, device, consumer)
+    if protocol == HOST_INTERFACE and not as_given and hasattr(obj, "__dlpack__"):
+        info.has_strides = info.ndim > 0  # As DLPack would have them.
     strides = as_tuple(info.strides, info.ndim) if info.has_strides else None
     view._known_layout = unchecked_layout(as_tuple(info.shape, info.ndim), strides, info.itemsize)
     view._known_bounds = view._described = None

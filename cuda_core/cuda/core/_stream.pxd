@@ -29,10 +29,11 @@ cpdef Handle stream_context(Handle stream)
 # Makes `consumer` wait for the work now in `producer`, without blocking the host. If `producer`
 # is a default stream, it is that of `device` (-1: of the current context).
 cpdef int order_streams(uintptr_t producer, int device, uintptr_t consumer) except -1
-# The same for two different streams, where the producer's context is known.
-cdef int order_in(Handle context, uintptr_t producer, uintptr_t consumer) except -1
 # Makes a library's stream, of `device`, wait for the work now in ours, unless a graph parts them.
-cdef int hand_back(Handle context, uintptr_t stream, uintptr_t producer, int device) except -1
+# `captured` is whether ours is capturing.
+cdef int hand_back(
+    Handle context, uintptr_t stream, bint captured, uintptr_t producer, int device
+) except -1
 
 
 cdef inline CUstream raw_stream(Handle stream) noexcept nogil:

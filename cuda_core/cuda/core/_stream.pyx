@@ -5,13 +5,22 @@ from cuda.bindings.cydriver cimport CUcontext, CUevent, CUresult, CUstream_flags
 from cuda.core._capture cimport keep_in_capture
 from cuda.core._context cimport (
     context_on,
+    current_context,
     find_context,
     is_primary,
     required_context,
     wrap_context,
 )
 from cuda.core._event cimport Event, new_event
-from cuda.core._handle cimport drain, enter, is_capturing, leave, new_handle, opened
+from cuda.core._handle cimport (
+    destroy_stream,
+    drain,
+    enter,
+    is_capturing,
+    leave,
+    new_handle,
+    opened,
+)
 from cuda.core._utils cimport driver as drv
 from cuda.core._wait cimport wait_for_stream
 
@@ -49,6 +58,10 @@ class StreamOptions(Options):
 
     nonblocking: bool = True
     priority: int | None = None
+
+
+class StreamProtocolError(RuntimeError, ValueError):
+    """Programs expect the second type from `Stream.wait`, and the first from other calls."""
 
 
 cdef class Stream:
@@ -173,10 +186,6 @@ cdef uintptr_t address(Stream stream) noexcept:
     return 0 if stream._h is None else stream._h.raw
 
 
-cdef CUresult destroy(uintptr_t raw, CUstream unused) noexcept nogil:
-    return drv.cuStreamDestroy(<CUstream>raw)
-
-
 cpdef Stream wrap_stream(Handle handle):
     """Return a Stream that holds `handle`."""
     cdef Stream stream = Stream.__new__(Stream)
@@ -205,7 +214,7 @@ cpdef Stream new_stream(Handle context, object options):
         with nogil:
             status = drv.cuStreamCreateWithPriority(&raw, flags, priority)
         drv.check(status)
-    return wrap_stream(new_handle(<uintptr_t>raw, destroy, context))
+    return wrap_stream(new_handle(<uintptr_t>raw, destroy_stream, context))
 
 
 cpdef Stream default_stream():
@@ -227,7 +236,7 @@ cdef Handle foreign_stream(object stream):
         )
     answer = protocol() if callable(protocol) else protocol
     if not isinstance(answer, (tuple, list)) or len(answer) != 2 or answer[0] != 0:
-        raise RuntimeError(f"__cuda_stream__ must give (0, address), got {answer!r}")
+        raise StreamProtocolError(f"__cuda_stream__ must give (0, address), got {answer!r}")
     cdef Handle handle = new_handle(as_address(answer[1], "a stream's address"), NULL, None)
     handle.parent = stream
     return handle
@@ -268,12 +277,16 @@ cpdef int order_streams(uintptr_t producer, int device, uintptr_t consumer) exce
         context = context_on(device)
     else:
         context = context_of(producer)
+    if consumer <= PER_THREAD_STREAM and current_context() is None:
+        with Scope(context):  # With no other context, it can only be this one's default stream.
+            return order_streams(producer, device, consumer)
     if producer == consumer and context is context_of(consumer):
         return 0
     return order_in(context, producer, consumer)
 
 
 cdef int order_in(Handle context, uintptr_t producer, uintptr_t consumer) except -1:
+    """Do `order_streams` for two different streams, where the producer's is of `context`."""
     cdef bint into_graph = is_capturing(<CUstream>consumer)
     if producer <= LEGACY_STREAM and is_capturing(<CUstream>producer):
         # While a blocking stream is being captured, any use of the legacy stream spoils that.
@@ -285,19 +298,18 @@ cdef int order_in(Handle context, uintptr_t producer, uintptr_t consumer) except
     return join(context, <CUstream>producer, <CUstream>consumer)
 
 
-cdef int hand_back(Handle context, uintptr_t stream, uintptr_t producer, int device) except -1:
+cdef int hand_back(
+    Handle context, uintptr_t stream, bint captured, uintptr_t producer, int device
+) except -1:
     cdef int pushed = False
     if producer <= PER_THREAD_STREAM and 0 <= device != context.device:
         pushed = enter(context_on(device))
     try:
-        if is_capturing(<CUstream>producer):
-            if producer == LEGACY_STREAM:
-                return 0 if is_capturing(<CUstream>stream) else drain(context)
-            if not is_capturing(<CUstream>stream):
-                return 0
-        elif is_capturing(<CUstream>stream):
-            return 0
-        return join(context, <CUstream>stream, <CUstream>producer)
+        if not is_capturing(<CUstream>producer):
+            return 0 if captured else join(context, <CUstream>stream, <CUstream>producer)
+        if producer == LEGACY_STREAM:
+            return 0 if captured else drain(context)
+        return join(context, <CUstream>stream, <CUstream>producer) if captured else 0
     finally:
         leave(pushed)
 

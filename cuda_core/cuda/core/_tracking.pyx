@@ -88,7 +88,7 @@ cdef Handle remember(uintptr_t address, object given):
     cdef Handle found = find_lasting(address, given)
     if found is not None:
         return found
-    cdef bint has_number = not is_capturing(<CUstream>address)
+    cdef bint has_number = not is_capturing(<CUstream>address)  # Asking would spoil the capture.
     if has_number:
         drv.check(drv.cuStreamGetId(<CUstream>address, &number))
         if (found := borrowed.get(number)) is not None:

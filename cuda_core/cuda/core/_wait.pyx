@@ -12,6 +12,7 @@ from posix.unistd cimport usleep
 
 from cuda.core._handle cimport (
     collect,
+    end_quarantine,
     enter,
     leave,
     raw_context,
@@ -84,10 +85,11 @@ cdef int wait_for_stream(CUstream stream) except -1:
 cdef int wait_for_context(Handle context, CUevent spare) except -1:
     dropped = take_quarantine(context)
     try:
-        return synchronize(context, spare)
+        synchronize(context, spare)
     except BaseException:
         restore_quarantine(dropped)
         raise
+    return end_quarantine(dropped)
 
 
 cdef int synchronize(Handle context, CUevent spare) except -1:

@@ -87,7 +87,7 @@ def test_host_memory():
             (host := retried(make, (3, 4)))[...] = VALUES
             retried(read_back, retried(cuda.to_device, host))
 
-    calls = fail_each_call(drained(job), before_a_release={*ORDERING, "cuEventQuery"})
+    calls = fail_each_call(drained(job), harmless=["cuEventQuery"], before_a_release=ORDERING)
     assert {"cuMemAllocHost", "cuMemAllocManaged", "cuMemFree"} <= calls.keys()
 
 

@@ -8,6 +8,9 @@ from cuda.core import jit as cuda
 from support import run_python
 
 pytestmark = pytest.mark.usefixtures("target")
+on_gpu = pytest.mark.parametrize(
+    "target", [pytest.param("cuda", marks=pytest.mark.gpu)], indirect=True
+)
 
 
 class Rejected(Exception):
@@ -131,3 +134,56 @@ if cuda.config.target == "cuda":
 def test_an_exception_that_nothing_waited_for_is_reported_at_exit(target):
     stderr = run_python("-c", UNHEARD, env={"CUDA_CORE_JIT_TARGET": target}).stderr
     assert "a kernel raised KeyError, and nothing waited for it: 'unheard'" in stderr
+
+
+@cuda.jit
+def raise_by_turns(first, step):
+    for _ in range(first + step * cuda.blockIdx.x):
+        cuda.nanosleep(500_000)
+    raise ValueError("late")
+
+
+def count_raises(*streams):
+    """Wait for an idle stream again and again while the others run, and then for them."""
+    count, idle, ends = 0, cuda.stream(), [cuda.event() for _ in streams]
+    for end, stream in zip(ends, streams, strict=True):
+        end.record(stream)
+    is_last = False
+    while not is_last:
+        is_last = all(end.query() for end in ends)
+        try:
+            idle.synchronize()
+        except ValueError:
+            count += 1
+    return count
+
+
+def test_a_launch_whose_blocks_raise_at_different_times_raises_once():
+    stream = cuda.stream()
+    for _ in range(2):
+        raise_by_turns[6, 1, stream](0, 20)
+        assert count_raises(stream) == 1
+
+
+@on_gpu
+def test_a_launch_that_was_heard_does_not_hide_the_next():
+    stream, idle, x = cuda.stream(), cuda.stream(), failing()
+    root[1, 1](x)
+    raise_by_turns[6, 1, stream](0, 40)
+    with pytest.raises(ValueError, match="late"):
+        for _ in range(10**6):
+            idle.synchronize()
+    root[2, 32, stream](x)
+    with pytest.raises(ValueError, match="negative"):
+        stream.synchronize()
+
+
+@on_gpu
+def test_each_replay_of_a_graph_raises_once():
+    stream = cuda.stream()
+    builder = stream.create_graph_builder().begin_building()
+    raise_by_turns[6, 1, builder](0, 20)
+    graph = builder.end_building().complete()
+    for _ in range(2):
+        graph.launch(stream)
+        assert count_raises(stream) == 1

@@ -16,7 +16,13 @@ from cuda.core._exchange.dlpack cimport (
     DLTensor,
     view_table,
 )
-from cuda.core._exchange.pytorch cimport bump_version, check_memory, is_lazy, overrides_dispatch
+from cuda.core._exchange.pytorch cimport (
+    bump_version,
+    check_memory,
+    describe_quickly,
+    is_lazy,
+    overrides_dispatch,
+)
 from cuda.core._handle cimport is_capturing, is_exiting
 from cuda.core._stream cimport LEGACY_STREAM
 from cuda.core._utils.driver cimport raise_pending
@@ -244,16 +250,26 @@ cdef object describe_by_table(object obj, DLPackExchangeAPI* table, ArrayInfo* i
     raise BufferError(f"this {type(obj).__name__} could not be described through DLPack")
 
 
-cdef object read_table(object obj, ArrayInfo* info, CurrentStream* memo):
-    cdef Producer producer = producer_for(type(obj))
-    if producer.is_torch and (producer.may_lack_memory or is_lazy(obj)):
+cdef object describe_tensor(object obj, Producer producer, ArrayInfo* info):
+    if producer.may_lack_memory or is_lazy(obj):
         check_memory(obj)
     try:
-        held = describe_by_table(obj, producer.table, info)
+        return describe_by_table(obj, producer.table, info)
     except Exception:
-        if producer.is_torch:
-            check_memory(obj)
+        check_memory(obj)
         raise
+
+
+cdef object read_table(object obj, ArrayInfo* info, CurrentStream* memo):
+    cdef Producer producer = producer_for(type(obj))
+    cdef DLTensor tensor
+    held = obj
+    if not producer.is_torch:
+        held = describe_by_table(obj, producer.table, info)
+    elif not producer.may_lack_memory and describe_quickly(obj, &tensor):
+        read_tensor(&tensor, info)
+    else:
+        held = describe_tensor(obj, producer, info)
     info.is_tensor = producer.is_torch
     if info.device.device_type == DL_CUDA:
         find_stream(info, EXCHANGE_TABLE, producer.table, memo)

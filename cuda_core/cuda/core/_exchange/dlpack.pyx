@@ -7,6 +7,8 @@ from libc.stdlib cimport calloc, free
 from cuda.core._handle cimport is_exiting
 from cuda.core._stream cimport LEGACY_STREAM
 
+from collections.abc import Iterable
+
 from cuda.core._exchange import dtypes
 from cuda.core._utils.checks import as_int
 
@@ -103,8 +105,8 @@ cpdef object consumer_of(object stream, tuple device, object dl_device, object c
     """Check the arguments of `__dlpack__`. Return the stream to order, or -1 for none."""
     if copy:
         raise BufferError("copy=True is not supported: this export shares the memory")
-    if dl_device is not None and tuple(dl_device) != device:
-        raise BufferError(f"the memory is on DLPack device {device}, not on {tuple(dl_device)}")
+    if dl_device is not None and not (isinstance(dl_device, Iterable) and (*dl_device,) == device):
+        raise BufferError(f"the memory is on DLPack device {device}, not on {dl_device!r}")
     if stream is None:
         return LEGACY_STREAM if device[0] == DL_CUDA else -1
     stream = as_int(stream, "stream", -1, 2**64 - 1)

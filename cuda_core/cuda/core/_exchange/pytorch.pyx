@@ -13,9 +13,14 @@ import sys
 # Each takes a `const at::Tensor&`, which is the address of a pointer to its implementation.
 cdef extern from *:
     """
-    static bool ask(void* test, const void* tensor) { return ((bool (*)(const void*))test)(tensor); }
+    static bool ask(void* test, const void* t) { return ((bool (*)(const void*))test)(t); }
     static void apply(void* step, const void* tensor) { ((void (*)(const void*))step)(tensor); }
+    static bool convert(void* step, const void* tensor, void* out) {
+      try { return ((void (*)(const void*, void*))step)(tensor, out), true; }
+      catch (...) { return false; }
+    }
     """
+    bint convert(void* step, const void* tensor, void* out)
     bint ask(void* test, const void* tensor)
     void apply(void* step, const void* tensor) except +
 
@@ -28,10 +33,11 @@ cdef void* is_neg
 cdef void* is_conj
 cdef void* is_inference
 cdef void* bump
+cdef void* to_dlpack  # From 2.10.
 
 
 cdef int look_up(object tensor) except -1:
-    global has_looked, offset, is_neg, is_conj, is_inference, bump
+    global has_looked, offset, is_neg, is_conj, is_inference, bump, to_dlpack
     has_looked = True
     cdef void* library = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD)
     if library == NULL:
@@ -40,6 +46,7 @@ cdef int look_up(object tensor) except -1:
     is_conj = dlsym(library, "_ZN2at6native7is_conjERKNS_6TensorE")
     is_inference = dlsym(library, "_ZN2at6native12is_inferenceERKNS_6TensorE")
     bump = dlsym(library, "_ZN5torch8autograd4impl12bump_versionERKN2at6TensorE")
+    to_dlpack = dlsym(library, "_ZN2at17toDLPackNonOwningERKNS_6TensorEP8DLTensor")
     if is_neg == NULL or is_conj == NULL or is_inference == NULL or bump == NULL:
         return 0
     cdef uintptr_t implementation = getattr(tensor, "_cdata", 0)
@@ -56,6 +63,13 @@ cdef inline const void* native(object tensor) except? NULL:
     if not has_looked:
         look_up(tensor)
     return <char*><PyObject*>tensor + offset if offset else NULL
+
+
+cdef bint describe_quickly(object tensor, DLTensor* out) except -1:
+    cdef const void* inner = native(tensor)
+    if inner == NULL or to_dlpack == NULL or ask(is_neg, inner) or ask(is_conj, inner):
+        return False
+    return convert(to_dlpack, inner, out) and out.data != NULL
 
 
 cdef bint is_lazy(object tensor) except -1:

@@ -56,6 +56,11 @@ cdef enum:
 cdef dict kinds = {}
 cdef object last_array_class = None
 cdef dict REAL_FORMATS = {2: "=e", 4: "=f", 8: "=d"}
+cdef dict C_INTEGER_SIZES = {
+    getattr(ctypes, f"c_{sign}{name}"): ctypes.sizeof(getattr(ctypes, f"c_{name}"))
+    for sign in ("", "u")
+    for name in ("short", "int", "long", "longlong")
+}
 cdef tuple C_TYPES = (
     ctypes._SimpleCData,
     ctypes.Structure,
@@ -120,10 +125,10 @@ cdef inline void hold(Packed* packed, object needed) noexcept:
 cdef int hand_back_arrays(Packed* packed, Handle context, Handle stream, bint captured) except -1:
     cdef uintptr_t ours = stream.raw or LEGACY_STREAM
     if packed.producer != NO_STREAM:
-        hand_back(context, ours, packed.producer, packed.producer_device)
+        hand_back(context, ours, captured, packed.producer, packed.producer_device)
     if packed.more_producers != NULL:
         for producer, device in <set>packed.more_producers:
-            hand_back(context, ours, producer, device)
+            hand_back(context, ours, captured, producer, device)
     if packed.unordered != NULL and not captured:
         keep_until_done(context, raw_stream(stream), <object>packed.unordered)
     return 0
@@ -172,6 +177,8 @@ cdef int store(
     if kind == SCALAR:
         return store_bytes(value.tobytes(), slot, size, value)
     if kind == C_VALUE:
+        if is_wider_integer(value, size):
+            return store_integer(value.value, slot, size)
         return store_bytes(value, slot, size, value)
     if kind == OWN:
         content, needed = value._kernel_argument()
@@ -181,6 +188,11 @@ cdef int store(
         f"the argument is of unsupported type {type(value).__name__}. Pass a number, a Buffer, a "
         "device array, or a struct as a NumPy record or a ctypes.Structure"
     )
+
+
+cdef bint is_wider_integer(object value, size_t size) except -1:
+    """Programs pass a c_size_t for an int, since only its low bytes are read."""
+    return size < C_INTEGER_SIZES.get(type(value), 0)
 
 
 cdef Kind kind_of(object value) except? UNKNOWN:

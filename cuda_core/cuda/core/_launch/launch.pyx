@@ -7,7 +7,7 @@ from cuda.core._handle cimport is_capturing
 from cuda.core._kernel cimport Placement
 from cuda.core._launch.arguments cimport Packed, hand_back_arrays, held_by, pack, release
 from cuda.core._launch.config cimport LaunchConfig, Native, to_native
-from cuda.core._stream cimport raw_stream, stream_context, stream_handle
+from cuda.core._stream cimport LEGACY_STREAM, raw_stream, stream_context, stream_handle
 from cuda.core._utils cimport driver as drv
 
 from cuda.core._launch.diagnosis import launch_error
@@ -61,7 +61,7 @@ cdef int launch_packed(
         kernel.allow_shared(placement, geometry.shmem_size)
     with nogil:
         status = drv.cuLaunchKernelEx(&native.config, <CUfunction>placement.raw, parameters, NULL)
-        if status == CUresult.CUDA_SUCCESS:
+        if status == CUresult.CUDA_SUCCESS and stream.raw > LEGACY_STREAM:
             captured = is_capturing(native.config.hStream)
     if status != CUresult.CUDA_SUCCESS:
         raise launch_error(

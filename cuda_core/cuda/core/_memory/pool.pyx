@@ -64,7 +64,7 @@ cdef class MemoryPool(MemoryResource):
         cdef Handle memory = new_memory(pool, queue)
         collect()
         if not is_capturing(raw_stream(queue)):
-            if self._is_default and 0 < count <= MAX_SPARE_BYTES:
+            if self._is_default and 0 < count <= MAX_SPARE_BYTES and queue.context is not None:
                 allocate_small(memory, pool, count, queue)
             else:
                 allocate(memory, pool, count, queue)

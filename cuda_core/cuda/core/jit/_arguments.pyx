@@ -261,11 +261,6 @@ cdef bint read_rare(Call* call, object value, set constants, int depth) except -
     return True
 
 
-def is_read_in_place(value: object) -> bool:
-    """Say whether a launch takes another library's array as it is."""
-    return protocol_of(value) == EXCHANGE_TABLE
-
-
 cdef Call* new_call() except NULL:
     global spare
     cdef Call* call = spare if spare != NULL else <Call*>PyMem_Malloc(sizeof(Call))

@@ -448,7 +448,7 @@ def as_array(obj: Any, dtype: Any = None) -> Any:
     if not hasattr(obj, "__dlpack_device__"):
         is_on_device = hasattr(obj, "__cuda_array_interface__")
         return wrap(obj, is_brief=True) if is_on_device else np.asarray(obj, dtype)
-    _storage.check_memory(obj)
+    _storage.is_read_in_place(obj)  # It gives the cure for a tensor that has no plain memory.
     if obj.__dlpack_device__()[0] not in _DLPACK_HOSTS:
         return wrap(obj)
     if hasattr(obj, "__array__"):

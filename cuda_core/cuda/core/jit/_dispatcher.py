@@ -218,7 +218,8 @@ class Dispatcher(Launcher):
                 for path, place in places.items()
                 if place.array >= 0
             ],
-            captured=[(array, True) for array in compiled.captured],
+            captured=compiled.captured,
+            written_addresses=compiled.written_addresses,
             error_tag=found._error_tag,
             heap=functools.partial(_heap, device) if compiled.needs_nrt else None,
             stack=found._stack_room(device),

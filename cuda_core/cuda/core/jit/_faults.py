@@ -5,7 +5,7 @@ exception. The records are in host memory, where looking costs no copy.
 
 A kernel may still be running when its exception is taken, and its other blocks may raise too. So
 the tag that it writes holds a number for the launch, above that of the kernel. A graph's launches
-have none, since each replay writes the same tag: their exceptions are taken once the device is idle.
+have none, since each replay writes the same tag: their exceptions wait until the device is idle.
 """
 
 from __future__ import annotations

@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
 from cuda.core._capture cimport keep_in_capture
-from cuda.core._context cimport context_on
+from cuda.core._context cimport current_context, primary_context
 from cuda.core._exchange.arrays cimport NO_STREAM, note_write
 from cuda.core._exchange.pytorch cimport bump_version
 from cuda.core._handle cimport Handle, enter, is_capturing, leave, new_handle
@@ -44,7 +44,7 @@ from cuda.core.jit._storage cimport ANY_DEVICE, CPU, Memory, Strided
 
 import operator
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from cuda.core import CUDAWarning
@@ -81,6 +81,12 @@ def checked_carveout(value: int | str) -> int:
     return parse_carveout(value)
 
 
+cdef tuple as_captured(object given, object written_addresses):
+    """Return a device array for a kernel's global, and whether the kernel may write to it."""
+    cdef Strided array = given if isinstance(given, Strided) else wrap(given)
+    return array, any([array.low <= address < array.high for address in written_addresses])
+
+
 @cython.final
 cdef class Plan:
     """How to launch one specialisation on one device, for one list of argument types.
@@ -92,8 +98,8 @@ cdef class Plan:
         conversions: For each scalar of another type than declared, its word, both dtypes, and
             the message for a value that does not fit.
         written: For each array, None if it is only read, else the message for a read-only one.
-        captured: Each device array, of any library, that the kernel names as a global, and whether
-            it may write to it.
+        captured: Device arrays, of any library, that the kernel names as globals.
+        written_addresses: An address in each of those that it may write to.
         error_tag: From `_faults.register`; 0 if the kernel cannot raise.
         heap: Returns the heap's handle; None if the kernel does not allocate.
         stack: Returns the room for recursion; None if the kernel has no recursion.
@@ -120,7 +126,8 @@ cdef class Plan:
         parameter_bytes: int,
         conversions: Sequence[tuple[int, Any, Any, str]],
         written: Sequence[str | None],
-        captured: Sequence[tuple[Any, bool]],
+        captured: Sequence[Any],
+        written_addresses: Collection[int],
         error_tag: int,
         heap: Callable[[], int] | None,
         stack: Callable[[], int] | None,
@@ -134,10 +141,7 @@ cdef class Plan:
         self.error_tag, self.is_cooperative, self.waits = error_tag, is_cooperative, waits
         self.parameters, self.written = list(parameters), list(written)
         self.parameter_bytes = parameter_bytes
-        self.captured = [
-            (array if isinstance(array, Strided) else wrap(array), writes)
-            for array, writes in captured
-        ]
+        self.captured = [as_captured(array, written_addresses) for array in captured]
         self.conversion_messages = [conversion[3] for conversion in conversions]
         self.words = <int*>PyMem_Calloc(len(parameters), sizeof(int))
         self.conversions = <Conversion*>PyMem_Calloc(len(conversions), sizeof(Conversion))
@@ -410,7 +414,7 @@ cdef int run_on_gpu(Launch launch, Call* call) except -1:
     cdef Handle context, stream = given_stream(launch.stream)
     cdef Geometry geometry
     cdef Plan plan
-    cdef int index, pushed
+    cdef int index, pushed = False
     cdef bint must_wait, was_given = stream is not None
     if not was_given:
         start()
@@ -423,9 +427,12 @@ cdef int run_on_gpu(Launch launch, Call* call) except -1:
             raise ValueError(
                 f"the arrays are on device {call.device}, and the stream on {context.device}"
             )
-    else:
-        context = active_context() if call.device == ANY_DEVICE else context_on(call.device)
-    pushed = enter(context)
+        pushed = enter(context)
+    elif call.device == ANY_DEVICE:
+        context = active_context()
+    elif (context := current_context()) is None or context.device != call.device:
+        context = primary_context(call.device)
+        pushed = enter(context)
     try:
         plan = choose(launch, call, context.device, &geometry)
         if plan.captured:
@@ -445,7 +452,7 @@ cdef int run_on_gpu(Launch launch, Call* call) except -1:
         if stream.is_borrowed:
             mark_progress(stream)
         for index in range(call.home_count):
-            give_over(context, stream, call.homes[index])
+            give_over(context, stream, captured, call.homes[index])
         if (must_wait or plan.waits) and not captured:
             wait_for_stream(raw_stream(stream))
             if plan.waits:

@@ -17,4 +17,4 @@ cpdef Handle active_context()
 cpdef Handle given_stream(object stream)
 # Order work on `stream`, of `context`, after a library's stream; and then that one after the work.
 cdef int take_over(Handle context, Handle stream, uintptr_t producer) except -1
-cdef int give_over(Handle context, Handle stream, uintptr_t producer) except -1
+cdef int give_over(Handle context, Handle stream, bint captured, uintptr_t producer) except -1

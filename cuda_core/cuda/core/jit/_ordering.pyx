@@ -85,7 +85,7 @@ cdef int take_over(Handle context, Handle stream, uintptr_t producer) except -1:
     return order_streams(producer, context.device, stream.raw)
 
 
-cdef int give_over(Handle context, Handle stream, uintptr_t producer) except -1:
+cdef int give_over(Handle context, Handle stream, bint captured, uintptr_t producer) except -1:
     if producer in (NO_STREAM, stream.raw):
         return 0
-    return hand_back(context, stream.raw, producer, context.device)
+    return hand_back(context, stream.raw, captured, producer, context.device)

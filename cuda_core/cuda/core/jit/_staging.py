@@ -10,10 +10,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cuda.core.jit import _copying, _faults, _layout, config
-from cuda.core.jit._arguments import is_read_in_place
 from cuda.core.jit._arrays import DeviceNDArray, DeviceRecord, as_array
 from cuda.core.jit._launcher import Launch
 from cuda.core.jit._ordering import SetUp, is_captured
+from cuda.core.jit._storage import is_read_in_place, note_host_write
 from cuda.core.jit._transfer import finish
 from cuda.core.jit._typeof import is_array, require_plain_array, tuple_class
 
@@ -66,6 +66,7 @@ class _Copy:
     is_record: bool
     inward: bool
     outward: bool
+    given: Any  # The argument, which may be another library's.
     array: Any = None
     writes: int = 0  # To the device array's memory, before the launch.
 
@@ -135,7 +136,7 @@ class _Stage:
         require_plain_array(value)
         if not isinstance(array := as_array(value), np.ndarray):
             return array
-        self.copies.append(_Copy(array, path, isinstance(value, np.void), inward, outward))
+        self.copies.append(_Copy(array, path, isinstance(value, np.void), inward, outward, value))
         return self.copies[-1]
 
     def copy_in(self, read_first: Callable[[], Collection[Path]]) -> None:
@@ -183,6 +184,7 @@ class _Stage:
         written = (c for c in self.copies if c.outward and c.writes != c.array._memory.writes)
         for copy in _distinct(c for c in written if c.host.flags.writeable):
             _copying.to_host(copy.array, copy.host, self.stream, wait=False)
+            note_host_write(copy.given)
         for copy in self.copies:
             finish(copy.array, self.stream)
         if self.copies:

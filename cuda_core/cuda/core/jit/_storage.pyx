@@ -321,11 +321,18 @@ cdef class Strided:
         return self.low, self.high
 
 
-def check_memory(obj: object) -> None:
-    """Raise BufferError, with the cure, for a tensor whose memory is not its values."""
+def is_read_in_place(obj: object) -> bool:
+    """Say whether `obj` needs no wrapping. BufferError if its memory is not its values."""
     cdef ArrayInfo info
-    if protocol_of(obj) == EXCHANGE_TABLE:
-        read_array(obj, EXCHANGE_TABLE, NO_STREAM, &info)
+    if protocol_of(obj) != EXCHANGE_TABLE:
+        return False
+    read_array(obj, EXCHANGE_TABLE, NO_STREAM, &info)
+    return True
+
+
+def note_host_write(obj: object) -> None:
+    """Tell the library of a host array that a kernel's result was copied into it."""
+    note_write(obj)
 
 
 def adopt(

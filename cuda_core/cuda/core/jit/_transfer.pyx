@@ -55,11 +55,11 @@ cdef uintptr_t acquire(Strided array, Handle stream, bint writes) except? 0:
     return home
 
 
-cdef int release(Strided array, Handle stream, uintptr_t home) except -1:
+cdef int release(Strided array, Handle stream, bint captured, uintptr_t home) except -1:
     """Order the array's own library after the work now in `stream`."""
     if home != NO_STREAM:
-        give_over(stream_context(stream), stream, home)
-    if array._memory.needs_host_wait(stream) and not is_capturing(raw_stream(stream)):
+        give_over(stream_context(stream), stream, captured, home)
+    if array._memory.needs_host_wait(stream) and not captured:
         wait_for_stream(raw_stream(stream))
     return 0
 
@@ -87,13 +87,14 @@ def transfer(Strided array not None: Strided, other: Any, inward: bool, stream: 
         drv.check(status)
         if queue.is_borrowed:
             mark_progress(queue)
-        if is_capturing(raw_stream(queue)):
+        captured = is_capturing(raw_stream(queue))
+        if captured:
             keep_in_capture(raw_stream(queue), (array, other))
         elif peer is None and is_copied_later(there):
             keep_until_done(stream_context(queue), raw_stream(queue), other)
-        release(array, queue, home)
+        release(array, queue, captured, home)
         if peer is not None:
-            release(peer, queue, peer_home)
+            release(peer, queue, captured, peer_home)
 
 
 def finish(Strided array not None: Strided, stream: object) -> None:

@@ -175,6 +175,7 @@ class Compiled:
     externals: tuple[ExternalFunction, ...]  # those that it calls
     link: tuple[Any, ...]  # from those, and from the Definition of every function that it calls
     captured: tuple[Any, ...]  # global device arrays whose addresses are in the source
+    written_addresses: frozenset[int]  # of those that it may write
     static_shared_bytes: int
     widenings: tuple[Widening, ...]
     dump: Callable[[], str] = field(compare=False, repr=False)  # returns the typed IR as text

@@ -105,6 +105,8 @@ def summarise_program(functions: list[ir.Function]) -> Summary:
         for function in functions:
             summaries[function] = summarise(function, summaries)
         if summaries == before or not any(function.recursive for function in functions):
+            fixed = {x for each in summaries.values() for x in each.written if isinstance(x, int)}
+            summaries[functions[-1]].written |= fixed  # The addresses of captured arrays.
             return summaries[functions[-1]]
 
 
