@@ -165,8 +165,8 @@ def test_a_destroyed_stream_is_never_named_to_the_driver():
     raw.close()
     buffers[0].__dlpack__(stream=1)
     del x, buffers
-    gc.collect()
-    device.sync()
+    for _ in range(2):  # A lent view lets go of the lent array under it at the first.
+        device.sync()
     assert "memory" not in fake_driver.live()
 
 

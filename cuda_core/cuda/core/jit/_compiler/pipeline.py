@@ -153,7 +153,7 @@ class _Compilation:
             externals=tuple(externals),
             link=tuple({id(item): item for item in link}.values()),
             captured=tuple(self.unit.captured.values()),
-            written_addresses=frozenset(x for x in self.written if isinstance(x, int)),
+            written_addresses=frozenset(x for x in self.pointers.written if isinstance(x, int)),
             static_shared_bytes=self.module.shared_bytes,
             widenings=tuple(Widening(file, line, text) for file, line, _, text in sorted(places)),
             dump=functools.partial(limits.with_room(print_functions), self.functions),
