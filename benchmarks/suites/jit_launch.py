@@ -9,7 +9,14 @@ from typing import Any
 
 from harness import BATCH, Measure, Row, Target, per_call
 from suites._jits import JITS, jit_of
-from suites.object_model import N, launch_from_c, launch_raw_kernel
+from suites.object_model import (
+    Addition,
+    N,
+    launch_from_c,
+    launch_ordered_from_c,
+    launch_raw_kernel,
+    tensors,
+)
 
 _PEERS = tuple(Target("C", ours=name) for name in ("numba-cuda", "Triton", "CuPy"))
 ROWS = {
@@ -22,18 +29,30 @@ ROWS = {
 }
 
 
-def launches(jit: str, library: str) -> Iterator[Measure]:
-    """Each launches on a stream of its own, as C does: the legacy stream costs the driver more."""
-    import numpy as np
+ACROSS = Row(
+    "jit-launch-across",
+    "a JIT launch with three PyTorch tensors, on another stream than PyTorch's",
+    (Target("C", 1.25),),
+    25,
+)
 
-    cuda = jit_of(jit)
 
+def addition(cuda: Any) -> Any:
     @cuda.jit
     def add(a, b, c, n):
         i = cuda.grid(1)
         if i < n:
             c[i] = a[i] + b[i]
 
+    return add
+
+
+def launches(jit: str, library: str) -> Iterator[Measure]:
+    """Each launches on a stream of its own, as C does: the legacy stream costs the driver more."""
+    import numpy as np
+
+    cuda = jit_of(jit)
+    add = addition(cuda)
     hosts = [np.full(N, value, np.float32) for value in (1, 4, 0)]
     if library == "own":
         stream = cuda.stream()
@@ -78,6 +97,19 @@ for _library, _row in ROWS.items():
     for _jit in JITS:
         _row.contender(_jit)(partial(launches, _jit, _library))
 ROWS["cupy"].contender("CuPy")(launch_raw_kernel)
+ACROSS.contender("C")(launch_ordered_from_c)
+
+
+@ACROSS.contender("ours")
+def launches_across_streams() -> Iterator[Measure]:
+    add, stream, (a, b, c) = addition(jit_of("ours")), Addition().stream, tensors()
+
+    def batch() -> None:
+        for _ in range(BATCH):
+            add[1, N, stream](a, b, c, N)
+
+    yield per_call(batch, stream.sync)
+    assert c.tolist() == [5.0] * N
 
 
 @ROWS["torch"].contender("Triton", process="numba-cuda")  # It has already imported PyTorch.

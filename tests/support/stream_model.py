@@ -102,7 +102,7 @@ class Entry:
 
     @property
     def is_ours(self):
-        return cuda.is_cuda_ndarray(self.array)
+        return cuda.devicearray.is_cuda_ndarray(self.array)
 
 
 class Program:
@@ -369,4 +369,4 @@ def is_own(entry):
 
 
 def as_list(array):
-    return (array.copy_to_host() if cuda.is_cuda_ndarray(array) else array).tolist()
+    return (array.copy_to_host() if cuda.devicearray.is_cuda_ndarray(array) else array).tolist()

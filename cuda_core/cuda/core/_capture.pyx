@@ -111,7 +111,7 @@ cdef int release_finished() except -1:
         for stream, queue in list(in_use.items()):
             while queue and is_done(queue[0][0]):
                 finished.append(queue.popleft())
-            if not queue:
+            if not queue and in_use.get(stream) is queue:
                 del in_use[stream]
     finally:
         is_looking = False

@@ -48,7 +48,7 @@ cdef uint64_t this_thread() noexcept  # Never 0, and never that of an earlier th
 
 # Waits on the host for all the work in a context. Unlike the driver's waits, it spoils no capture.
 cpdef int drain(Handle context) except -1
-# Holds `held`, which stands for `size` bytes, until the work now in the context is known to be done.
+# Holds `held`, which stands for `size` bytes, until the context's work is known to be done.
 cdef int quarantine(Handle context, object held, size_t size) except -1
 # Call before a wait for the whole context, and then end it if that succeeded, else restore it.
 cdef object take_quarantine(Handle context)

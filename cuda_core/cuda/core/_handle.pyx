@@ -15,6 +15,7 @@ from cuda.core._utils cimport driver as drv
 import atexit
 import gc
 import os
+import threading
 import warnings
 from collections.abc import Callable
 
@@ -413,7 +414,12 @@ cdef void give_back(void* loan) noexcept nogil:
 
 
 cpdef int collect() except -1:
-    """Drop the references that the driver gave back, and retry postponed destructions."""
+    """Drop what finished work was using, and retry postponed destructions."""
+    drop_returned()
+    return 0 if collect_more == NULL else collect_more()
+
+
+cdef int drop_returned() except -1:
     global waiting
     cdef Loan* loan
     cdef void* rest = NULL
@@ -426,7 +432,7 @@ cpdef int collect() except -1:
         free(loan)
     if waiting and not holds:
         waiting = []
-    return 0 if collect_more == NULL else collect_more()
+    return 0
 
 
 cdef int also_collect(int (*step)() except -1) except -1:
@@ -436,8 +442,12 @@ cdef int also_collect(int (*step)() except -1) except -1:
 
 
 def _on_collection(phase: str, info: object) -> None:
-    if not exiting:
+    if exiting:
+        return
+    if threading.get_ident() == threading.main_thread().ident:
         collect()
+    else:
+        drop_returned()  # This may be a host function, which must not ask the driver anything.
 
 
 cdef int watch_collections() except -1:

@@ -7,6 +7,7 @@ from typing import Any, Final
 from cuda.core._exchange.layout import StridedLayout
 from cuda.core._memory.buffer import Buffer, MemoryResource
 from cuda.core._tensor_map import TensorMapDescriptor, TensorMapDescriptorOptions
+from cuda.core._view_table import exchange_table
 from cuda.core.typing import IsStreamType
 
 class StridedMemoryView:
@@ -16,6 +17,7 @@ class StridedMemoryView:
     producer's stream. Pass -1 to take that on yourself. Host arrays need no stream.
     """
 
+    __dlpack_c_exchange_api__ = exchange_table()
     ptr: Final[int]
     device_id: Final[int]
     is_device_accessible: Final[bool]
@@ -149,6 +151,12 @@ class StridedMemoryView:
     ) -> object:
         """Export again. The consumer's stream waits for that of the array being viewed."""
 
+    def _description(self) -> object:
+        """Return a capsule that owns nothing, and whose shape lasts as long as the view."""
+
+    @property
+    def _viewed_array(self) -> object: ...
+    def _forget_source(self) -> None: ...
     def __dlpack_device__(self) -> tuple[int, int]: ...
     def __repr__(self) -> str: ...
 

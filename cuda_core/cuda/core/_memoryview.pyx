@@ -22,7 +22,13 @@ from cuda.core._exchange.arrays cimport (
 from cuda.core._exchange.dlpack cimport DL_CPU, DL_CUDA, DL_CUDA_HOST, consumer_of, export
 from cuda.core._handle cimport Handle, is_capturing
 from cuda.core._memory.buffer cimport Buffer, anchor
-from cuda.core._stream cimport LEGACY_STREAM, default_stream, hand_back, order_streams, stream_handle
+from cuda.core._stream cimport (
+    LEGACY_STREAM,
+    default_stream,
+    hand_back,
+    order_streams,
+    stream_handle,
+)
 
 import functools
 from collections.abc import Callable
@@ -32,7 +38,7 @@ from cuda.core._exchange import dtypes
 from cuda.core._exchange.layout import StridedLayout, unchecked_layout
 from cuda.core._handle import Scope
 from cuda.core._utils.checks import as_address, expect, is_integer
-from cuda.core._view_table import exchange_table
+from cuda.core._view_table import exchange_table, set_view_class
 from cuda.core.typing import IsStreamType
 
 if TYPE_CHECKING:
@@ -61,7 +67,7 @@ cdef class StridedMemoryView:
     cdef object _described
     cdef object __weakref__
 
-    __dlpack_c_exchange_api__ = exchange_table(StridedMemoryView)
+    __dlpack_c_exchange_api__ = exchange_table()
 
     def __init__(self, obj: object = None, stream_ptr: Any = None) -> None:
         if obj is not None:
@@ -302,6 +308,9 @@ cdef class StridedMemoryView:
             f"strides_in_bytes={self._layout.strides_in_bytes}, dtype={self._dtype}, "
             f"device_id={self.device_id}, readonly={self.readonly})"
         )
+
+
+set_view_class(StridedMemoryView)
 
 
 cdef set producers_of(tuple views):

@@ -1,6 +1,7 @@
 from cuda.bindings.cydriver cimport CUstream
 from libc.stdint cimport uintptr_t
 
+from cuda.core._event cimport Event
 from cuda.core._handle cimport Handle
 
 cdef enum:
@@ -34,6 +35,17 @@ cpdef int order_streams(uintptr_t producer, int device, uintptr_t consumer) exce
 cdef int hand_back(
     Handle context, uintptr_t stream, bint captured, uintptr_t producer, int device
 ) except -1
+# An event of `context` to order streams with, which may be put back once they have been.
+cdef Event take_event(Handle context)
+cdef void put_event(Event event) noexcept
+
+
+cdef inline Handle own_handle(object stream):
+    """Do stream_handle() at once for an open stream whose context is known; else return None."""
+    if isinstance(stream, Stream) and (<Stream>stream)._h is not None:
+        if (<Stream>stream)._h.context is not None:
+            return (<Stream>stream)._h
+    return None
 
 
 cdef inline CUstream raw_stream(Handle stream) noexcept nogil:

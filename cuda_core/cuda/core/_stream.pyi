@@ -28,6 +28,9 @@ class StreamOptions(Options):
     nonblocking: bool = True
     priority: int | None = None
 
+class StreamProtocolError(RuntimeError, ValueError):
+    """Programs expect the second type from `Stream.wait`, and the first from other calls."""
+
 class Stream:
     """A queue of GPU work that runs in order. Make one with `Device.create_stream`."""
 

@@ -11,7 +11,7 @@ from cuda.core._context cimport (
     required_context,
     wrap_context,
 )
-from cuda.core._event cimport Event, new_event
+from cuda.core._event cimport new_event
 from cuda.core._handle cimport (
     destroy_stream,
     drain,
@@ -45,6 +45,7 @@ if TYPE_CHECKING:
 # An event of a primary context, which order_streams() reuses. A user takes it out meanwhile.
 cdef Event spare_event = None
 lasting = weakref.WeakValueDictionary()
+cdef object MAX_ADDRESS = 2**64 - 1
 
 
 @dataclass
@@ -237,7 +238,10 @@ cdef Handle foreign_stream(object stream):
     answer = protocol() if callable(protocol) else protocol
     if not isinstance(answer, (tuple, list)) or len(answer) != 2 or answer[0] != 0:
         raise StreamProtocolError(f"__cuda_stream__ must give (0, address), got {answer!r}")
-    cdef Handle handle = new_handle(as_address(answer[1], "a stream's address"), NULL, None)
+    raw = answer[1]
+    if type(raw) is not int or not 0 <= raw <= MAX_ADDRESS:
+        raw = as_address(raw, "a stream's address")
+    cdef Handle handle = new_handle(raw, NULL, None)
     handle.parent = stream
     return handle
 
@@ -314,17 +318,27 @@ cdef int hand_back(
         leave(pushed)
 
 
+cdef Event take_event(Handle context):
+    global spare_event
+    cdef Event event = spare_event
+    if event is None or event._h.context is not context:
+        return new_event(context, None)
+    spare_event = None
+    return event
+
+
+cdef void put_event(Event event) noexcept:
+    global spare_event
+    if is_primary(event._h.context):
+        spare_event = event
+
+
 cdef int join(Handle context, CUstream earlier, CUstream later) except -1:
     """Record an event in `earlier`, which is of `context`, and make `later` wait for it."""
-    global spare_event
     cdef CUresult status
-    cdef Event event
-    cdef int pushed = False
-    if spare_event is not None and spare_event._h.context is context:
-        event, spare_event = spare_event, None
-    else:
-        event = new_event(context, None)
+    cdef Event event = take_event(context)
     cdef CUevent mark = <CUevent>event._h.raw
+    cdef int pushed = False
     try:
         if <uintptr_t>earlier <= PER_THREAD_STREAM:
             pushed = enter(context)
@@ -334,8 +348,7 @@ cdef int join(Handle context, CUstream earlier, CUstream later) except -1:
             if status == CUresult.CUDA_SUCCESS:
                 status = drv.cuStreamWaitEvent(later, mark, 0)
     finally:
-        if is_primary(context):
-            spare_event = event
+        put_event(event)
     return drv.check(status)
 
 

@@ -40,6 +40,7 @@ cdef Handle LEGACY = (<Stream>LEGACY_DEFAULT_STREAM)._h
 cdef object per_thread = threading.local()
 cdef Handle last_per_thread = None
 cdef dict immortal = {}  # By address.
+cdef Handle last_immortal = None
 # By the driver's id, which unlike an address is never used again. The `parent` of each is the
 # Event after our last work there, or None.
 cdef object borrowed = weakref.WeakValueDictionary()
@@ -65,12 +66,16 @@ cdef Handle wrap_address(uintptr_t address):
 
 
 cdef Handle find_lasting(uintptr_t address, object given):
+    global last_immortal
     cdef Handle stream
     if address <= PER_THREAD_STREAM:
         return own_default_stream() if address == PER_THREAD_STREAM else LEGACY
+    if last_immortal is not None and last_immortal.raw == address:
+        return last_immortal
     key = address
-    stream = immortal.get(key)
-    if stream is None:
+    if (stream := immortal.get(key)) is not None:
+        last_immortal = stream
+    else:
         stream = lasting.get(key)
     if stream is not None or given is None:
         return stream

@@ -29,10 +29,14 @@ cdef enum:
 cdef object view_class = None
 
 
-def exchange_table(kind: type) -> object:
-    """Fill the table for the class of views, and return the capsule that publishes it."""
+def set_view_class(kind: type) -> None:
+    """Name the class of views, whose own body needs the table."""
     global view_class
     view_class = kind
+
+
+def exchange_table() -> object:
+    """Fill the table, and return the capsule that publishes it."""
     cdef DLPackExchangeAPI* table = &view_table
     table.major, table.minor = 1, 3
     # The casts drop only `except -1`: failure is -1 with a Python exception set, as DLPack has it.

@@ -17,7 +17,7 @@ from cuda.core import (
     launch,
 )
 from cuda.core import jit as cuda
-from cuda.core.utils import StridedMemoryView
+from cuda.core.utils import StridedMemoryView, copy_batch
 from support import ONE_THREAD, fake_driver, kernel_from
 from support.fake_driver import on_fake_driver
 from support.foreign import RawStream
@@ -115,12 +115,17 @@ def as_buffer(array):
     return Buffer.from_handle(array.device_ctypes_pointer, array.nbytes)
 
 
+def owned(host):
+    return Buffer.from_handle(host.ctypes.data, host.nbytes, owner=host)
+
+
 UPLOADS = {
     "array": lambda target, host, stream: target.copy_to_device(host, stream),
     "buffer": lambda target, host, stream: as_buffer(target).copy_from(host, stream=stream),
-    "owned buffer": lambda target, host, stream: as_buffer(target).copy_from(
-        Buffer.from_handle(host.ctypes.data, host.nbytes, owner=host), stream=stream
+    "owned buffer": lambda target, host, stream: owned(host).copy_to(
+        as_buffer(target), stream=stream
     ),
+    "batch": lambda target, host, stream: copy_batch(stream, [owned(host)], [as_buffer(target)]),
     "view": view_copy,
 }
 
@@ -172,6 +177,12 @@ def lent(x, **request):
     return x
 
 
+def lent_on(stream):
+    x = lent(full(0), stream=stream.address)
+    stream.close()
+    return x
+
+
 def on_a_destroyed_stream():
     x = full(0, stream := RawStream())
     stream.close()
@@ -197,7 +208,7 @@ DOOMED = {
     "another thread's": lambda _: on_another_thread(
         lambda: used_on(cuda.per_thread_default_stream())
     ),
-    "lent": lambda _: lent(full(0), stream=int(apart().handle)),
+    "lent": lambda _: lent_on(RawStream()),
     "too much lent": lambda _: too_much_lent(),
     "mapped": lambda _: used_mapped(),
 }

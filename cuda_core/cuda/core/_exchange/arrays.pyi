@@ -10,3 +10,6 @@ class Producer:
 @final
 class Lease:
     """A DLPack tensor that was taken from its producer, and goes back with this object."""
+
+def note_write(obj: object) -> bool:
+    """Apply the rules of the array's library for a write. Return False if they forbid one."""

@@ -298,7 +298,9 @@ cdef int read_cupy(object obj, ArrayInfo* info, CurrentStream* memo) except -1:
         cupy_dtype, cupy_itemsize = intern(dtype), dtype.itemsize
     info.dtype, info.itemsize = cupy_dtype, cupy_itemsize
     find_stream(info, CUPY, NULL, memo)
-    return read_extents(obj.shape, obj.strides, info)
+    # Making the tuple is slow, and a launch does not care whether strides were given.
+    is_implied = memo != NULL and getattr(obj, "_c_contiguous", False)
+    return read_extents(obj.shape, None if is_implied else obj.strides, info)
 
 
 cdef int read_interface(object obj, bint on_device, ArrayInfo* info) except -1:

@@ -7,7 +7,6 @@ from libc.math cimport isinf
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
-from cuda.core._capture cimport keep_until_done
 from cuda.core._exchange.arrays cimport (
     DLPACK,
     NO_STREAM,
@@ -25,13 +24,7 @@ from cuda.core._exchange.arrays cimport (
 )
 from cuda.core._exchange.dlpack cimport DL_CUDA, DL_CUDA_MANAGED
 from cuda.core._memory.buffer cimport Buffer, anchor
-from cuda.core._stream cimport (
-    LEGACY_STREAM,
-    PER_THREAD_STREAM,
-    hand_back,
-    order_streams,
-    raw_stream,
-)
+from cuda.core._stream cimport LEGACY_STREAM, PER_THREAD_STREAM
 
 import ctypes
 import struct
@@ -122,16 +115,9 @@ cdef inline void hold(Packed* packed, object needed) noexcept:
     packed.held_count += 1
 
 
-cdef int hand_back_arrays(Packed* packed, Handle context, Handle stream, bint captured) except -1:
-    cdef uintptr_t ours = stream.raw or LEGACY_STREAM
-    if packed.producer != NO_STREAM:
-        hand_back(context, ours, captured, packed.producer, packed.producer_device)
-    if packed.more_producers != NULL:
-        for producer, device in <set>packed.more_producers:
-            hand_back(context, ours, captured, producer, device)
-    if packed.unordered != NULL and not captured:
-        keep_until_done(context, raw_stream(stream), <object>packed.unordered)
-    return 0
+cdef list producers_of(const Packed* packed):
+    first = [] if packed.producer == NO_STREAM else [(packed.producer, packed.producer_device)]
+    return first if packed.more_producers == NULL else [*first, *<set>packed.more_producers]
 
 
 cdef list held_by(const Packed* packed):
@@ -326,9 +312,7 @@ cdef int store_array(
     if info.producer == ordering.consumer:
         if info.producer > PER_THREAD_STREAM or device == context.device:
             return 0
-    if note_producer(packed, info.producer, device):
-        order_streams(info.producer, device, ordering.consumer)
-    return 0
+    return note_producer(packed, info.producer, device)
 
 
 cdef bint is_ours(object source) except -1:
@@ -336,18 +320,14 @@ cdef bint is_ours(object source) except -1:
     return isinstance(source, Buffer) or hasattr(type(source), "__cuda_ndarray__")
 
 
-cdef bint note_producer(Packed* packed, uintptr_t producer, int device) except -1:
-    """Return whether the stream is new to this launch."""
+cdef int note_producer(Packed* packed, uintptr_t producer, int device) except -1:
     if packed.producer == NO_STREAM:
         packed.producer, packed.producer_device = producer, device
-        return True
-    if packed.producer == producer and packed.producer_device == device:
-        return False
-    if packed.more_producers == NULL:
-        packed.more_producers = owned(set())
-    is_new = (producer, device) not in <set>packed.more_producers
-    (<set>packed.more_producers).add((producer, device))
-    return is_new
+    elif packed.producer != producer or packed.producer_device != device:
+        if packed.more_producers == NULL:
+            packed.more_producers = owned(set())
+        (<set>packed.more_producers).add((producer, device))
+    return 0
 
 
 cdef int note_unordered(Packed* packed) except -1:

@@ -1,13 +1,25 @@
 """launch()."""
 
-from cuda.bindings.cydriver cimport CUfunction, CUresult
+from cuda.bindings.cydriver cimport CUcontext, CUevent, CUfunction, CUresult, CUstream
 
-from cuda.core._capture cimport keep_in_capture
-from cuda.core._handle cimport is_capturing
+from cuda.core._capture cimport keep_in_capture, keep_until_done
+from cuda.core._event cimport Event
+from cuda.core._handle cimport is_capturing, raw_context
 from cuda.core._kernel cimport Placement
-from cuda.core._launch.arguments cimport Packed, hand_back_arrays, held_by, pack, release
+from cuda.core._launch.arguments cimport Packed, held_by, pack, producers_of, release
 from cuda.core._launch.config cimport LaunchConfig, Native, to_native
-from cuda.core._stream cimport LEGACY_STREAM, raw_stream, stream_context, stream_handle
+from cuda.core._stream cimport (
+    LEGACY_STREAM,
+    PER_THREAD_STREAM,
+    hand_back,
+    order_streams,
+    own_handle,
+    put_event,
+    raw_stream,
+    stream_context,
+    stream_handle,
+    take_event,
+)
 from cuda.core._utils cimport driver as drv
 
 from cuda.core._launch.diagnosis import launch_error
@@ -31,17 +43,44 @@ def launch(
     Buffer alive until the kernel has run, or free it on this stream.
     """
     cdef Packed packed
-    cdef Handle queue = stream_handle(stream)
-    cdef Handle context = stream_context(queue)
+    cdef Handle context, queue = own_handle(stream)
+    if queue is None:
+        queue = stream_handle(stream)
+        context = stream_context(queue)
+    else:
+        context = queue.context
     try:
         pack(&packed, kernel, kernel_args, context, queue, None)
-        captured = launch_packed(queue, context, &config.geometry, kernel, packed.pointers, None)
-        if captured:
-            keep_in_capture(raw_stream(queue), held_by(&packed))
         if packed.producer or packed.unordered != NULL:
-            hand_back_arrays(&packed, context, queue, captured)
+            launch_with_arrays(queue, context, &config.geometry, kernel, &packed)
+        elif launch_packed(queue, context, &config.geometry, kernel, packed.pointers, None):
+            keep_in_capture(raw_stream(queue), held_by(&packed))
     finally:
         release(&packed)
+
+
+cdef int launch_with_arrays(
+    Handle stream, Handle context, const Geometry* geometry, Kernel kernel, Packed* packed
+) except -1:
+    """Launch with other libraries' arrays that are not on this stream."""
+    if packed.more_producers == NULL and packed.unordered == NULL:
+        if packed.producer_device == context.device:
+            if can_take_turns(stream, context, packed.producer):
+                return launch_in_turn(
+                    stream, context, geometry, kernel, packed.pointers, packed.producer
+                )
+    cdef uintptr_t ours = stream.raw or LEGACY_STREAM
+    producers = producers_of(packed)
+    for producer, device in producers:
+        order_streams(producer, device, ours)
+    captured = launch_packed(stream, context, geometry, kernel, packed.pointers, None)
+    if captured:
+        keep_in_capture(raw_stream(stream), held_by(packed))
+    elif packed.unordered != NULL:
+        keep_until_done(context, raw_stream(stream), <object>packed.unordered)
+    for producer, device in producers:
+        hand_back(context, ours, captured, producer, device)
+    return 0
 
 
 cdef int launch_packed(
@@ -55,24 +94,79 @@ cdef int launch_packed(
     cdef Native native
     cdef CUresult status
     cdef bint captured = False
-    cdef Placement placement = kernel.on(context.device)
-    to_native(geometry, raw_stream(stream), &native)
-    if geometry.shmem_size:
-        kernel.allow_shared(placement, geometry.shmem_size)
+    cdef Placement placement = place(kernel, context, geometry, stream, &native)
     with nogil:
         status = drv.cuLaunchKernelEx(&native.config, <CUfunction>placement.raw, parameters, NULL)
-        if status == CUresult.CUDA_SUCCESS and stream.raw > LEGACY_STREAM:
+        if status == CUresult.CUDA_SUCCESS and stream.raw != LEGACY_STREAM:
             captured = is_capturing(native.config.hStream)
     if status != CUresult.CUDA_SUCCESS:
-        raise launch_error(
-            <int>status,
-            kernel,
-            context,
-            (native.config.gridDimX, native.config.gridDimY, native.config.gridDimZ),
-            (native.config.blockDimX, native.config.blockDimY, native.config.blockDimZ),
-            (geometry.cluster[0], geometry.cluster[1], geometry.cluster[2]),
-            geometry.shmem_size,
-        )
+        raise failure(status, kernel, context, geometry, &native)
     if captured:
         keep_in_capture(native.config.hStream, (placement.handle, held))
     return captured
+
+
+cdef bint can_take_turns(Handle stream, Handle context, uintptr_t producer) except -1:
+    cdef CUcontext theirs = NULL
+    if is_capturing(raw_stream(stream)) or is_capturing(<CUstream>producer):
+        return False
+    if producer <= PER_THREAD_STREAM:
+        drv.check(drv.cuCtxGetCurrent(&theirs))
+    else:
+        drv.check(drv.cuStreamGetCtx(<CUstream>producer, &theirs))
+    return theirs == raw_context(context)
+
+
+cdef inline CUresult pass_turn(CUevent mark, CUstream earlier, CUstream later) noexcept nogil:
+    cdef CUresult status = drv.cuEventRecord(mark, earlier)
+    return drv.cuStreamWaitEvent(later, mark, 0) if status == CUresult.CUDA_SUCCESS else status
+
+
+cdef int launch_in_turn(
+    Handle stream,
+    Handle context,
+    const Geometry* geometry,
+    Kernel kernel,
+    void** parameters,
+    uintptr_t producer,
+) except -1:
+    cdef Native native
+    cdef CUresult ordered, launched = CUresult.CUDA_SUCCESS
+    cdef Placement placement = place(kernel, context, geometry, stream, &native)
+    cdef CUfunction code = <CUfunction>placement.raw
+    cdef Event event = take_event(context)
+    cdef CUevent mark = <CUevent>event._h.raw
+    with nogil:
+        ordered = pass_turn(mark, <CUstream>producer, raw_stream(stream))
+        if ordered == CUresult.CUDA_SUCCESS:
+            launched = drv.cuLaunchKernelEx(&native.config, code, parameters, NULL)
+            ordered = pass_turn(mark, raw_stream(stream), <CUstream>producer)
+    put_event(event)
+    if launched != CUresult.CUDA_SUCCESS:
+        raise failure(launched, kernel, context, geometry, &native)
+    return drv.check(ordered)
+
+
+cdef inline Placement place(
+    Kernel kernel, Handle context, const Geometry* geometry, Handle stream, Native* native
+):
+    """Fill `native`, and return the kernel as it is loaded on the context's device."""
+    cdef Placement placement = kernel.on(context.device)
+    to_native(geometry, raw_stream(stream), native)
+    if geometry.shmem_size:
+        kernel.allow_shared(placement, geometry.shmem_size)
+    return placement
+
+
+cdef object failure(
+    CUresult status, Kernel kernel, Handle context, const Geometry* geometry, const Native* native
+):
+    return launch_error(
+        <int>status,
+        kernel,
+        context,
+        (native.config.gridDimX, native.config.gridDimY, native.config.gridDimZ),
+        (native.config.blockDimX, native.config.blockDimY, native.config.blockDimZ),
+        (geometry.cluster[0], geometry.cluster[1], geometry.cluster[2]),
+        geometry.shmem_size,
+    )

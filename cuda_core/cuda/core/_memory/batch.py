@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from cuda.core._context import device_ordinal
 from cuda.core._exchange.pointers import locate
 from cuda.core._handle import Handle, Scope
-from cuda.core._memory.buffer import Buffer, captures, extent_of
+from cuda.core._memory.buffer import Buffer, captures, extent_of, hold_for_batch
 from cuda.core._memory.host import Host
 from cuda.core._memory.places import Place, place_of, require
 from cuda.core._stream import order_streams, stream_context, stream_handle
@@ -161,7 +161,8 @@ def copy_batch(
             raise ValueError(f"size mismatch at index {n}: src has {size} bytes and dst has {room}")
         copies.append((target, source, size))
     chosen = _one_each(CopyOptions() if options is None else options, len(copies), "options")
-    copy_ranges(stream_handle(stream), copies, chosen)
+    copy_ranges(queue := stream_handle(stream), copies, chosen)
+    hold_for_batch(queue, [held for _, _, held in sources + targets])
 
 
 def managed_extent(buffer: Buffer) -> Extent:

@@ -211,3 +211,6 @@ def as_pattern(value: object) -> bytes:
 
 def extent_of(memory: Any, what: str, written: bool) -> tuple[int, int, object]:
     """Return the address and size of a Buffer or host array, and what keeps it valid."""
+
+def hold_for_batch(stream: Handle, anchors: list[object]) -> None:
+    """Keep others' memory until a batch has run. It may use even pageable memory that late."""

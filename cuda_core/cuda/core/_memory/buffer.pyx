@@ -103,7 +103,9 @@ cdef class Deallocation:
     cdef Handle stream
 
     def __call__(self, ptr: int) -> None:
-        stream = default_stream() if self.stream is None else wrap_stream(on_this_thread(self.stream))
+        stream = default_stream()
+        if self.stream is not None:
+            stream = wrap_stream(on_this_thread(self.stream))
         self.resource.deallocate(ptr, self.size, stream=stream)
 
 
@@ -473,6 +475,12 @@ cdef class HostMemory:
         PyBuffer_Release(&self.view)
 
 
+def hold_for_batch(Handle stream not None: Handle, anchors: list[object]) -> None:
+    """Keep others' memory until a batch has run. It may use even pageable memory that late."""
+    if foreign := [held for held in anchors if type(held) is not Handle]:
+        keep_until_done(stream_context(stream), raw_stream(stream), foreign)
+
+
 cdef int copy(object dst, object src, Handle stream, object options) except -1:
     cdef uintptr_t target, source
     cdef size_t size, target_size
@@ -486,9 +494,8 @@ cdef int copy(object dst, object src, Handle stream, object options) except -1:
         from cuda.core._memory.batch import copy_ranges
 
         copy_ranges(stream, [(target, source, size)], [options])
-        # Unlike a plain copy, this one may use pageable memory after it has returned.
-        if size and not (isinstance(dst, Buffer) and isinstance(src, Buffer)):
-            keep_until_done(stream_context(stream), queue, (held_target, held_source))
+        if size:
+            hold_for_batch(stream, [held_target, held_source])
         return 0
     if size == 0:
         return 0

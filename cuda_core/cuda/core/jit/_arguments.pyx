@@ -156,7 +156,8 @@ cdef int read_own(Call* call, Strided array) except -1:
     cdef Memory memory = array._memory
     if memory is None:
         raise TypeError("this device array was never initialised")
-    note_device(call, memory.device, array)
+    if memory.device != call.device or memory.device == ANY_DEVICE:  # Else it was checked.
+        note_device(call, memory.device, array)
     if memory.source is not None or memory.fixed_home is not None:
         note_home_of(call, memory)
     cdef int index = add_array(

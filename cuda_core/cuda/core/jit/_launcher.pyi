@@ -1,7 +1,7 @@
 # Written by tools/make_stubs.py. Do not edit.
 """``kernel[grid, block](...)``. A launch with types that were seen before stays in C."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, Final, final
 
 @final
@@ -15,7 +15,8 @@ class Plan:
         conversions: For each scalar of another type than declared, its word, both dtypes, and
             the message for a value that does not fit.
         written: For each array, None if it is only read, else the message for a read-only one.
-        captured: Device arrays that the kernel names as globals.
+        captured: Device arrays, of any library, that the kernel names as globals.
+        written_addresses: An address in each of those that it may write to.
         error_tag: From `_faults.register`; 0 if the kernel cannot raise.
         heap: Returns the heap's handle; None if the kernel does not allocate.
         stack: Returns the room for recursion; None if the kernel has no recursion.
@@ -33,6 +34,7 @@ class Plan:
         conversions: Sequence[tuple[int, Any, Any, str]],
         written: Sequence[str | None],
         captured: Sequence[Any],
+        written_addresses: Collection[int],
         error_tag: int,
         heap: Callable[[], int] | None,
         stack: Callable[[], int] | None,

@@ -13,10 +13,11 @@ from cuda.core._exchange.pytorch cimport bump_version
 from cuda.core._handle cimport Handle, enter, is_capturing, leave, new_handle
 from cuda.core._kernel cimport Kernel, parse_carveout
 from cuda.core._launch.config cimport Geometry, read_dims, reset_geometry
-from cuda.core._launch.launch cimport launch_packed
+from cuda.core._launch.launch cimport can_take_turns, launch_in_turn, launch_packed
 from cuda.core._stream cimport (
     PER_THREAD_STREAM,
     default_stream,
+    own_handle,
     raw_stream,
     stream_context,
 )
@@ -40,7 +41,7 @@ from cuda.core.jit._arguments cimport (
     read_arguments,
 )
 from cuda.core.jit._ordering cimport active_context, give_over, given_stream, take_over
-from cuda.core.jit._storage cimport ANY_DEVICE, CPU, Memory, Strided
+from cuda.core.jit._storage cimport ANY_DEVICE, CPU, Memory, Strided, use_again
 
 import operator
 import warnings
@@ -342,7 +343,7 @@ cdef Plan choose(Launch launch, Call* call, int device, Geometry* shape):
     return plan
 
 
-cdef int complete(Plan plan, Call* call, Handle stream) except -1:
+cdef inline int complete(Plan plan, Call* call, Handle stream) except -1:
     """Check and complete the words."""
     global launch_count
     cdef int index
@@ -370,7 +371,8 @@ cdef inline bint use(
     cdef Memory memory = array._memory
     if writes and memory.source is not None and not note_write(memory.source):
         warn_once(launcher)
-    memory.use(stream, array.low, array.high, writes)
+    if not use_again(memory, stream, array.low, array.high, writes):
+        memory.use(stream, array.low, array.high, writes)
     if writes and record is not None:
         memory.record = record
     return memory.lost_home is not None and memory.needs_host_wait(stream)
@@ -383,7 +385,9 @@ cdef int warn_once(Launcher launcher) except -1:
     return 0
 
 
-cdef bint prepare(Launcher launcher, Plan plan, Call* call, Handle stream, int device) except -1:
+cdef inline bint prepare(
+    Launcher launcher, Plan plan, Call* call, Handle stream, int device
+) except -1:
     """Order `stream` after earlier users. Return whether the host must wait for the launch."""
     cdef int index
     cdef bint writes, must_wait = False
@@ -397,8 +401,9 @@ cdef bint prepare(Launcher launcher, Plan plan, Call* call, Handle stream, int d
             must_wait |= use(launcher, <Strided>call.arrays[index].own, stream, writes, record)
         elif writes and call.arrays[index].tensor != NULL:
             bump_version(<object>call.arrays[index].tensor)
-    for array, writes in plan.captured:
-        must_wait |= use(launcher, array, stream, writes, record)
+    if plan.captured:
+        for array, writes in plan.captured:
+            must_wait |= use(launcher, array, stream, writes, record)
     return must_wait
 
 
@@ -410,19 +415,38 @@ cdef Handle with_captured(Plan plan, Call* call, Handle stream, bint was_given):
     return stream if was_given else library_stream(call)
 
 
+cdef inline bint submit(
+    Plan plan, Call* call, Handle stream, Handle context, const Geometry* geometry, bint in_turn
+) except -1:
+    """Launch, and order other libraries' streams after that. Return whether it was captured."""
+    cdef int index
+    for index in range(len(plan.parameters)):
+        call.parameters[index] = call.words + plan.words[index]
+    if in_turn:
+        launch_in_turn(stream, context, geometry, <Kernel>plan.code, call.parameters, call.homes[0])
+        return False
+    captured = launch_packed(stream, context, geometry, <Kernel>plan.code, call.parameters, None)
+    if captured:
+        args = tuple_of(call.args, call.arg_count)
+        keep_in_capture(raw_stream(stream), (args, plan, plan.heap and plan.heap()))
+    for index in range(call.home_count):
+        give_over(context, stream, captured, call.homes[index])
+    return captured
+
+
 cdef int run_on_gpu(Launch launch, Call* call) except -1:
-    cdef Handle context, stream = given_stream(launch.stream)
+    cdef Handle context, stream = own_handle(launch.stream)
     cdef Geometry geometry
     cdef Plan plan
     cdef int index, pushed = False
-    cdef bint must_wait, was_given = stream is not None
-    if not was_given:
+    cdef bint must_wait, in_turn = False, was_given = True
+    if stream is None and (stream := given_stream(launch.stream)) is None:
         start()
-        stream = library_stream(call)
+        stream, was_given = library_stream(call), False
     if call.has_own:
         stream = remembered(stream)
     if stream.raw > PER_THREAD_STREAM:
-        context = stream_context(stream)
+        context = stream_context(stream) if stream.context is None else stream.context
         if call.device != ANY_DEVICE and call.device != context.device:
             raise ValueError(
                 f"the arrays are on device {call.device}, and the stream on {context.device}"
@@ -438,21 +462,16 @@ cdef int run_on_gpu(Launch launch, Call* call) except -1:
         if plan.captured:
             stream = remembered(with_captured(plan, call, stream, was_given))
         complete(plan, call, stream)
-        for index in range(call.home_count):
+        if call.home_count == 1 and call.homes[0] == stream.raw:
+            call.home_count = 0
+        elif call.home_count == 1:
+            in_turn = can_take_turns(stream, context, call.homes[0])
+        for index in range(0 if in_turn else call.home_count):
             take_over(context, stream, call.homes[index])
         must_wait = prepare(launch.launcher, plan, call, stream, context.device)
-        for index in range(len(plan.parameters)):
-            call.parameters[index] = call.words + plan.words[index]
-        captured = launch_packed(
-            stream, context, &geometry, <Kernel>plan.code, call.parameters, None
-        )
-        if captured:
-            args = tuple_of(call.args, call.arg_count)
-            keep_in_capture(raw_stream(stream), (args, plan, plan.heap and plan.heap()))
+        captured = submit(plan, call, stream, context, &geometry, in_turn)
         if stream.is_borrowed:
             mark_progress(stream)
-        for index in range(call.home_count):
-            give_over(context, stream, captured, call.homes[index])
         if (must_wait or plan.waits) and not captured:
             wait_for_stream(raw_stream(stream))
             if plan.waits:

@@ -1,5 +1,5 @@
 # Written by tools/make_stubs.py. Do not edit.
-"""Which context and stream the JIT works in, and how one stream follows another."""
+"""Which context and stream the JIT works in, and how it takes turns with other libraries."""
 
 from typing import final
 
@@ -25,6 +25,9 @@ def given_stream(stream: object) -> Handle:
 
 def share_stream(target: Stream, source: object) -> None:
     """Make a new Stream of a subclass stand for `source`."""
+
+def wait_for_device(device: int) -> None:
+    """Wait for all the work on a device, without spoiling a capture under way."""
 
 def is_captured(stream: object) -> bool:
     """Say whether work on this stream goes into a graph."""

@@ -6,7 +6,6 @@ from cuda.core._context cimport context_on, current_context, primary_context
 from cuda.core._exchange.arrays cimport NO_STREAM
 from cuda.core._handle cimport drain, enter, is_capturing, leave, raw_context
 from cuda.core._stream cimport (
-    LEGACY_STREAM,
     Stream,
     hand_back,
     order_streams,

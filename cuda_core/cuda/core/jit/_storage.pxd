@@ -60,6 +60,24 @@ cdef class Memory:
     cdef bint needs_host_wait(self, Handle stream) noexcept
 
 
+cdef inline void widen(Use use, uintptr_t low, uintptr_t high, bint writes) noexcept:
+    use.low, use.high = min(use.low, low), max(use.high, high)
+    if writes:
+        use.written_low, use.written_high = min(use.written_low, low), max(use.written_high, high)
+
+
+cdef inline bint use_again(
+    Memory memory, Handle stream, uintptr_t low, uintptr_t high, bint writes
+) noexcept:
+    """Do Memory.use(), and return True, if no other stream has to do with the memory."""
+    if memory.sole is None or memory.sole.stream is not stream or memory.lost_home is not None:
+        return False
+    memory.writes += writes
+    memory.sole.seen = memory.writes
+    widen(memory.sole, low, high, writes)
+    return True
+
+
 cdef class Strided:
     cdef readonly Memory _memory
     cdef readonly uintptr_t _ptr

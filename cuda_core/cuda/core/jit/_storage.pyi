@@ -6,6 +6,7 @@ from typing import Any, Final, final
 import numpy as np
 
 CPU_TARGET: int = ...
+WRITES_IMMUTABLE: str = "writes to a JAX array, which is immutable: other arrays may share its memory, and JAX may keep using the old values. Write to cuda.device_array_like(x), and pass that to jax.numpy.from_dlpack"
 
 @final
 class Use:
@@ -26,6 +27,9 @@ class Memory:
     @property
     def fault(self) -> Any:
         """The error record of the last kernel to write here that can raise, if any."""
+
+    def note_write(self) -> None:
+        """Tell the library that the memory came from, if any, that a copy writes to it."""
 
     def __del__(self) -> None: ...
 
@@ -55,13 +59,23 @@ class Strided:
         """The NumPy dtype of the elements."""
 
     @property
-    def _bounds(self) -> tuple[int, int]: ...
+    def _viewed_array(self) -> object:
+        """The other library's array that this views, if any. The object model looks for it."""
 
-def release_finished() -> None:
-    """Let go of other libraries' memory that our work is done with."""
+    @property
+    def _bounds(self) -> tuple[int, int]: ...
 
 def allocate(size: int, stream: object) -> tuple[Memory, int]:
     """Return new memory on the stream's device, or the current one, and its address."""
 
-def adopt(array: Strided, obj: object, interface: Any, on_cpu: bool) -> None:
-    """Lay a new array out over another library's `obj`, or over an `interface` that it owns."""
+def is_read_in_place(obj: object) -> bool:
+    """Say whether `obj` needs no wrapping. BufferError if its memory is not its values."""
+
+def note_host_write(obj: object) -> None:
+    """Tell the library of a host array that a kernel's result was copied into it."""
+
+def adopt(array: Strided, obj: object, interface: Any, on_cpu: bool, is_brief: bool) -> None:
+    """Lay a new array out over another library's `obj`, or over an `interface` that it owns.
+
+    With `is_brief`, the array goes before the user's call returns, so its stream will still exist.
+    """

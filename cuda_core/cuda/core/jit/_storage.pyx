@@ -81,12 +81,6 @@ cdef class Use:
         self.low = self.written_low = UINTPTR_MAX
 
 
-cdef inline void widen(Use use, uintptr_t low, uintptr_t high, bint writes) noexcept:
-    use.low, use.high = min(use.low, low), max(use.high, high)
-    if writes:
-        use.written_low, use.written_high = min(use.written_low, low), max(use.written_high, high)
-
-
 cdef int follow_use(Use use, int device, uintptr_t stream) except -1:
     if use.is_shared:
         return follow_all(use.stream, device, stream)
