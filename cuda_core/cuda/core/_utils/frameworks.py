@@ -28,7 +28,8 @@ def keeps_alive(stream: Any, address: int) -> bool:
 
 def current_streams(device: int) -> Iterator[tuple[Any, int]]:
     """Yield this thread's current stream, and its address, in each library that is in use."""
-    torch, cupy = sys.modules.get("torch.cuda"), sys.modules.get("cupy.cuda")
+    torch: Any = sys.modules.get("torch.cuda")
+    cupy: Any = sys.modules.get("cupy.cuda")
     if hasattr(torch, "current_stream") and torch.is_initialized():
         stream = torch.current_stream(device)
         yield stream, stream.cuda_stream
