@@ -15,7 +15,7 @@ from cuda.core.jit._launcher import Launch
 from cuda.core.jit._ordering import SetUp, is_captured
 from cuda.core.jit._storage import is_read_in_place, note_host_write
 from cuda.core.jit._transfer import finish
-from cuda.core.jit._typeof import is_array, require_plain_array, tuple_class
+from cuda.core.jit._typeof import is_array, require_plain_array, tuple_class, typeof
 
 #: The position of an argument, and then of an item in each tuple.
 Path = tuple[int, ...]
@@ -95,7 +95,7 @@ def _overlap(first: _Copy, second: _Copy) -> bool:
     if first.outward != second.outward:  # In asks for a copy that nothing else sees.
         return False
     try:
-        return np.shares_memory(first.host, second.host, _MOST_OVERLAP_WORK)  # type: ignore[arg-type]
+        return np.shares_memory(first.host, second.host, _MOST_OVERLAP_WORK)
     except np.exceptions.TooHardError:
         return True
 
@@ -126,10 +126,9 @@ class _Stage:
             return _like(value, (self.prepare(x, (*path, i), inward, outward) for i, x in items))
         if isinstance(value, list):
             raise TypeError("a kernel cannot take a list: pass a NumPy array or a tuple")
-        is_scalar = isinstance(value, np.generic) and not isinstance(value, np.void)
-        if is_scalar and not isinstance(value, np.number | np.bool_ | str):
-            raise TypeError(f"kernels cannot use the dtype {value.dtype}")
-        if is_scalar or isinstance(value, type) or not is_array(value):
+        if isinstance(value, np.generic) and not isinstance(value, np.void | str):
+            return typeof(value).dtype.type(value)  # type: ignore[attr-defined]
+        if isinstance(value, type | str) or not is_array(value):
             return value
         if is_read_in_place(value):
             return value
@@ -177,8 +176,8 @@ class _Stage:
         size = max(copy.bounds[1] for copy in group) - start
         whole = DeviceNDArray(size, 1, np.uint8, self.stream)
         for copy in group:
-            address, *layout, _ = copy.elements
-            copy.array = whole._view(address - start, *layout, kind=copy.kind)
+            address, shape, strides, dtype, _ = copy.elements
+            copy.array = whole._view(address - start, shape, strides, dtype, copy.kind)
 
     def copy_back(self) -> None:
         written = (c for c in self.copies if c.outward and c.writes != c.array._memory.writes)
