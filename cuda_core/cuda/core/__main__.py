@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import shutil
 import sys
 import warnings
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from importlib import metadata
 
 import cuda.core
 from cuda.core import CUDAError, Device
-from cuda.core._toolchain import headers
+from cuda.core._toolchain import folders, headers
 from cuda.core._toolchain.probe import probe
 from cuda.core._utils import libraries
 from cuda.core._utils.bindings import cu
@@ -101,6 +102,7 @@ def _cache(arguments: argparse.Namespace) -> Iterator[Row]:
     if arguments.action == "clear":
         count = len(cache)
         cache.clear()
+        shutil.rmtree(cache.path / folders.SOURCES, ignore_errors=True)
         yield "removed", count
     yield "entries", len(cache)
     yield "size", f"{cache.size_bytes / 2**20:.1f} MiB"

@@ -15,6 +15,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self, SupportsIndex
 
+from cuda.core._toolchain.folders import default_folder, expanded, is_private
 from cuda.core._utils.checks import as_int
 from cuda.core._utils.pickling import reduce_to_fields
 
@@ -29,13 +30,6 @@ _DRAFT = re.compile(r"[0-9a-f]{16}\.draft")
 _ABANDONED_SECONDS = 3600
 # A full cache of many entries is cut to this share of its limit, so that scans stay rare.
 _MANY_ENTRIES, _SHARE_KEPT = 100, 0.9
-
-
-def default_folder() -> Path:
-    """Return ``CUDA_CORE_CACHE_DIR``, or else a folder in the user's cache folder."""
-    if chosen := os.environ.get("CUDA_CORE_CACHE_DIR"):
-        return Path(chosen).expanduser()
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "cuda-core")
 
 
 def _as_key(key: object) -> bytes:
@@ -155,7 +149,7 @@ class FileStreamProgramCache(ProgramCacheResource):
     def __init__(
         self, path: str | os.PathLike[str] | None = None, *, max_size_bytes: int | None = None
     ) -> None:
-        self.path = (default_folder() if path is None else Path(path)).absolute()
+        self.path = (default_folder() if path is None else expanded(path)).absolute()
         self._limit = _as_limit(max_size_bytes)
         self._folder = self.path / f"programs-v{FORMAT_VERSION}"
         # Each write appends its size here, which tells when to evict without a scan.
@@ -165,8 +159,7 @@ class FileStreamProgramCache(ProgramCacheResource):
         return self._folder / hashlib.sha256(_as_key(key)).hexdigest()
 
     def _check_private(self) -> None:
-        status = self._folder.lstat()
-        if status.st_uid != os.geteuid() or status.st_mode & 0o022:
+        if not is_private(self._folder):
             raise PermissionError(f"{self._folder} is not private to this user: remove it")
 
     def __getitem__(self, key: Key) -> bytes:

@@ -8,8 +8,21 @@ from typing import Any, NamedTuple
 from cuda.core._handle import Handle
 from cuda.core._toolchain.option_table import OPTIONS, Settings
 from cuda.core._utils import driver
+from cuda.core._utils.libraries import Version
 from cuda.core.typing import ObjectCodeFormatType as Format
 from cuda.core.typing import PCHStatusType
+
+# NVRTC's and nvJitLink's flags that only save time, so a release before them does without.
+_OPTIONAL_FLAGS = {
+    "--minimal": Version(12, 4),
+    "--no-cache": Version(12, 9),
+    "-no-cache": Version(12, 5),
+}
+
+
+def flags_of_release(flags: list[str], release: Version) -> list[str]:
+    """Return `flags` without the optional ones that came after `release`."""
+    return [flag for flag in flags if release >= _OPTIONAL_FLAGS.get(flag, release)]
 
 
 class Inputs(NamedTuple):

@@ -10,7 +10,7 @@ from cuda.bindings import nvjitlink
 from cuda.core._handle import Handle
 from cuda.core._toolchain import arch as architectures
 from cuda.core._toolchain.images import Image, made_by
-from cuda.core._toolchain.jobs import Inputs, Job
+from cuda.core._toolchain.jobs import Inputs, Job, flags_of_release
 from cuda.core._toolchain.option_table import Settings, flags_for
 from cuda.core._utils import libraries
 from cuda.core._utils.cuda_utils import CUDAError, UnsupportedError, as_log
@@ -78,6 +78,7 @@ class NvJitLinkJob(Job):
 
     def open(self) -> Any:
         flags = self._flags + self.spare_the_driver("-no-cache")
+        flags = flags_of_release(flags, self._library.version)
         try:
             state = nvjitlink.create(len(flags), flags)
         except nvjitlink.nvJitLinkError as error:
@@ -107,15 +108,15 @@ class NvJitLinkJob(Job):
 
     def _error(self, error: Any, detail: str) -> LinkError:
         status = nvjitlink.Result(error.status)
-        message = f"NVJITLINK_{status.name}. {detail}".rstrip()
+        message = " ".join(filter(None, (f"NVJITLINK_{status.name}.", detail, self._library.blame)))
         return LinkError(message, status=status, log=self.error_log)
 
     def _too_new(self, status: int) -> str:
         """Name an input that is newer than the library, which itself may say only "bad input"."""
-        cure = "Upgrade it: pip install --upgrade nvidia-nvjitlink"
+        cure = "" if self._library.blame else " Upgrade it: pip install --upgrade nvidia-nvjitlink"
         for image in self._images:
             if (release := made_by(image)) and release > self._library.version:
-                return f"{image.name} is from CUDA {release}, newer than {self._library}. {cure}"
+                return f"{image.name} is from CUDA {release}, newer than {self._library}.{cure}"
         if status != nvjitlink.Result.ERROR_OUTDATED_LIBRARY:
             return ""
         # LTO-IR does not tell its release, but it most likely comes from the NVRTC at hand.
@@ -123,4 +124,4 @@ class NvJitLinkJob(Job):
             compiler = f" NVRTC here is {libraries.load('NVRTC').version}."
         except CUDAError:
             compiler = ""
-        return f"An input is newer than {self._library}.{compiler} {cure}"
+        return f"An input is newer than {self._library}.{compiler}{cure}"

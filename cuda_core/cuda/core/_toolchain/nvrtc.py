@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,12 +11,12 @@ from cuda.bindings import nvrtc
 
 from cuda.core._handle import Handle
 from cuda.core._toolchain import arch as architectures
-from cuda.core._toolchain import headers
-from cuda.core._toolchain.cache import default_folder
-from cuda.core._toolchain.jobs import Inputs, Job
+from cuda.core._toolchain import folders, headers
+from cuda.core._toolchain.jobs import Inputs, Job, flags_of_release
 from cuda.core._toolchain.option_table import Settings, flags_for
 from cuda.core._utils import libraries
 from cuda.core._utils.cuda_utils import (
+    CUDAWarning,
     NVRTCError,
     UnsupportedError,
     handle_return,
@@ -36,6 +37,10 @@ _PCH_STATUS = {
 
 def _destroy(raw: int) -> None:
     handle_return(nvrtc.nvrtcDestroyProgram(nvrtc.nvrtcProgram(raw)))
+
+
+def _octal(character: re.Match[bytes]) -> bytes:
+    return b"\\%03o" % ord(character[0])
 
 
 class NvrtcJob(Job):
@@ -64,21 +69,33 @@ class NvrtcJob(Job):
         else:
             arch = architectures.or_current(arch, architectures.OLDEST)
         self._flags = [f"-arch={arch}", *flags_for(settings, Backend.NVRTC), *self._toolkit_flags()]
+        self._heading = self._line_directive()
+
+    def _line_directive(self) -> bytes:
+        """Return what makes line information name a saved copy, where the source is no file."""
+        if not self.settings.keys() & {"debug", "lineinfo"} or os.path.isfile(self._name):
+            return b""
+        try:
+            file = folders.save_source(self._source, self._name)
+        except OSError as error:
+            warn(f"the source could not be saved for debuggers: {error}", CUDAWarning)
+            return b""
+        # Unlike a new name for the program, this leaves the search for headers as it is.
+        return b'#line 1 "%s"\n' % re.sub(rb'["\\\n?]', _octal, os.fsencode(file))
 
     def _includes_any(self) -> bool:
         return headers.includes_any(self._source) or "pre_include" in self.settings
 
     def _toolkit_flags(self) -> list[str]:
         if "use_bundled_headers" not in self.settings:
-            folders = headers.toolkit_folders() if self._includes_any() else ()
-            return [f"--include-path={folder}" for folder in folders]
+            found = headers.toolkit_folders() if self._includes_any() else ()
+            return [f"--include-path={folder}" for folder in found]
         if self._library.version < _BUNDLES_HEADERS:
             raise UnsupportedError(
                 f"use_bundled_headers needs NVRTC {_BUNDLES_HEADERS}, and this is {self._library}. "
                 "Leave it out: the toolkit's headers are found by themselves"
             )
-        folder = default_folder() / f"headers-{self._library.version}"
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder = folders.writable_folder(f"headers-{self._library.version}")
         return [f"--use-bundled-headers={folder}"]
 
     def _reach(self) -> headers.Reach:
@@ -90,7 +107,7 @@ class NvrtcJob(Job):
         own = [
             self._library.stamp,
             self._name,
-            self._source,
+            self._heading + self._source,
             self._flags,
             sorted(self._expressions),
         ]
@@ -103,10 +120,9 @@ class NvrtcJob(Job):
     def open(self, source: bytes | None = None, files: Mapping[str, bytes] | None = None) -> Any:
         names = [os.fsencode(name) for name in files or ()]
         texts = list(files.values()) if files else []
+        text = self._heading + (source or self._source)
         program = handle_return(
-            nvrtc.nvrtcCreateProgram(
-                source or self._source, os.fsencode(self._name), len(names), texts, names
-            )
+            nvrtc.nvrtcCreateProgram(text, os.fsencode(self._name), len(names), texts, names)
         )
         self.state = Handle(int(program), _destroy, parent=program)
         return program
@@ -130,10 +146,13 @@ class NvrtcJob(Job):
         program = self.open(*sources)
         for expression in self._expressions:
             handle_return(nvrtc.nvrtcAddNameExpression(program, expression.encode()), program)
-        encoded = [os.fsencode(flag) for flag in flags + self.spare_the_driver("--no-cache")]
-        result = nvrtc.nvrtcCompileProgram(program, len(encoded), encoded)
+        given = flags_of_release(flags + self.spare_the_driver("--no-cache"), self._library.version)
+        encoded = [os.fsencode(flag) for flag in given]
+        (status,) = nvrtc.nvrtcCompileProgram(program, len(encoded), encoded)
         self.log = nvrtc_log(program)
-        handle_return(result, program)
+        if status:
+            message = ". ".join(filter(None, (status.name, self._library.blame)))
+            raise NVRTCError(message, status=status, log=self.log)
         if self.settings.keys() & {"pch", "create_pch"}:
             (status,) = nvrtc.nvrtcGetPCHCreateStatus(program)
             self.pch_status = _PCH_STATUS.get(status.name, PCHStatusType.FAILED)

@@ -35,7 +35,7 @@ def _nvjitlink_problem() -> str | None:
     except CUDAError as error:
         return str(error)
     if library.version < OLDEST_NVJITLINK:
-        return f"{library} is older than {OLDEST_NVJITLINK}. {libraries.CURE.format('nvjitlink')}"
+        return f"nvJitLink is older than {OLDEST_NVJITLINK}. {library.blame}"
     return None
 
 

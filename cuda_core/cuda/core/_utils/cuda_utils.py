@@ -45,8 +45,10 @@ class ComputeCapability(NamedTuple):
     minor: int
 
 
+_KERNEL_FAULTS = (214, 220, 226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721)
+_OUTSIDE_FAULTS = (810, 911)  # The MPS server ended this client, or a device beside the GPU failed.
 # After one of these, every later call in the context fails the same way.
-CONTEXT_LOST = frozenset({214, 220, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721})
+CONTEXT_LOST = frozenset({*_KERNEL_FAULTS, *_OUTSIDE_FAULTS})
 
 INVALID_VALUE = 1
 _OUT_OF_MEMORY = 2
@@ -60,10 +62,11 @@ _ADVICE = {
     201: "No context is current on this thread: call Device().set_current() first.",
     209: "The code was built for another architecture: compile it with this device's arch.",
     **dict.fromkeys(
-        CONTEXT_LOST,
+        _KERNEL_FAULTS,
         "A kernel faulted, perhaps an earlier one, and the context is lost until the process "
         "restarts. To find the cause, compile with lineinfo=True and run under compute-sanitizer.",
     ),
+    **dict.fromkeys(_OUTSIDE_FAULTS, "The context is lost until the process restarts."),
 }
 _AFTER_FORK = (
     "CUDA cannot be used in a process that was forked after CUDA started. "

@@ -27,6 +27,9 @@ class Version(NamedTuple):
         return f"{self.major}.{self.minor}"
 
 
+SUPPORTED = Version(13, 0)
+
+
 class Library(NamedTuple):
     """A loaded library."""
 
@@ -37,6 +40,23 @@ class Library(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.name} {self.version} ({self.path})"
+
+    @property
+    def blame(self) -> str:
+        """For a library of CUDA 12 or before, how it came to be used and the cure; else ""."""
+        if self.version >= SUPPORTED:
+            return ""
+        return f"{self} is older than CUDA {SUPPORTED}. {_replacing(self.name)}"
+
+
+def _replacing(name: str) -> str:
+    stem = LIBRARIES[name][0]
+    return (
+        f"A process uses the {name} that was loaded first, as by a framework built for CUDA 12. "
+        "Install that framework's build for CUDA 13, or before you import it, call "
+        f"cuda.pathfinder.load_nvidia_dynamic_lib('{stem}'). If CUDA 13's {name} is missing: "
+        f"pip install 'cuda-toolkit[{stem.lower()}]==13.*'"
+    )
 
 
 # Name: (the name that cuda-pathfinder knows, the function that gives the version).
@@ -53,6 +73,11 @@ def file_stamp(path: str) -> tuple[str, int, int]:
     return path, status.st_size, status.st_mtime_ns
 
 
+def _toolkit_searched() -> str:
+    names = [name for name in ("CUDA_HOME", "CUDA_PATH") if os.environ.get(name)]
+    return "".join(f" {name} is {os.environ[name]}, which has none that loads." for name in names)
+
+
 @functools.cache
 def load(name: str) -> Library:
     """Load one of LIBRARIES, or raise CUDAError with the cure. This starts no driver."""
@@ -64,9 +89,9 @@ def load(name: str) -> Library:
         path = pathfinder.load_nvidia_dynamic_lib(stem).abs_path
         library = ctypes.CDLL(path)
     except (RuntimeError, OSError) as error:
-        raise CUDAError(f"{name} could not be loaded. {cure}") from error
+        raise CUDAError(f"{name} could not be loaded.{_toolkit_searched()} {cure}") from error
     if not hasattr(library, symbol):
-        raise CUDAError(f"{name} at {path} is too old to tell its version. {cure}")
+        raise CUDAError(f"{name} at {path} is too old to tell its version. {_replacing(name)}")
     major, minor = ctypes.c_int(), ctypes.c_int()
     getattr(library, symbol)(ctypes.byref(major), ctypes.byref(minor))
     version = Version(major.value, minor.value)

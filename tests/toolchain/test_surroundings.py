@@ -1,0 +1,205 @@
+"""The toolchain in a process that it does not control: old libraries, no home, no toolkit."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from cuda.bindings import nvjitlink, nvrtc
+
+from cuda.core import CUDAError, Linker, NVRTCError, Program, jit
+from cuda.core._toolchain import folders
+from cuda.core._utils import libraries
+from cuda.core._utils.cuda_utils import CONTEXT_LOST, driver_error
+from cuda.core.utils import FileStreamProgramCache, InMemoryProgramCache
+from support import in_child
+from support.backends import force
+from support.kernels import ARCH, EMPTY
+
+STORE = "__global__ void k(int* a) {\n  *a = 1;\n}\n"
+
+
+@pytest.fixture
+def release(monkeypatch):
+    """Makes the libraries claim another release, and records the flags that they are given."""
+    load, seen = libraries.load, []
+
+    def spy(module, name, position):
+        real = getattr(module, name)
+
+        def call(*arguments):
+            seen.extend(map(os.fsdecode, arguments[position]))
+            return real(*arguments)
+
+        monkeypatch.setattr(module, name, call)
+
+    def claim(*version):
+        claimed = libraries.Version(*version)
+        monkeypatch.setattr(libraries, "load", lambda name: load(name)._replace(version=claimed))
+        return seen
+
+    spy(nvrtc, "nvrtcCompileProgram", 2)
+    spy(nvjitlink, "create", 1)
+    force(monkeypatch, "nvjitlink")
+    return claim
+
+
+@pytest.mark.parametrize(
+    ("version", "expected"),
+    [
+        ((12, 3), set()),
+        ((12, 4), {"--minimal"}),
+        ((12, 8), {"--minimal", "-no-cache"}),
+        ((13, 0), {"--minimal", "-no-cache", "--no-cache"}),
+    ],
+)
+def test_a_library_gets_only_the_optional_flags_that_it_knows(release, version, expected):
+    flags, options = release(*version), {**ARCH, "no_cache": True}
+    ptx = Program(EMPTY, "c++", {**options, "minimal": True}).compile("ptx")
+    Linker(ptx, options=options).link("cubin")
+    assert {flag for flag in flags if "arch" not in flag} == expected
+
+
+@pytest.mark.parametrize(("version", "is_blamed"), [((12, 8), True), ((13, 0), False)])
+def test_a_failure_of_a_cuda_12_library_names_it_and_the_cure(release, version, is_blamed):
+    release(*version)
+    with pytest.raises(NVRTCError, match="nonsense") as compiling:
+        Program("nonsense", "c++", ARCH).compile("ptx")
+    with pytest.raises(CUDAError) as linking:
+        Linker(Program(EMPTY, "c++", ARCH).compile("ptx"), options={"arch": "sm_10"}).link("cubin")
+    for name, error in {"NVRTC": compiling.value, "nvJitLink": linking.value}.items():
+        words = f"{libraries.load(name)} is older", "load_nvidia_dynamic_lib", "build for CUDA 13"
+        assert [word in str(error) for word in words] == [is_blamed] * 3
+
+
+@pytest.mark.parametrize("variable", ["CUDA_HOME", "CUDA_PATH"])
+def test_a_missing_compiler_gives_the_toolkit_that_was_searched(monkeypatch, variable):
+    import cuda.pathfinder as pathfinder
+
+    def refuse(name):
+        raise pathfinder.DynamicLibNotFoundError(name)
+
+    monkeypatch.setattr(pathfinder, "load_nvidia_dynamic_lib", refuse)
+    monkeypatch.setattr(libraries, "load", libraries.load.__wrapped__)
+    monkeypatch.setenv(variable, "/opt/elsewhere")
+    with pytest.raises(CUDAError, match=f"{variable} is /opt/elsewhere.*pip install"):
+        Program(EMPTY, "c++", ARCH).compile("ptx")
+
+
+@pytest.mark.parametrize("status", [226, 700, 810, 911])
+def test_statuses_that_lose_the_context_say_so(status):
+    assert status in CONTEXT_LOST
+    assert "context is lost" in str(driver_error(status))
+
+
+@pytest.fixture
+def homeless(monkeypatch, tmp_path):
+    """A user with no entry in the password file, in an empty folder. Gives the temporary one."""
+
+    def unknown(uid):
+        raise KeyError(uid)
+
+    for name in ("work", "temporary"):
+        (tmp_path / name).mkdir()
+    for name in ("HOME", "XDG_CACHE_HOME", "CUDA_CORE_CACHE_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.chdir(tmp_path / "work")
+    monkeypatch.setattr("pwd.getpwuid", unknown)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "temporary"))
+    folders._temporary_folder.cache_clear()
+    yield tmp_path / "temporary"
+    folders._temporary_folder.cache_clear()
+    assert os.listdir() == []
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["A=", "HOME=", "HOME=gone", "XDG_CACHE_HOME=~/.cache", "CUDA_CORE_CACHE_DIR=~/kernels"],
+)
+@pytest.mark.filterwarnings("error")
+def test_with_no_home_the_cache_is_a_temporary_folder(homeless, monkeypatch, setting):
+    monkeypatch.setenv(*setting.split("="))
+    for cache in (FileStreamProgramCache(), FileStreamProgramCache("~/mine")):
+        Program(STORE, "c++", {**ARCH, "lineinfo": True}).compile("cubin", cache=cache)
+        assert len(cache) == 1
+        assert cache.path.is_relative_to(homeless)
+
+
+def test_a_temporary_folder_that_others_can_write_is_not_used(homeless):
+    (shared := homeless / f"cuda-core-{os.geteuid()}").mkdir()
+    shared.chmod(0o777)
+    cache = FileStreamProgramCache()
+    cache["key"] = b"code"
+    assert cache["key"] == b"code"
+    assert not any(shared.iterdir())
+
+
+def test_a_tilde_is_the_home_folder(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert FileStreamProgramCache("~/mine").path == tmp_path / "mine"
+
+
+@pytest.mark.gpu
+@in_child(HOME=None, XDG_CACHE_HOME=None, CUDA_CORE_CACHE_DIR=None)
+def test_kernels_run_with_no_home(tmp_path):
+    import pwd
+
+    @jit.jit
+    def store(out):
+        out[0] = 7
+
+    os.chdir(tmp_path)
+    os.environ["TMPDIR"] = str(tmp_path)
+    pwd.getpwuid = {}.__getitem__
+    store[1, 1](out := np.zeros(1))
+    assert out[0] == 7
+    assert not os.path.exists("~")
+
+
+def named_file(program, **more):
+    ptx = program.compile("ptx", **more).code.decode()
+    return Path(re.search(r'\.file\s+1\s+"([^"]+)"', ptx)[1]), ptx
+
+
+@pytest.mark.parametrize("option", ["lineinfo", "debug"])
+@pytest.mark.parametrize(
+    ("name", "saved"),
+    [(None, "default_program.cu"), ("a/b.cu", "b.cu"), ("k" * 300, "k" * 200 + ".cu")],
+    ids=["unnamed", "named", "long"],
+)
+def test_line_information_names_a_copy_of_the_source(option, name, saved):
+    file, ptx = named_file(Program(STORE, "c++", {**ARCH, option: True, "name": name}))
+    assert (file.name, file.read_text()) == (saved, STORE)
+    assert re.search(r"\.loc\s+1 2 ", ptx)
+
+
+def test_line_information_names_the_source_if_that_is_a_file(tmp_path):
+    (source := tmp_path / "own.cu").write_text(STORE)
+    assert named_file(Program(source, "c++", {**ARCH, "lineinfo": True}))[0] == source
+
+
+def test_line_information_keeps_the_search_for_headers(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CUDA_CORE_CACHE_DIR", 'a "quoted\\" folder')
+    Path("store.h").write_text(STORE)
+    program = Program('#include "store.h"', "c++", {**ARCH, "lineinfo": True})
+    assert b".entry" in program.compile("ptx").code
+
+
+def test_a_cache_hit_restores_the_copy_that_clearing_removed():
+    program, cache = Program(STORE, "c++", {**ARCH, "lineinfo": True}), InMemoryProgramCache()
+    file, _ = named_file(program, cache=cache)
+    subprocess.run([sys.executable, "-m", "cuda.core", "cache", "clear"], check=True)
+    assert not file.exists()
+    assert named_file(program, cache=cache)[0].read_text() == STORE
+    assert len(cache) == 1
+
+
+def test_the_copy_goes_elsewhere_if_the_cache_cannot_be_written(homeless, monkeypatch):
+    monkeypatch.setenv("CUDA_CORE_CACHE_DIR", f"{os.devnull}/cache")
+    file, _ = named_file(Program(STORE, "c++", {**ARCH, "lineinfo": True}))
+    assert file.is_relative_to(homeless)
+    assert file.read_text() == STORE
