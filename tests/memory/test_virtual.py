@@ -14,6 +14,7 @@ from cuda.core import (
 from cuda.core._memory.mappings import reserve
 from cuda.core._utils.bindings import cu
 from support import ONE_THREAD, download, kernel_from
+from support.kernels import SLOW_FILL
 
 pytestmark = [pytest.mark.gpu, pytest.mark.filterwarnings("error")]
 
@@ -51,14 +52,14 @@ def test_a_buffer_is_rounded_up_and_unmapped_by_close(resource, device, stream):
 
 @pytest.mark.parametrize("in_place", [True, False])
 def test_growing_shares_the_old_memory(device, stream, in_place):
-    unit = VirtualMemoryResource(device).allocate(1).size
+    unit = 2**25  # The driver puts a smaller reservation wherever it has room, despite a hint.
     # Addresses that were just given up are known to be free.
     hint = reserve(64 * unit, 0, 0).raw
     resource = VirtualMemoryResource(device, {"addr_hint": hint})
     small = resource.allocate(unit, stream=stream)
     small.fill(1, stream=stream)
     obstacle = None if in_place else reserve(unit, 0, small.handle + unit)
-    large = resource.modify_allocation(small, 2 * unit + 1)
+    large = resource.modify_allocation(small, 3 * unit - 1)
     assert (large.handle == small.handle, large.size, small.size) == (in_place, 3 * unit, unit)
     assert (download(large, np.uint8, stream)[:unit] == 1).all()
     large.fill(2, stream=stream)
@@ -102,6 +103,33 @@ def test_close_waits_for_the_stream(resource, stream):
     done = stream.record()
     buffer.close()
     assert done.is_done
+
+
+@pytest.mark.parametrize("how", ["drop", "close", "close elsewhere", "grown", "green"])
+def test_unmapping_waits_for_work_on_any_stream(resource, device, stream, how):
+    kernel, buffer = kernel_from(SLOW_FILL), resource.allocate(1)
+    if how == "grown":
+        buffer = resource.modify_allocation(buffer, 2 * buffer.size)
+    elif how == "green":
+        groups, _ = device.resources.sm.split({"count": 8})
+        stream = device.create_context({"resources": groups}).create_stream()
+    launch(stream, ONE_THREAD, kernel, buffer.handle + buffer.size - 4, 1, 7, 100)
+    done = stream.record()
+    if how == "close elsewhere":
+        buffer.set_deallocation_stream(device.create_stream())
+    if "close" in how:
+        buffer.close()
+    del buffer
+    assert done.is_done
+
+
+def test_the_source_of_a_queued_copy_can_be_dropped(resource, stream):
+    target, source = resource.allocate(1), resource.allocate(1)
+    source.fill(5, stream=stream)
+    launch(stream, ONE_THREAD, kernel_from(SLOW_FILL), 0, 0, 0, 100)
+    target.copy_from(source, stream=stream)
+    del source
+    assert (download(target, np.uint8, stream) == 5).all()
 
 
 def test_alignment(device):

@@ -131,8 +131,15 @@ JOBS = {
     "shared_virtual_memory": "cuMemImportFromShareableHandle",
     "views": "cuTensorMapReplaceAddress",
 }
-# Virtual memory waits for its stream before it goes, and can grow at other addresses.
-WAITS = {"before_a_release": ["cuStreamQuery", "cuStreamSynchronize"]}
+# Virtual memory waits for its device before it goes, and can grow at other addresses.
+WAITS = {
+    "before_a_release": [
+        "cuDevicePrimaryCtxGetState",
+        "cuMemAlloc",
+        "cuStreamQuery",
+        "cuStreamSynchronize",
+    ]
+}
 ALLOWANCES = {
     "virtual_memory": {**WAITS, "harmless": ["cuMemAddressReserve"]},
     "shared_virtual_memory": WAITS,

@@ -2,6 +2,7 @@
 """Contexts: which one is current, and which device each belongs to."""
 
 import weakref
+from collections.abc import Collection
 from typing import Any, Final
 
 from cuda.core._device_resources import DeviceResources
@@ -58,6 +59,9 @@ def device_ordinal(device: object) -> int:
 
 def primary_context(device: int) -> Handle:
     """Return a device's primary context, which is made on first use."""
+
+def running_contexts(devices: Collection[int]) -> list[Handle]:
+    """Return the contexts that we can name on these devices, without starting any."""
 
 def current_context() -> Handle:
     """Return this thread's context, or None. The driver is asked each time."""

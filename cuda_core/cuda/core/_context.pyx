@@ -7,10 +7,11 @@ from cuda.core._handle cimport enter, leave, new_handle, opened
 from cuda.core._utils cimport driver as drv
 
 import weakref
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from cuda.core._utils.bindings import cu
-from cuda.core._utils.checks import is_integer
+from cuda.core._utils.checks import ArgumentError, LimitError, is_integer, whole
 
 if TYPE_CHECKING:
     from cuda.core._device_resources import DeviceResources
@@ -117,12 +118,13 @@ cpdef int device_ordinal(object device) except -1:
         context = current_context()
         device = 0 if context is None else context.device
     elif type(device) is not int:
-        if not is_integer(device) and not hasattr(device, "compute_capability"):
-            raise TypeError(f"expected a Device or its ordinal, got {type(device).__name__}")
+        # The class is asked, since a Device would have to ask the driver.
+        if not hasattr(type(device), "compute_capability") and not is_integer(whole(device)):
+            raise ArgumentError(f"expected a Device or its ordinal, got {type(device).__name__}")
         device = int(device)
     count = device_count()
     if not 0 <= device < count:
-        raise ValueError(f"device_id must be within [0, {count}), got {device}")
+        raise LimitError(f"device_id must be within [0, {count}), got {device}")
     return device
 
 
@@ -141,6 +143,16 @@ cpdef Handle primary_context(int device):
         if primaries[device] is None:
             primaries[device] = context
     return primaries[device]
+
+
+def running_contexts(devices: Collection[int]) -> list[Handle]:
+    """Return the contexts that we can name on these devices, without starting any."""
+    found = [context for context in owned_contexts.values() if context.device in devices]
+    found += [primary_context(n) for n in devices if cu.cuDevicePrimaryCtxGetState(n)[1]]
+    current = current_context() if devices else None
+    if current is not None and current.device in devices and current not in found:
+        found.append(current)
+    return found
 
 
 cdef bint is_primary(Handle context) noexcept:

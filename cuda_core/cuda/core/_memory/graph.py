@@ -8,12 +8,12 @@ from typing import Any, SupportsInt, cast
 from weakref import WeakValueDictionary
 
 from cuda.core._context import device_ordinal
-from cuda.core._handle import Handle, Scope
+from cuda.core._handle import Handle, Scope, drain
 from cuda.core._memory.attributes import GraphMemoryResourceAttributes
 from cuda.core._memory.buffer import Buffer, adopt_memory, as_size, captures, disown
 from cuda.core._memory.places import PlacedResource, device_at
 from cuda.core._memory.pool import out_of_memory
-from cuda.core._stream import stream_context, stream_handle
+from cuda.core._stream import LEGACY_DEFAULT_STREAM, stream_context, stream_handle
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_pointer
 from cuda.core._utils.cuda_utils import INVALID_VALUE, CUDAError, CUDAOutOfMemoryError
@@ -31,6 +31,11 @@ def _capture_id(stream: Handle) -> int | None:
 
 def _free(address: int, stream: Handle) -> bool:
     """Say whether there was memory to free. There is none until the graph has run."""
+    if stream.is_borrowed:  # It may be gone.
+        drain(stream.context)
+        stream = stream_handle(LEGACY_DEFAULT_STREAM)
+        if captures(stream):
+            return False
     try:
         cu.cuMemFreeAsync(address, stream.raw)
     except CUDAError as error:
@@ -54,12 +59,15 @@ class GraphBuffer(Buffer):
         super().close(stream)
         if _owners.get(memory.raw) is memory and memory.stream is not None:
             with Scope(memory.context):
-                if _free(memory.raw, memory.stream):
+                # Only the stream itself can take the node, so the caller vouches for it.
+                if _free(memory.raw, Handle(memory.stream.raw)):
                     _forget(memory.raw)
 
     def __del__(self) -> None:
         # Dropped after its capture, the memory stays for as long as the graph uses it.
         if self.is_closed or self._is_finalizing() or self._h.stream is None:
+            return
+        if self._h.stream.is_borrowed:
             return
         with suppress(CUDAError):  # A spoiled capture reports itself when it ends.
             if self._capture is not None and _capture_id(self._h.stream) == self._capture:

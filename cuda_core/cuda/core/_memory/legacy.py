@@ -5,7 +5,7 @@ from __future__ import annotations
 from cuda.core._context import context_on, device_ordinal
 from cuda.core._handle import Handle, Scope
 from cuda.core._memory.buffer import Buffer, as_size, captures
-from cuda.core._memory.places import LAST_DEFAULT_STREAM, PlacedResource
+from cuda.core._memory.places import PlacedResource, is_created
 from cuda.core._memory.pool import out_of_memory
 from cuda.core._stream import stream_handle, wrap_stream
 from cuda.core._utils.bindings import cu
@@ -46,8 +46,8 @@ class _SynchronousResource(PlacedResource):
         queue = None if stream is None else stream_handle(stream)
         if address := as_pointer(ptr):
             with Scope(self._context()):
-                # The driver's free waits for the default streams itself.
-                if queue is not None and queue.raw > LAST_DEFAULT_STREAM and not captures(queue):
+                # The driver's free waits for the streams of this context itself.
+                if queue is not None and is_created(queue) and not captures(queue):
                     wrap_stream(queue).sync()
                 self._free(address)
 

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cuda.core._context import context_on, device_ordinal
 from cuda.core._device_properties import DeviceProperties
-from cuda.core._handle import Scope
+from cuda.core._handle import Handle, Scope
 from cuda.core._memory.buffer import MemoryResource
 from cuda.core._memory.host import Host
 from cuda.core._utils.bindings import cu
+from cuda.core._utils.checks import ArgumentError
 from cuda.core._utils.cuda_utils import CUDAError, driver_error
 
 if TYPE_CHECKING:
@@ -80,9 +81,9 @@ def place_of(location: object, what: str = "location") -> Place:
             return Place(HOST_NUMA, location.numa_id)
         return Place(HOST_NUMA_CURRENT if location.is_numa_current else HOST)
     if location is None:
-        raise ValueError(f"{what} is required: pass a Device or a Host")
+        raise ArgumentError(f"{what} is required: pass a Device or a Host")
     if not hasattr(type(location), "compute_capability"):
-        raise TypeError(f"{what} must be a Device or a Host, got {type(location).__name__}")
+        raise ArgumentError(f"{what} must be a Device or a Host, got {type(location).__name__}")
     return Place(DEVICE, device_ordinal(location))
 
 
@@ -93,6 +94,11 @@ def access_list(grants: dict[Place, int]) -> tuple[list[Any], int]:
         place.struct(entry.location)
         entry.flags = cu.CUmemAccess_flags(flags)
     return entries, len(entries)
+
+
+def is_created(stream: Handle) -> bool:
+    """Say whether a stream is neither a default one nor one that may have been destroyed."""
+    return stream.raw > LAST_DEFAULT_STREAM and not stream.is_borrowed
 
 
 def scope_on(device: int) -> Scope:

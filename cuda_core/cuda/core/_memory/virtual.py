@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import dataclasses
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, SupportsInt, cast
 
-from cuda.core._context import context_on, device_ordinal
-from cuda.core._handle import Handle, Scope
+from cuda.core._context import context_on, device_ordinal, running_contexts
+from cuda.core._handle import Handle, Scope, drain
 from cuda.core._memory import ipc, mappings
 from cuda.core._memory.buffer import Buffer, MemoryResource, adopt_memory, as_size, captures
 from cuda.core._memory.mappings import Mapping
 from cuda.core._memory.peers import ordinal_of
-from cuda.core._memory.places import LAST_DEFAULT_STREAM, device_at
+from cuda.core._memory.places import DEVICE, LAST_DEFAULT_STREAM, Place, device_at, is_created
 from cuda.core._memory.virtual_options import Recipe, VirtualMemoryResourceOptions
-from cuda.core._stream import LEGACY_DEFAULT_STREAM, Stream, stream_handle, wrap_stream
+from cuda.core._stream import LEGACY_DEFAULT_STREAM, stream_handle, wrap_stream
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_options, as_pointer
 from cuda.core._utils.pickling import check_version
@@ -51,10 +51,10 @@ class VirtualMemoryBuffer(Buffer):
         return cast(tuple[Mapping, ...], self._memory().parent)
 
     def close(self, stream: IsStreamType | None = None) -> None:
-        """Wait for `stream`, by default the one it was made on, and let go of the memory."""
+        """Wait for `stream` and for the devices that reach the memory, and let go of it."""
         if (memory := self._h) is not None:
             queue = memory.stream if stream is None else stream_handle(stream)
-            if queue is not None and queue.raw > LAST_DEFAULT_STREAM and captures(queue):
+            if queue is not None and is_created(queue) and captures(queue):
                 raise RuntimeError(
                     "virtual memory cannot be unmapped on a capturing stream: end the capture "
                     "first, or close the buffer on another stream"
@@ -75,18 +75,26 @@ class VirtualMemoryBuffer(Buffer):
 class _Waiter:
     """A buffer's deallocator. It only waits: the mappings go when no buffer holds them."""
 
-    def __init__(self, is_device_accessible: bool) -> None:
+    def __init__(self, is_device_accessible: bool, grantees: Iterable[Place]) -> None:
         self.is_device_accessible = is_device_accessible
+        self._devices = {place.id for place in grantees if place.kind == DEVICE}
 
-    def deallocate(self, ptr: int, size: int, *, stream: Stream) -> None:
-        if ptr and (self.is_device_accessible or stream_handle(stream).raw > LAST_DEFAULT_STREAM):
-            stream.sync()
+    def deallocate(self, ptr: int, size: int, *, stream: IsStreamType | None) -> None:
+        if not ptr:
+            return
+        try:
+            if stream is not None and is_created(queue := stream_handle(stream)):
+                wrap_stream(queue).sync()
+        finally:
+            # Unmapping waits for nothing, and work on any stream that came after it would fault.
+            for context in running_contexts(self._devices):
+                drain(context)
 
 
 class VirtualMemoryResource(MemoryResource):
     """Memory whose addresses are reserved apart from its backing, so that it can grow.
 
-    Allocation is immediate. Releasing a buffer waits for the stream that it was made on.
+    Allocation is immediate. Releasing a buffer waits for the work on each device that reaches it.
 
     Attributes:
         device: The device that the memory is on; None if it is on the host.
@@ -125,7 +133,8 @@ class VirtualMemoryResource(MemoryResource):
         if stream is None or stream_handle(stream).raw <= LAST_DEFAULT_STREAM:
             stream = None if self.is_host_accessible else LEGACY_DEFAULT_STREAM
         address = mapped[0].handle.raw if mapped else 0
-        waiter = _Waiter(not self.is_host_accessible)
+        grantees = (place for mapping in mapped for place in mapping.piece.grants)
+        waiter = _Waiter(not self.is_host_accessible, grantees)
         made = adopt_memory(VirtualMemoryBuffer, address, size, self, None, stream, waiter)
         buffer = cast(VirtualMemoryBuffer, made)
         buffer._h.parent = mapped
@@ -175,7 +184,7 @@ class VirtualMemoryResource(MemoryResource):
                 raise ValueError(
                     "config must have the resource's location_type, handle_type and numa_id"
                 )
-        stream = None if queue is None else wrap_stream(queue)
+        stream = wrap_stream(queue) if queue is not None and is_created(queue) else None
         with self._scope():
             if count <= buf.size:
                 return self._wrap(buf._mappings(), buf.size, stream)
@@ -184,15 +193,15 @@ class VirtualMemoryResource(MemoryResource):
     def deallocate(
         self, ptr: DevicePointerType, size: int, *, stream: IsStreamType | None = None
     ) -> None:
-        """Unmap and free one reservation that was made elsewhere, after waiting for `stream`.
+        """Unmap and free one reservation that was made elsewhere, after waiting as `close` does.
 
         Buffers from `allocate` never come here.
         """
         address, count = as_pointer(ptr), as_size(size)
         with self._scope():
-            if stream is not None:
-                queue = wrap_stream(stream_handle(stream))
-                _Waiter(not self.is_host_accessible).deallocate(address, count, stream=queue)
+            queue = None if stream is None else wrap_stream(stream_handle(stream))
+            waiter = _Waiter(not self.is_host_accessible, self._recipe().grants)
+            waiter.deallocate(address, count, stream=queue)
             if address:
                 cu.cuMemUnmap(address, count)
                 cu.cuMemAddressFree(address, count)

@@ -7,8 +7,22 @@ from collections.abc import Mapping
 from enum import Enum
 from typing import Any, TypeVar
 
+from cuda.core._utils.cuda_utils import UnsupportedError
+
 T = TypeVar("T")
 E = TypeVar("E", bound=Enum)
+
+
+class SizeError(ValueError, OverflowError):
+    """An integer is out of range, such as a count of bytes that is negative."""
+
+
+class LimitError(SizeError, UnsupportedError):
+    """An integer that the driver would refuse, such as the ordinal of no device."""
+
+
+class ArgumentError(TypeError, ValueError):
+    """A wrong argument, where programs for NVIDIA's cuda.core catch the other of the two."""
 
 
 def as_options(kind: type[T], options: object) -> T:
@@ -22,9 +36,14 @@ def as_options(kind: type[T], options: object) -> T:
     raise TypeError(f"options must be a {kind.__name__} or a dict, got {type(options).__name__}")
 
 
+def is_bool(value: object) -> bool:
+    """Say whether `value` is a Python or NumPy bool."""
+    return type(value).__name__ in ("bool", "bool_")
+
+
 def is_integer(value: object) -> bool:
     """Say whether `value` is a Python or NumPy integer. A bool is not."""
-    if type(value).__name__ in ("bool", "bool_"):
+    if is_bool(value):
         return False
     try:
         operator.index(value)  # type: ignore[arg-type]
@@ -36,11 +55,32 @@ def is_integer(value: object) -> bool:
 def as_int(value: Any, what: str, low: int = 0, high: int = 2**31 - 1) -> int:
     """Return `value` as an int from `low` to `high`."""
     if not is_integer(value):
-        raise TypeError(f"{what} must be an integer, got {type(value).__name__}")
+        raise ArgumentError(f"{what} must be an integer, got {type(value).__name__}")
     number = operator.index(value)
     if not low <= number <= high:
-        raise ValueError(f"{what} must be from {low} to {high}, got {number}")
+        raise SizeError(f"{what} must be from {low} to {high}, got {number}")
     return number
+
+
+def whole(value: Any) -> Any:
+    """Return as an int a bool, or a number with no fraction such as 1e6; anything else as it is."""
+    if type(value) is int or not hasattr(value, "__int__") or getattr(value, "ndim", 0) != 0:
+        return value
+    try:
+        number = int(value)
+    except (TypeError, ValueError, OverflowError):
+        return value
+    return value if hasattr(value, "__float__") and number != value else number
+
+
+def as_whole(
+    value: Any, what: str, low: int = 0, high: int = 2**31 - 1, error: type[SizeError] = SizeError
+) -> int:
+    """Do as `as_int`, but take any number that is `whole`, as NVIDIA's cuda.core mostly does."""
+    try:
+        return as_int(whole(value), what, low, high)
+    except SizeError as refusal:
+        raise error(*refusal.args) from None
 
 
 def is_bindings_object(value: object) -> bool:
@@ -49,8 +89,8 @@ def is_bindings_object(value: object) -> bool:
 
 
 def as_address(value: Any, what: str) -> int:
-    """Return the address in an integer or in a handle of cuda-bindings."""
-    if is_bindings_object(value) and hasattr(value, "__int__"):
+    """Return the address in an integer, or in a pointer or handle that ``int()`` takes."""
+    if hasattr(value, "__int__") and not hasattr(value, "__float__"):
         value = int(value)
     return as_int(value, what, 0, 2**64 - 1)
 
@@ -64,7 +104,7 @@ def as_member(kind: type[E], value: object, what: str) -> E:
     """Return the member of a string enum that `value` names, in any letter case."""
     choices = ", ".join(repr(member.value) for member in kind)
     if not isinstance(value, str):
-        raise TypeError(f"{what} must be one of {choices}, got {type(value).__name__}")
+        raise ArgumentError(f"{what} must be one of {choices}, got {type(value).__name__}")
     for member in kind:
         if member.value.lower() == value.lower():
             return member

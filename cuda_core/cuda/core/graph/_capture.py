@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 from cuda.core._capture import keep_in_graph
@@ -63,16 +64,28 @@ def depend_on(stream: Handle, nodes: list[int], how: int) -> None:
     cu.cuStreamUpdateCaptureDependencies(stream.raw, sources, None, len(sources), how)
 
 
+@contextlib.contextmanager
+def _beginning() -> Iterator[None]:
+    """Hold destruction from before a capture begins, or another thread's could join it."""
+    hold_destruction()
+    try:
+        yield
+    except BaseException:
+        resume_destruction()
+        raise
+
+
 def begin_root(stream: Handle, mode: Any) -> tuple[Tree, Capture]:
     context = stream_context(stream)
-    cu.cuStreamBeginCapture(stream.raw, mode)
-    try:
-        tree = Tree(Level(int(cu.cuStreamGetCaptureInfo(stream.raw)[2]), None, context))
-        keep_in_graph(tree.root.raw, context)
-    except BaseException:
-        with contextlib.suppress(CUDAError):  # No builder will know to end it.
-            cu.cuGraphDestroy(cu.cuStreamEndCapture(stream.raw))
-        raise
+    with _beginning():
+        cu.cuStreamBeginCapture(stream.raw, mode)
+        try:
+            tree = Tree(Level(int(cu.cuStreamGetCaptureInfo(stream.raw)[2]), None, context))
+            keep_in_graph(tree.root.raw, context)
+        except BaseException:
+            with contextlib.suppress(CUDAError):  # No builder will know to end it.
+                cu.cuGraphDestroy(cu.cuStreamEndCapture(stream.raw))
+            raise
     return tree, _opened(tree, Capture(stream, tree.root))
 
 
@@ -81,7 +94,8 @@ def begin_body(tree: Tree, level: Level, stream: Handle, mode: Any) -> Capture:
     # The body may have been begun through its definition: captured work follows what is there.
     last = [cu.CUgraphNode(raw) for raw in _leaves(level)]
     edges = [cu.CUgraphEdgeData() for _ in last]  # cuda-bindings 13.0 refuses None.
-    cu.cuStreamBeginCaptureToGraph(stream.raw, level.raw, last, edges, len(last), mode)
+    with _beginning():
+        cu.cuStreamBeginCaptureToGraph(stream.raw, level.raw, last, edges, len(last), mode)
     capture = _opened(tree, Capture(stream, level))
     open_bodies[capture] = stream.device
     return capture
@@ -89,7 +103,6 @@ def begin_body(tree: Tree, level: Level, stream: Handle, mode: Any) -> Capture:
 
 def _opened(tree: Tree, capture: Capture) -> Capture:
     tree.captures.append(capture)
-    hold_destruction()
     return capture
 
 
