@@ -138,7 +138,7 @@ def test_replace_address_moves_what_the_map_keeps_alive(hopper, device, stream):
         ({}, {"box_dim": (4, 257)}, r"box_dim\[1\]"),
         ({}, {"box_dim": (4, 3)}, "multiple of 16 bytes, not 12"),
         ({}, {"element_strides": (9, 1)}, "element_strides"),
-        ({}, {"data_type": np.float64}, "8 bytes"),
+        ({"shape": (1024, 1)}, {"data_type": np.float64}, "does not hold"),
         ({}, {"swizzle": TensorMapSwizzle.SWIZZLE_32B, "box_dim": (4, 16)}, "swizzle's 32"),
         ({}, {"interleave": TensorMapInterleave.INTERLEAVE_16B}, "3 axes"),
         ({"dtype": "i4"}, {"oob_fill": TensorMapOOBFill.NAN_REQUEST_ZERO_FMA}, "NaN"),
@@ -154,6 +154,24 @@ def test_refusals_name_the_rule(hopper, device, stream, layout, arguments, words
     view = StridedMemoryView.from_buffer(buffer, **{"shape": (8, 16), "dtype": "f4", **layout})
     with pytest.raises(ValueError, match=words):
         view.as_tensor_map(**{"box_dim": (4, 8), **arguments})
+
+
+@gpu
+@pytest.mark.parametrize("shape", [VALUES.shape, (32, 256)], ids=["elements", "bytes"])
+def test_a_data_type_of_another_size(hopper, stream, shape):
+    view = StridedMemoryView.from_buffer(upload(VALUES, stream), shape, dtype="u1")
+    tensor_map = view.as_tensor_map((4, 8), data_type=np.float32)
+    corner = np.pad(VALUES[30:, 60:], [(0, 2), (0, 4)])
+    np.testing.assert_array_equal(load(tensor_map, corner, stream, 30, 60), corner)
+
+
+@gpu
+def test_a_wider_type_does_not_reach_past_the_buffer(hopper, stream):
+    whole = upload(VALUES, stream)
+    part = StridedMemoryView(Buffer.from_handle(whole.handle, 256, owner=whole), -1)
+    tensor_map = part.as_tensor_map((8,), data_type=TensorMapDataType.FLOAT32)
+    end = np.pad(VALUES[0, 60:], (0, 4))
+    np.testing.assert_array_equal(load(tensor_map, end, stream, 0, 60), end)
 
 
 @gpu

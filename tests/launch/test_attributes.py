@@ -218,7 +218,21 @@ def test_occupancy(stream, device):
 
 
 @pytest.mark.gpu
-def test_occupancy_with_shared_memory_that_depends_on_the_block(device):
+@pytest.mark.parametrize("given", ["value", "function", "pointer"])
+def test_occupancy_with_shared_memory_that_depends_on_the_block(device, given):
     need = ctypes.CFUNCTYPE(ctypes.c_size_t, ctypes.c_int)(lambda block: 10**7 * (block > 96))
-    by_block = driver.CUoccupancyB2DSize(ctypes.cast(need, ctypes.c_void_p).value)
+    address = ctypes.cast(need, ctypes.c_void_p)
+    by_block = {
+        "value": driver.CUoccupancyB2DSize(address.value),
+        "function": driver.CUoccupancyB2DSize(_ptr=address.value),
+        "pointer": driver.CUoccupancyB2DSize(_ptr=ctypes.addressof(address)),
+    }[given]
     assert kernel_from(EMPTY).occupancy.max_potential_block_size(by_block, 0).max_block_size <= 96
+
+
+@pytest.mark.gpu
+def test_occupancy_refuses_an_address_that_is_no_function(device):
+    occupancy = kernel_from(EMPTY).occupancy
+    for wrong in (driver.CUoccupancyB2DSize(id(occupancy)), driver.CUoccupancyB2DSize(_ptr=8)):
+        with pytest.raises(ValueError, match="no function"):
+            occupancy.max_potential_block_size(wrong, 0)

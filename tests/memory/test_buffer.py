@@ -93,7 +93,7 @@ def test_a_cycle_through_the_owner_is_collected():
         ({"size": -1}, ValueError),
         ({"size": -1}, OverflowError),
         ({"size": 2**64}, OverflowError),
-        ({"size": 1.0}, TypeError),
+        ({"size": 1.5}, TypeError),
         ({"ptr": "8"}, TypeError),
         ({"ptr": -8}, ValueError),
         ({"mr": object()}, TypeError),

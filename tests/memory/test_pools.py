@@ -165,7 +165,7 @@ def test_a_pool_that_is_not_shared_says_so(pool, stream):
 
 @gpu
 @pytest.mark.parametrize(
-    ("size", "error"), [(-1, ValueError), (2**70, OverflowError), (1.0, TypeError)]
+    ("size", "error"), [(-1, ValueError), (2**70, OverflowError), (1.5, TypeError)]
 )
 def test_allocate_refuses_a_size(device, stream, size, error):
     with pytest.raises(error, match="size"):

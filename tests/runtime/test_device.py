@@ -70,7 +70,7 @@ def test_identity(device):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(
-    ("value", "error"), [(-1, ValueError), (2**40, ValueError), ("0", TypeError), (0.0, TypeError)]
+    ("value", "error"), [(-1, ValueError), (2**40, ValueError), ("0", TypeError), (0.5, TypeError)]
 )
 def test_a_bad_ordinal(value, error):
     with pytest.raises(error):

@@ -7,6 +7,7 @@ from cuda.bindings import nvjitlink
 
 from cuda.core import CUDAError, Linker, ObjectCode, Program
 from cuda.core._utils import libraries
+from cuda.core.utils import InMemoryProgramCache
 from support import run_for
 from support.backends import force
 from support.kernels import ARCH, CALLEE, CALLER, STORE
@@ -21,6 +22,7 @@ extern "C" __global__ void k(float* x) {
   for (int i = 0; i < 64; ++i) x[i] = v[i];
 }
 """
+BY_HAND = b".version 8.0\n.target sm_75\n.address_size 64\n.visible .entry k() { ret; }\n"
 
 
 def unit(source, kind, **options):
@@ -81,19 +83,51 @@ class TestWithoutADriver:
 
     def test_newer_features_work_or_name_the_release_that_they_need(self):
         version, caller = libraries.load("nvJitLink").version, unit(CALLER, "ltoir", **ARCH)
-        linker = Linker(caller, options={**ARCH, "incremental": True})
+        incremental = {**ARCH, "incremental": True}
         if version >= (13, 2):
-            partial = linker.link("cubin")
+            partial = Linker(caller, options=incremental).link("cubin")
             assert Linker(partial, unit(CALLEE, "cubin", **ARCH), options=ARCH).link("cubin").code
         else:
             with pytest.raises(CUDAError, match=r"incremental needs nvJitLink 13\.2"):
-                linker.link("cubin")
+                Linker(caller, options=incremental)
         linker = Linker(caller, unit(CALLEE, "ltoir", **ARCH), options=ARCH)
         if version >= (13, 3) and hasattr(nvjitlink, "get_linked_ltoir"):
             assert Linker(linker.link("ltoir"), options=ARCH).link("cubin").code
         else:
             with pytest.raises(CUDAError, match=r"needs .* 13\.3"):
                 linker.link("ltoir")
+
+    @pytest.mark.parametrize(
+        ("ptx", "options", "words"),
+        [
+            (b"junk", {}, "no .version"),
+            (BY_HAND.replace(b"ret;", b"nonsense;"), {}, "nonsense"),
+            (BY_HAND, {"arch": "sm_10"}, "sm_10"),
+            (BY_HAND, {"ptx": True}, "only from LTO-IR"),
+            (None, {"ptxas_options": "--nonsense"}, "nonsense"),
+            (None, {"arch": "sm_80"}, "target"),
+        ],
+        ids=["cut", "syntax", "arch", "target", "flag", "older"],
+    )
+    def test_what_is_wrong_in_itself_raises_at_construction(self, ptx, options, words):
+        code = ObjectCode.from_ptx(ptx) if ptx else unit(CALLEE, "ptx", **ARCH)
+        with pytest.raises(CUDAError, match=words) as caught:
+            Linker(code, options=ARCH | options)
+        assert isinstance(caught.value, nvjitlink.nvJitLinkError)
+        if "ptx" not in options:
+            with pytest.raises(nvjitlink.nvJitLinkError, match=words):
+                Program(code.code, "ptx", ARCH | options)
+
+    def test_a_cache_hit_assembles_none_of_a_compiler_s_ptx(self, monkeypatch):
+        ptx, cache = unit(BUSY, "ptx", **ARCH), InMemoryProgramCache()
+        first = Linker(ptx, options=ARCH).link("cubin", cache=cache)
+        monkeypatch.delattr(nvjitlink, "add_data")
+        assert Linker(ptx, options=ARCH).link("cubin", cache=cache) == first
+
+    def test_an_ignored_option_warns_once(self):
+        with pytest.warns(UserWarning, match="ftz") as caught:
+            Linker(ObjectCode.from_ptx(BY_HAND), options={**ARCH, "ftz": True}).link("cubin")
+        assert len(caught) == 1
 
     def test_bad_input(self):
         ptx, ltoir = unit(CALLEE, "ptx", **ARCH), unit(CALLEE, "ltoir", **ARCH)

@@ -1,14 +1,20 @@
 import dataclasses
 import io
+import pickle
 import warnings
+from collections import deque
+from pathlib import Path
 
+import numpy as np
 import pytest
 
-from cuda.core import CUDAError, Linker, LinkerOptions, Program, ProgramOptions
+from cuda.core import CUDAError, Device, Linker, LinkerOptions, Program, ProgramOptions
 from cuda.core._toolchain import option_table as table
-from cuda.core._utils import libraries
+from cuda.core._utils import driver, libraries
 from cuda.core.typing import CompilerBackendType as Backend
+from support import in_child
 from support.backends import force
+from support.fake_driver import on_fake_driver
 from support.kernels import ARCH, CALLEE, CALLER, EMPTY
 
 SAMPLES = {
@@ -36,6 +42,7 @@ SAMPLES = {
     "use_pch": "made.pch",
     "pch_dir": ".",
 }
+ON = ("debug", "lineinfo", "restrict")
 MATH = """
 extern "C" __global__ void k(float* a, float* b) {
   int idle;
@@ -154,7 +161,8 @@ def test_as_bytes(monkeypatch):
     "options",
     [
         {"debug": "no"},
-        {"max_register_count": "32"},
+        {"max_register_count": "many"},
+        {"max_register_count": True},
         {"max_register_count": -1},
         {"include_path": [1]},
         {"define_macro": [("A", 1, 2)]},
@@ -168,6 +176,46 @@ def test_a_bad_value_names_its_option(options):
         ProgramOptions(**options)
 
 
+@pytest.mark.parametrize(
+    ("given", "same"),
+    [
+        ({"split_compile": True}, {"split_compile": 0}),
+        ({"split_compile": False, "include_path": False, "std": "", "pre_include": ()}, {}),
+        ({"ptxas_options": "", "ofast_compile": "", "undefine_macro": ["", ""]}, {}),
+        ({"debug": 2, "lineinfo": "1", "restrict": np.True_}, dict.fromkeys(ON, True)),
+        ({"debug": [], "ftz": "", "fma": np.int8(0)}, {"ftz": False, "fma": False}),
+        ({"max_register_count": "32"}, {"max_register_count": 32}),
+        ({"max_register_count": np.float32(32)}, {"max_register_count": 32}),
+        ({"diag_suppress": range(177, 179)}, {"diag_suppress": [177, 178]}),
+        ({"diag_suppress": np.array([177, 550])}, {"diag_suppress": [177, 550]}),
+        ({"include_path": deque([Path("a"), b"b"])}, {"include_path": ["a", "b"]}),
+        ({"define_macro": deque([("N", np.int32(4))])}, {"define_macro": "N=4"}),
+        ({"frandom_seed": 2**40}, {"frandom_seed": str(2**40)}),
+    ],
+    ids=str,
+)
+def test_other_spellings_of_a_value(given, same):
+    options = ProgramOptions(**ARCH, **given)
+    assert options.as_bytes("nvrtc") == ProgramOptions(**ARCH, **same).as_bytes("nvrtc")
+    assert Program(EMPTY, "c++", options).compile("ptx").code
+
+
+@on_fake_driver
+def test_an_arch_that_was_not_given_reads_as_the_current_device_s():
+    options = ProgramOptions()
+    twin = pickle.loads(pickle.dumps(options))
+    Program(EMPTY, "c++", options)
+    assert not driver.is_started()
+    assert options.arch == "sm_90"
+    Device(1).set_current()
+    assert options.arch == twin.arch == "sm_80"
+
+
+@in_child(CUDA_VISIBLE_DEVICES="")
+def test_with_no_gpu_it_reads_as_none():
+    assert ProgramOptions().arch is None
+
+
 def test_options_that_a_backend_lacks(monkeypatch):
     force(monkeypatch, "nvjitlink")
     ptx = Program(EMPTY, "c++", ARCH).compile("ptx").code
@@ -178,7 +226,7 @@ def test_options_that_a_backend_lacks(monkeypatch):
     with pytest.raises(CUDAError, match="std is not supported by the NVVM"):
         Program("", "nvvm", {**ARCH, "std": "c++17"}).compile("ptx")
     with pytest.raises(ValueError, match="extra_sources is not supported by the NVRTC"):
-        Program(EMPTY, "c++", {**ARCH, "extra_sources": [("a", "b")]}).compile("ptx")
+        Program(EMPTY, "c++", {**ARCH, "extra_sources": [("a", "b")]})
     with pytest.warns(DeprecationWarning, match="numba_debug"):
         LinkerOptions(numba_debug=True)
 

@@ -98,7 +98,7 @@ def test_the_variable_forces_a_backend(monkeypatch, value, expected):
     force(monkeypatch, value)
     with warnings.catch_warnings(action="error"):
         assert Linker.which_backend() == expected
-    assert Program(".version 8.0", "ptx").backend == expected
+    assert Program(".version 8.0\n.target sm_75\n.address_size 64", "ptx").backend == expected
 
 
 def test_an_unknown_value_is_an_error(monkeypatch):

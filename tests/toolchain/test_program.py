@@ -194,7 +194,6 @@ def test_toolkit_headers_are_found(header):
         (lambda: Program(EMPTY, "c++", ARCH).compile("ptx", "k"), TypeError, "sequence"),
         (lambda: Program(EMPTY, "c++", ARCH).compile("ptx", logs=1), TypeError, "write"),
         (lambda: Program(EMPTY, "c++", ARCH).compile("ptx", ["no<1>"]), NVRTCError, "undefined"),
-        (lambda: Program(IR_KERNEL, "nvvm").compile("ptx", ["k"]), ValueError, "for C\\+\\+"),
     ],
 )
 def test_bad_input(call, error, message):

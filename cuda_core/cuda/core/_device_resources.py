@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from cuda.core._handle import Handle, Scope
 from cuda.core._utils.bindings import cu
-from cuda.core._utils.checks import as_int, as_member, as_options
+from cuda.core._utils.checks import as_member, as_options, as_whole
 from cuda.core._utils.cuda_utils import UnsupportedError
 from cuda.core._utils.features import has_cuda, require_cuda
 from cuda.core._utils.pickling import Options
@@ -62,7 +62,7 @@ def _workqueue_settings(options: WorkqueueResourceOptions) -> tuple[int | None, 
         None
         if scope is None
         else _SCOPES.index(as_member(WorkqueueSharingScopeType, scope, "sharing_scope")),
-        None if limit is None else as_int(limit, "concurrency_limit", 1),
+        None if limit is None else as_whole(limit, "concurrency_limit", 1),
     )
 
 
@@ -92,7 +92,7 @@ def _groups(options: SMResourceOptions) -> list[_Group]:
         if name == "backfill":
             columns.append([bool(value) for value in values])
         else:
-            columns.append([0 if value is None else as_int(value, name) for value in values])
+            columns.append([0 if value is None else as_whole(value, name) for value in values])
     return [_Group(*row) for row in zip(*columns, strict=True)]
 
 

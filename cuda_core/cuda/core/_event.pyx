@@ -148,7 +148,8 @@ cdef class Event:
         if not self._flags & SHARED:
             raise RuntimeError("Event is not IPC-enabled: record it with ipc_enabled=True")
         if self._descriptor is None:
-            exported = cu.cuIpcGetEventHandle(handle.raw)
+            with Scope(handle.context):  # A queue pickles on a thread that has no context.
+                exported = cu.cuIpcGetEventHandle(handle.raw)
             reserved = ctypes.string_at(exported.getPtr(), IPC_HANDLE_BYTES)
             self._descriptor = IPCEventDescriptor(reserved, self.is_blocking_sync)
         return self._descriptor

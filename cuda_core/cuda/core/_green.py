@@ -10,7 +10,7 @@ from cuda.core._device_resources import SMResource, WorkqueueResource, green_of
 from cuda.core._handle import Handle, Scope
 from cuda.core._stream import Stream, StreamOptions, new_stream
 from cuda.core._utils.bindings import cu
-from cuda.core._utils.checks import as_options
+from cuda.core._utils.checks import ArgumentError, as_options
 from cuda.core._utils.cuda_utils import UnsupportedError
 from cuda.core._utils.pickling import Options
 from cuda.core.typing import DeviceResourcesType
@@ -48,7 +48,7 @@ def _checked_resources(device_id: int, options: object) -> list[Any]:
     if isinstance(given, SMResource | WorkqueueResource):
         given = [given]
     if not given:
-        raise ValueError(
+        raise ArgumentError(
             "a green context needs at least one resource: pass ContextOptions(resources=[group]) "
             "with a group from Device.resources.sm.split()"
         )

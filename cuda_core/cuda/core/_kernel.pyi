@@ -1,6 +1,7 @@
 # Written by tools/make_stubs.py. Do not edit.
 """Kernel: a function that can be launched, and its state on each device."""
 
+import weakref
 from collections.abc import Callable
 from typing import Any, Final, NamedTuple, final
 
@@ -8,6 +9,8 @@ from cuda.core._handle import Handle
 from cuda.core._kernel_attributes import KernelAttributes
 from cuda.core._object_code import ObjectCode
 from cuda.core._occupancy import KernelOccupancy
+
+owning_libraries: weakref.WeakValueDictionary[int, Handle] = weakref.WeakValueDictionary()
 
 class ParamInfo(NamedTuple):
     """Where a parameter lies in the kernel's parameter block, in bytes."""
@@ -28,7 +31,10 @@ class Kernel:
     def __init__(self, *args: object, **kwargs: object) -> None: ...
     @staticmethod
     def from_handle(handle: int, mod: ObjectCode | None = None) -> Kernel:
-        """Wrap a ``CUkernel``. `mod`, if given, is kept alive for it."""
+        """Wrap a ``CUkernel``, and keep its code loaded if this package loaded it.
+
+        `mod`, if given, is kept alive too.
+        """
 
     def _prepare(self, device: int, shared: int) -> int:
         """Return the ``CUkernel`` for a device, ready for that much dynamic shared memory."""

@@ -8,6 +8,7 @@ from cuda.core._context cimport context_on, device_count, device_ordinal
 from cuda.core._utils cimport driver as drv
 
 import threading
+import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
 
 cdef int STATIC_SHARED = CUfunction_attribute.CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES
 cdef int DYNAMIC_SHARED = CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+
+# The libraries that this package loaded, by the address of each kernel that was taken from one.
+owning_libraries: weakref.WeakValueDictionary[int, Handle] = weakref.WeakValueDictionary()
 
 
 class ParamInfo(NamedTuple):
@@ -54,8 +58,12 @@ cdef class Kernel:
 
     @staticmethod
     def from_handle(handle: int, mod: ObjectCode | None = None) -> Kernel:
-        """Wrap a ``CUkernel``. `mod`, if given, is kept alive for it."""
-        borrowed = Handle(as_address(handle, "handle"), parent=mod)
+        """Wrap a ``CUkernel``, and keep its code loaded if this package loaded it.
+
+        `mod`, if given, is kept alive too.
+        """
+        raw = as_address(handle, "handle")
+        borrowed = Handle(raw, parent=(mod, owning_libraries.get(raw)))
         return new_kernel(lambda device: (borrowed, None), f"{borrowed.raw:#x}")
 
     cdef Placement on(self, int device):

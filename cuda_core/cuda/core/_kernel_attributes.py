@@ -7,10 +7,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, SupportsInt, TypeVar
 
 from cuda.core._context import device_ordinal
-from cuda.core._toolchain.option_table import switch
 from cuda.core._utils import libraries
 from cuda.core._utils.checks import as_int, is_integer
-from cuda.core._utils.cuda_utils import UnsupportedError
+from cuda.core._utils.features import MissingFeatureError
 
 if TYPE_CHECKING:
     from cuda.core._kernel import Kernel
@@ -46,7 +45,9 @@ def parse_cluster_policy(value: Any, name: str) -> int:
 
 
 def _parse_switch(value: Any, name: str) -> int:
-    return int(switch(value, name)[0])
+    if isinstance(value, str) or value not in (True, False):
+        raise TypeError(f"{name} must be a bool, got {value!r}")
+    return int(value)
 
 
 class _Attribute(Generic[T]):
@@ -70,7 +71,9 @@ class _Attribute(Generic[T]):
         if view is None:
             return self  # type: ignore[return-value]
         if self._since and (driver := libraries.driver_version()) < self._since:
-            raise UnsupportedError(f"{self._name} needs driver {self._since}, and this is {driver}")
+            raise MissingFeatureError(
+                f"{self._name} needs driver {self._since}, and this is {driver}"
+            )
         return self._kind(view._kernel._get_attribute(self._number, device_ordinal(view._device)))
 
     def __set__(self, view: KernelAttributes, value: Any) -> None:

@@ -5,13 +5,12 @@ from __future__ import annotations
 from typing import Any, NoReturn
 
 from cuda.core._object_code import ObjectCode
-from cuda.core._toolchain import arch as architectures
 from cuda.core._toolchain import caching, linking
 from cuda.core._toolchain.cache import ProgramCacheResource
 from cuda.core._toolchain.images import Image
 from cuda.core._toolchain.jobs import Job
 from cuda.core._toolchain.option_table import settings_of, word
-from cuda.core._toolchain.options import LinkerOptions
+from cuda.core._toolchain.options import LinkerOptions, arch_of
 from cuda.core._toolchain.probe import probe
 from cuda.core._utils.checks import as_member, as_options, expect
 from cuda.core.typing import CompilerBackendType
@@ -19,7 +18,10 @@ from cuda.core.typing import ObjectCodeFormatType as Format
 
 
 class Linker:
-    """Links ObjectCodes, with nvJitLink if it is installed and otherwise with the driver."""
+    """Links ObjectCodes, with nvJitLink if it is installed and otherwise with the driver.
+
+    An input or an option that is wrong in itself raises here, and an unresolved name in `link`.
+    """
 
     _images: list[Image] | None = None
     _job: Job | None = None
@@ -33,10 +35,11 @@ class Linker:
         images = [expect(code, ObjectCode, "each input")._image for code in object_codes]
         options = as_options(LinkerOptions, options)
         self._settings = settings_of(options)
-        self._arch = architectures.checked(options.arch)
+        self._arch = arch_of(options)
         self._name = word(options.name, "name")[0]
         if options.link_time_optimization is False and Format.LTOIR in {x.format for x in images}:
             raise ValueError("an input is LTO-IR, which link_time_optimization=False cannot link")
+        linking.vet(images, self._arch, self._settings)
         self._images = images
 
     @classmethod
@@ -83,8 +86,7 @@ class Linker:
         """The backend's own object, as of the last link; null once closed."""
         if self._images is None:
             return 0
-        target = Format.PTX if "ptx" in self._settings else Format.CUBIN
-        return (self._job or self._job_for(target)).native()
+        return (self._job or self._job_for(linking.usual_target(self._settings))).native()
 
     @property
     def is_closed(self) -> bool:

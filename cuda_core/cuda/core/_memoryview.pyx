@@ -37,7 +37,7 @@ from typing import TYPE_CHECKING, Any
 from cuda.core._exchange import dtypes
 from cuda.core._exchange.layout import StridedLayout, unchecked_layout
 from cuda.core._handle import Scope
-from cuda.core._utils.checks import as_address, expect, is_integer
+from cuda.core._utils.checks import as_address, expect, is_integer, whole
 from cuda.core._view_table import exchange_table, set_view_class
 from cuda.core.typing import IsStreamType
 
@@ -371,10 +371,11 @@ cdef int set_layout(StridedMemoryView view, layout, ptr, low, high) except -1:
 
 
 cdef uintptr_t consumer_stream(object stream) except? 0:
-    if stream is None or (is_integer(stream) and stream == -1):
-        return NO_STREAM
     if hasattr(stream, "__cuda_stream__"):
         return stream_handle(stream).raw or LEGACY_STREAM
+    stream = whole(stream)
+    if stream is None or (is_integer(stream) and stream == -1):
+        return NO_STREAM
     return as_address(stream, "stream_ptr") or LEGACY_STREAM
 
 

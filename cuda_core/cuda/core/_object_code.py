@@ -11,7 +11,7 @@ from typing import Any, TypeAlias, cast
 
 from cuda.core._context import context_on, device_ordinal
 from cuda.core._handle import Handle, Scope
-from cuda.core._kernel import Kernel, new_kernel
+from cuda.core._kernel import Kernel, new_kernel, owning_libraries
 from cuda.core._memory.buffer import Buffer
 from cuda.core._toolchain import arch as architectures
 from cuda.core._toolchain import images, linking, text
@@ -84,6 +84,7 @@ class _Loader:
             if error.status != _NOT_FOUND:
                 raise
             raise self.not_found("kernel", symbol) from None
+        owning_libraries[raw] = library
         code = cast(bytes, library.parent)
         return Handle(raw, parent=library), images.parameter_bytes(code, symbol)
 
@@ -105,6 +106,7 @@ class ObjectCode:
     """
 
     _image: Image
+    _code_type: str  # What the code was called, which `_image` corrects.
     _given: bytes | str
     _symbols: dict[Any, str | bytes]
     _loader: _Loader
@@ -118,7 +120,8 @@ class ObjectCode:
     @classmethod
     def _make(cls, code: bytes, kind: Format, name: str, symbols: Symbols = None) -> ObjectCode:
         self = cls.__new__(cls)
-        self._image = Image(code, kind, name)
+        self._image = Image(code, images.true_format(code, kind), name)
+        self._code_type = kind.value
         self._given = code
         self._symbols = dict(symbols or {})
         self._loader = _Loader(self._image)
@@ -145,7 +148,7 @@ class ObjectCode:
             content = Path(given).read_bytes()
         else:
             raise TypeError(f"module must be bytes or a path, got {type(module).__name__}")
-        if kind == Format.PTX:
+        if images.true_format(content, kind) == Format.PTX:
             content = text.clean(content, name or "the PTX")
         self = cls._make(content, kind, name or "", symbols)
         self._given = given
@@ -218,7 +221,7 @@ class ObjectCode:
     @property
     def code_type(self) -> str:
         """The format, such as "cubin"."""
-        return self._image.format.value
+        return self._code_type
 
     @property
     def name(self) -> str:
@@ -239,12 +242,12 @@ class ObjectCode:
         return hash(self._image[:2])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        code, kind, name = self._image
-        return _unpickle, (PICKLE_VERSION, code, kind.value, name, self._symbols)
+        code, _, name = self._image
+        return _unpickle, (PICKLE_VERSION, code, self._code_type, name, self._symbols)
 
     def __repr__(self) -> str:
-        code, kind, name = self._image
-        return f"<ObjectCode {name!r} code_type='{kind}' size={len(code)}>"
+        code, _, name = self._image
+        return f"<ObjectCode {name!r} code_type='{self._code_type}' size={len(code)}>"
 
 
 def _unpickle(version: int, *state: Any) -> ObjectCode:

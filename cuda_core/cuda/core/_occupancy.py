@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import ctypes
+import sys
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cuda.core._context import context_on, device_ordinal
 from cuda.core._handle import Scope
 from cuda.core._stream import stream_context, stream_handle
 from cuda.core._utils.bindings import cu
-from cuda.core._utils.checks import as_int, is_bindings_object
+from cuda.core._utils.checks import LimitError, as_whole, is_bindings_object
 from cuda.core._utils.cuda_utils import UnsupportedError
 from cuda.core.typing import IsStreamType
 
@@ -22,6 +24,41 @@ class MaxPotentialBlockSizeOccupancyResult(NamedTuple):
 
     min_grid_size: int
     max_block_size: int
+
+
+def _count(value: int, what: str, least: int = 1) -> int:
+    return as_whole(value, what, least, error=LimitError)
+
+
+def _bytes(value: int, what: str) -> int:
+    """No block fits past the largest int, so a greater size has the same answer."""
+    return min(as_whole(value, what, 0, sys.maxsize), 2**31 - 1)
+
+
+def _access(address: int) -> str:
+    """Return what the process may do at an address, such as "r-xp"; "" if it is not mapped."""
+    with open("/proc/self/maps", errors="replace") as maps:
+        for span, access, _ in (line.split(maxsplit=2) for line in maps):
+            low, high = (int(bound, 16) for bound in span.split("-"))
+            if low <= address < high:
+                return access
+    return ""
+
+
+def _size_function(wrapped: Any) -> Any:
+    """Return a ``CUoccupancyB2DSize`` that the driver can call.
+
+    To cuda-bindings, ``_ptr`` is where a function's address is stored. Programs for NVIDIA's
+    cuda.core give that address itself.
+    """
+    if not isinstance(wrapped, cu.CUoccupancyB2DSize):
+        raise TypeError(f"expected bytes or a CUoccupancyB2DSize, got {type(wrapped).__name__}")
+    address = wrapped.getPtr()
+    if _access(address).startswith(("r--", "rw-")):
+        address = ctypes.c_size_t.from_address(address).value
+    if address and "x" not in _access(address):
+        raise ValueError(f"the CUoccupancyB2DSize names {address:#x}, where there is no function")
+    return cu.CUoccupancyB2DSize(address)
 
 
 class KernelOccupancy:
@@ -46,8 +83,8 @@ class KernelOccupancy:
         self, block_size: int, dynamic_shared_memory_size: int
     ) -> int:
         """Return how many blocks can run at once on one multiprocessor."""
-        shared = as_int(dynamic_shared_memory_size, "dynamic_shared_memory_size")
-        threads = as_int(block_size, "block_size", 1)
+        shared = _bytes(dynamic_shared_memory_size, "dynamic_shared_memory_size")
+        threads = _count(block_size, "block_size")
         return self._ask(cu.cuOccupancyMaxActiveBlocksPerMultiprocessor, shared, threads, shared)
 
     def max_potential_block_size(
@@ -58,12 +95,12 @@ class KernelOccupancy:
         `dynamic_shared_memory_needed` is a count of bytes, or a ``CUoccupancyB2DSize`` that gives
         it for each block size.
         """
-        limit = as_int(block_size_limit, "block_size_limit")
+        limit = _count(block_size_limit, "block_size_limit", 0)
         if is_bindings_object(dynamic_shared_memory_needed):
-            by_block, shared = dynamic_shared_memory_needed, 0
+            by_block, shared = _size_function(dynamic_shared_memory_needed), 0
         else:
             by_block = None
-            shared = as_int(dynamic_shared_memory_needed, "dynamic_shared_memory_needed")
+            shared = _bytes(dynamic_shared_memory_needed, "dynamic_shared_memory_needed")
         answer = self._ask(cu.cuOccupancyMaxPotentialBlockSize, shared, by_block, shared, limit)
         return MaxPotentialBlockSizeOccupancyResult(*answer)
 
@@ -71,8 +108,8 @@ class KernelOccupancy:
         self, num_blocks_per_multiprocessor: int, block_size: int
     ) -> int:
         """Return the dynamic shared memory that each block can have, if that many are to fit."""
-        blocks = as_int(num_blocks_per_multiprocessor, "num_blocks_per_multiprocessor", 1)
-        threads = as_int(block_size, "block_size", 1)
+        blocks = _count(num_blocks_per_multiprocessor, "num_blocks_per_multiprocessor")
+        threads = _count(block_size, "block_size")
         return self._ask(cu.cuOccupancyAvailableDynamicSMemPerBlock, 0, blocks, threads)
 
     def _ask_of_launch(self, question: Any, config: LaunchConfig, stream: IsStreamType) -> int:

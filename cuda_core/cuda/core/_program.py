@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any, NoReturn, Protocol
 
 from cuda.core._object_code import ObjectCode
-from cuda.core._toolchain import arch as architectures
 from cuda.core._toolchain import caching, linking, text
 from cuda.core._toolchain.cache import ProgramCacheResource
 from cuda.core._toolchain.images import Image
 from cuda.core._toolchain.jobs import Job
-from cuda.core._toolchain.option_table import settings_of, word
-from cuda.core._toolchain.options import ProgramOptions
+from cuda.core._toolchain.option_table import refuse_essentials, settings_of, word
+from cuda.core._toolchain.options import ProgramOptions, arch_of
 from cuda.core._toolchain.probe import probe
-from cuda.core._utils.checks import as_member, as_options, expect
+from cuda.core._utils.checks import ArgumentError, as_member, as_options
+from cuda.core._utils.cuda_utils import warn
 from cuda.core.typing import CompilerBackendType as Backend
 from cuda.core.typing import ObjectCodeFormatType as Format
 from cuda.core.typing import PCHStatusType, SourceCodeType
@@ -35,12 +35,14 @@ class Writable(Protocol):
     def write(self, text: str, /) -> object: ...
 
 
-class UnknownLanguageError(ValueError, RuntimeError):
-    """A ValueError, and the RuntimeError that programs for NVIDIA's cuda.core catch."""
+class UnknownLanguageError(ArgumentError, RuntimeError):
+    """A wrong code_type, and the RuntimeError that programs for NVIDIA's cuda.core catch."""
 
 
-def _as_expressions(given: Iterable[str | bytes]) -> dict[str, str | bytes]:
+def _as_expressions(given: Iterable[str | bytes] | None) -> dict[str, str | bytes]:
     """Map each name expression's text to the object that the caller will look it up by."""
+    if not isinstance(given, Iterable) and not given:
+        return {}
     if isinstance(given, str | bytes) or not isinstance(given, Iterable):
         raise TypeError(f"name_expressions must be a sequence of str, got {given!r}")
     return {
@@ -65,13 +67,20 @@ class Program:
         code_type: SourceCodeType | str,
         options: ProgramOptions | dict[str, Any] | None = None,
     ) -> None:
+        source = self._read(code, code_type, options)
+        if self._language == SourceCodeType.PTX:
+            linking.vet([Image(source, Format.PTX, self._file)], self._arch, self._settings)
+        else:
+            refuse_essentials(self._settings, _COMPILERS[self._language])
+
+    def _read(self, code: Source, code_type: SourceCodeType | str, options: Any) -> bytes:
         try:
             self._language = as_member(SourceCodeType, code_type, "code_type")
         except ValueError as error:
             raise UnknownLanguageError(f"Unsupported code_type: {error}") from None
         options = as_options(ProgramOptions, options)
         self._settings = settings_of(options)
-        self._arch = architectures.checked(options.arch)
+        self._arch = arch_of(options)
         self._name = self._file = word(options.name, "name")[0]
         if isinstance(code, os.PathLike):
             self._file = os.fsdecode(code)
@@ -81,6 +90,7 @@ class Program:
             raise TypeError(f"code must be str, bytes or a Path, got {type(code).__name__}")
         clean = text.clean_ir if self._language == SourceCodeType.NVVM else text.clean
         self._code = clean(code, self._file)
+        return self._code
 
     def _open_code(self) -> bytes:
         if (code := self._code) is None:
@@ -100,8 +110,6 @@ class Program:
             from cuda.core._toolchain.nvrtc import NvrtcJob
 
             return NvrtcJob(code, self._file, *request, expressions)
-        if expressions:
-            raise ValueError(f"name_expressions are for C++, and this is {self._language}")
         if self._language == SourceCodeType.NVVM:
             from cuda.core._toolchain.nvvm import NvvmJob
 
@@ -111,7 +119,7 @@ class Program:
     def compile(
         self,
         target_type: Format | str,
-        name_expressions: Iterable[str | bytes] = (),
+        name_expressions: Iterable[str | bytes] | None = (),
         logs: Writable | None = None,
         *,
         cache: ProgramCacheResource | None = None,
@@ -129,6 +137,9 @@ class Program:
         if logs is not None and not hasattr(logs, "write"):
             raise TypeError(f"logs must have a write method, got {type(logs).__name__}")
         expressions = _as_expressions(name_expressions)
+        if expressions and self._language != SourceCodeType.CXX:
+            warn(f"name_expressions are for C++, and are ignored for {self._language}")
+            expressions = {}
         job = self._job = self._job_for(target_type, list(expressions))
         code = caching.run(job, cache, expressions)
         if logs is not None and job.log:
@@ -139,7 +150,6 @@ class Program:
     @property
     def backend(self) -> Backend:
         """The library that compiles this. For PTX it is `Linker.which_backend()`."""
-        self._open_code()
         return _COMPILERS.get(self._language) or probe().backend
 
     @property
@@ -185,11 +195,13 @@ def make_program_cache_key(
     Headers are followed and hashed. `extra_digest` stands for anything else that the result
     depends on; it is required where the inputs cannot be followed.
     """
-    job = Program(code, code_type, options)._job_for(
-        target_type, list(_as_expressions(name_expressions))
-    )
+    program = Program.__new__(Program)  # A key needs no backend to have read the code.
+    program._read(code, code_type, options)
+    job = program._job_for(target_type, list(_as_expressions(name_expressions)))
     if extra_digest is not None:
-        expect(extra_digest, bytes, "extra_digest")
+        if not isinstance(extra_digest, bytes | bytearray | memoryview):
+            raise TypeError(f"extra_digest must be bytes, got {type(extra_digest).__name__}")
+        extra_digest = bytes(extra_digest)
     writes = [name for name in job.uncacheable if name not in ("pch", "use_pch")]
     if writes:
         raise ValueError(f"{writes[0]} writes a file, which a cache hit would skip")

@@ -31,7 +31,7 @@ from typing import TYPE_CHECKING, Any
 
 from cuda.core._handle import Scope
 from cuda.core._utils.bindings import cu
-from cuda.core._utils.checks import as_address, as_int, as_options, expect
+from cuda.core._utils.checks import as_address, as_options, as_whole, expect
 from cuda.core._utils.pickling import Options
 
 if TYPE_CHECKING:
@@ -199,7 +199,7 @@ cpdef Stream wrap_stream(Handle handle):
 def checked_priority(priority: object) -> int:
     """Return `priority` if the current context has it."""
     least, greatest = cu.cuCtxGetStreamPriorityRange()
-    return as_int(priority, "priority", greatest, least)
+    return as_whole(priority, "priority", greatest, least)
 
 
 cpdef Stream new_stream(Handle context, object options):

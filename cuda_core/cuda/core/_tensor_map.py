@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
 from cuda.core._context import device_ordinal
 from cuda.core._device_properties import DeviceProperties
+from cuda.core._exchange.layout import StridedLayout, unchecked_layout
 from cuda.core._exchange.pointers import DL_CUDA
 from cuda.core._memory.places import call_directly, device_at, scope_on
 from cuda.core._memoryview import StridedMemoryView
-from cuda.core._utils.checks import as_int, as_options, is_integer
+from cuda.core._utils.checks import ArgumentError, as_int, as_options, is_integer
 from cuda.core._utils.cuda_utils import INVALID_VALUE, CUDAError, UnsupportedError
 from cuda.core._utils.pickling import Options
 
@@ -99,10 +100,10 @@ _DATA_TYPES = {
 
 
 def _integers(values: Any, what: str) -> tuple[int, ...]:
-    if not isinstance(values, Sequence):
-        raise TypeError(f"{what} must be a tuple of ints, got {type(values).__name__}")
-    for index, value in enumerate(values):
-        if not is_integer(value):
+    if not isinstance(values, Iterable) or isinstance(values, Set | Mapping):
+        raise ArgumentError(f"{what} must be a tuple of ints, got {type(values).__name__}")
+    for index, value in enumerate(values := tuple(values)):
+        if not isinstance(value, int) and not is_integer(value):
             raise TypeError(f"{what}[{index}] must be an int, got {type(value).__name__}")
     return tuple(map(int, values))
 
@@ -114,7 +115,9 @@ class TensorMapDescriptorOptions(Options):
     Attributes:
         box_dim: The shape of a tile: from 1 to 256 elements on each axis.
         element_strides: Take every nth element on each axis, for n from 1 to 8.
-        data_type: A dtype or `TensorMapDataType` of the same size, in place of the array's.
+        data_type: A dtype or `TensorMapDataType`, in place of the array's. If its size differs,
+            the shape and strides count its elements. Where the memory has no room for that many,
+            the last axis is cut to the whole elements that its bytes hold.
         interleave: How channels are interleaved.
         swizzle: How a tile is shuffled in shared memory.
         l2_promotion: The unit in which the L2 cache is filled.
@@ -219,13 +222,22 @@ def _data_type(view: StridedMemoryView, given: Any) -> TensorMapDataType:
         if name not in _DATA_TYPES:
             raise ValueError(f"Unsupported dtype {chosen} for a tensor map: pass a data_type")
         chosen = _DATA_TYPES[name]
-    bits = int("".join(filter(str.isdigit, chosen.name)))
-    if bits != 8 * view._layout.itemsize:
-        raise ValueError(
-            f"data_type {chosen.name} has {bits // 8} bytes, and the tensor's elements have "
-            f"{view._layout.itemsize}"
-        )
     return chosen
+
+
+def _layout_for(view: StridedMemoryView, kind: TensorMapDataType) -> StridedLayout:
+    """Return where elements of `kind` lie. They never reach past the view's memory."""
+    layout, size = view._layout, int("".join(filter(str.isdigit, kind.name))) // 8
+    if size == layout.itemsize:
+        return layout
+    counted = StridedLayout(layout.shape, layout.strides, size)
+    if view.ptr + counted.byte_bounds[1] <= view._bounds[1]:
+        return counted
+    *outer, extent = layout.shape
+    *steps, step = layout.byte_steps
+    if extent * layout.itemsize < size or (extent > 1 and step != layout.itemsize):
+        raise ValueError(f"the last axis of {layout} does not hold elements of {kind.name}")
+    return unchecked_layout((*outer, extent * layout.itemsize // size), (*steps, size), size)
 
 
 def _per_axis(values: tuple[int, ...], rank: int, limit: int, what: str) -> Any:
@@ -235,9 +247,8 @@ def _per_axis(values: tuple[int, ...], rank: int, limit: int, what: str) -> Any:
     return (ctypes.c_uint32 * _MAX_RANK)(*reversed(checked))
 
 
-def _row_steps(view: StridedMemoryView) -> list[int]:
+def _row_steps(layout: StridedLayout) -> list[int]:
     """Return the strides in bytes of all the axes but the last, innermost first."""
-    layout = view._layout
     *outer, (extent, step) = zip(layout.shape, layout.byte_steps, strict=True)
     if extent > 1 and step != layout.itemsize:
         raise UnsupportedError(f"the tensor's last axis must be contiguous, got {layout}")
@@ -252,24 +263,24 @@ def _row_steps(view: StridedMemoryView) -> list[int]:
 
 
 def _broken_rules(
-    view: StridedMemoryView, options: TensorMapDescriptorOptions, kind: TensorMapDataType
+    ptr: int, layout: StridedLayout, options: TensorMapDescriptorOptions, kind: TensorMapDataType
 ) -> Iterator[str]:
     """Explain the driver's refusal, for which it gives no reason."""
     is_wide = options.interleave is TensorMapInterleave.INTERLEAVE_32B
-    unit, row = 32 if is_wide else 16, options.box_dim[-1] * view._layout.itemsize
+    unit, row = 32 if is_wide else 16, options.box_dim[-1] * layout.itemsize
     span = 16 << options.swizzle
     rules = {
         f"the address and the strides of outer axes must be multiples of {unit} bytes": any(
-            value % unit for value in (view.ptr, *_row_steps(view))
+            value % unit for value in (ptr, *_row_steps(layout))
         ),
-        "no extent may exceed 2**32": max(view.shape) > 2**32,
+        "no extent may exceed 2**32": max(layout.shape) > 2**32,
         f"a row of the box must be a multiple of 16 bytes, not {row}": (
             not options.interleave and row % 16
         ),
         f"a row of the box must fit the swizzle's {span} bytes, and has {row}": (
             not options.interleave and options.swizzle and row > span
         ),
-        "an interleaved tensor needs at least 3 axes": options.interleave and len(view.shape) < 3,
+        "an interleaved tensor needs at least 3 axes": options.interleave and layout.ndim < 3,
         "INTERLEAVE_32B needs SWIZZLE_32B": is_wide and span != 32,
         "only floating-point types can be filled with NaN": (
             options.oob_fill and "FLOAT" not in kind.name
@@ -295,13 +306,14 @@ def tiled_map(view: StridedMemoryView, options: Any, **fields: Any) -> TensorMap
             f"got the shape {view.shape}"
         )
     kind = _data_type(view, chosen.data_type)
+    layout = _layout_for(view, kind)
     skips = (1,) * rank if chosen.element_strides is None else chosen.element_strides
     arguments = (
         int(kind),
         rank,
         ctypes.c_void_p(view.ptr),
-        (ctypes.c_uint64 * _MAX_RANK)(*reversed(view.shape)),
-        (ctypes.c_uint64 * _MAX_RANK)(*_row_steps(view)),
+        (ctypes.c_uint64 * _MAX_RANK)(*reversed(layout.shape)),
+        (ctypes.c_uint64 * _MAX_RANK)(*_row_steps(layout)),
         _per_axis(chosen.box_dim, rank, _MAX_BOX, "box_dim"),
         _per_axis(skips, rank, _MAX_ELEMENT_STRIDE, "element_strides"),
         *(int(getattr(chosen, name)) for name in _MODES),
@@ -315,11 +327,13 @@ def tiled_map(view: StridedMemoryView, options: Any, **fields: Any) -> TensorMap
     except CUDAError as error:
         if error.status != INVALID_VALUE:
             raise
-        reasons = "; ".join(_broken_rules(view, chosen, kind)) or "see cuTensorMapEncodeTiled"
-        message = f"{error} Cannot tile {view._layout} by {chosen.box_dim}: {reasons}"
+        reasons = (
+            "; ".join(_broken_rules(view.ptr, layout, chosen, kind)) or "see cuTensorMapEncodeTiled"
+        )
+        message = f"{error} Cannot tile {layout} by {chosen.box_dim}: {reasons}"
         raise UnsupportedError(message, status=error.status) from None
     descriptor = TensorMapDescriptor.__new__(TensorMapDescriptor)
     descriptor._state = content, view
-    descriptor._device_id, descriptor._span = device, view._layout.byte_bounds[1]
+    descriptor._device_id, descriptor._span = device, layout.byte_bounds[1]
     descriptor._summary = f"tiled, rank={rank}, dtype={kind.name}, swizzle={chosen.swizzle.name}"
     return descriptor

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from cuda.core._utils.checks import as_int, expect, is_integer
+from cuda.core._utils.checks import SizeError, as_int, as_whole, expect, is_integer
 
 _LIMIT = 2**63 - 1
 _MAX_NDIM = 64
@@ -14,16 +14,12 @@ _MAX_NDIM = 64
 Axis = tuple[int, int]  # An extent, and a stride in bytes.
 
 
-class SizeError(ValueError, OverflowError):
-    """A count of bytes is negative, or larger than any address space."""
-
-
 def _integers(values: Any, what: str, low: int = -_LIMIT) -> tuple[int, ...]:
     if not isinstance(values, Sequence):
         raise TypeError(f"{what} must be a tuple of integers, got {type(values).__name__}")
     if len(values) > _MAX_NDIM:
         raise ValueError(f"{what} has {len(values)} axes, and the limit is {_MAX_NDIM}")
-    return tuple(as_int(value, f"each item of {what}", low, _LIMIT) for value in values)
+    return tuple(as_whole(value, f"each item of {what}", low, _LIMIT) for value in values)
 
 
 def _axis(value: Any, ndim: int, what: str = "axis") -> int:
@@ -76,7 +72,7 @@ class StridedLayout:
         itemsize: int,
         divide_strides: bool = False,
     ) -> None:
-        self._itemsize = size = as_int(itemsize, "itemsize", 1)
+        self._itemsize = size = as_whole(itemsize, "itemsize", 1)
         self._shape = _integers(shape, "shape", 0)
         self._offset = 0
         self._steps: tuple[int, ...] | None = None

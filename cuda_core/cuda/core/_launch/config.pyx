@@ -16,7 +16,7 @@ from typing import Any
 from cuda.core._handle import Scope
 from cuda.core._kernel_attributes import CLUSTER_POLICIES, parse_cluster_policy
 from cuda.core._stream import checked_priority
-from cuda.core._utils.checks import as_int, is_integer
+from cuda.core._utils.checks import ArgumentError, as_whole, is_integer, whole
 from cuda.core._utils.pickling import reduce_to_fields
 
 cdef unsigned int MAX_EXTENT = 2**31 - 1
@@ -104,7 +104,7 @@ cdef class LaunchConfig:
     @shmem_size.setter
     def shmem_size(self, value: int | None) -> None:
         if type(value) is not int or not 0 <= value <= MAX_EXTENT:
-            value = 0 if value is None else as_int(value, "LaunchConfig.shmem_size")
+            value = 0 if value is None else as_whole(value, "LaunchConfig.shmem_size")
         self.geometry.shmem_size = value
 
     @property
@@ -143,6 +143,7 @@ cdef class LaunchConfig:
 
     @priority.setter
     def priority(self, value: int | None) -> None:
+        value = whole(value)
         if value is None or (is_integer(value) and value == 0):
             self.geometry.priority = 0
         else:
@@ -206,8 +207,8 @@ cdef void reset_geometry(Geometry* geometry) noexcept:
 
 cdef unsigned int read_extent(object extent, str what) except 0:
     cdef int overflow
-    if type(extent) is not int and not is_integer(extent):
-        raise ValueError(f"{what} must be an int or a tuple of up to 3 ints, got {extent!r}")
+    if not isinstance(extent, int) and not is_integer(extent):
+        raise ArgumentError(f"{what} must be an int or a tuple of up to 3 ints, got {extent!r}")
     cdef long long number = PyLong_AsLongLongAndOverflow(extent, &overflow)
     if not 1 <= number <= MAX_EXTENT:
         raise ValueError(f"{what} values must be >= 1 and below 2**31, got {extent}")
@@ -216,6 +217,8 @@ cdef unsigned int read_extent(object extent, str what) except 0:
 
 cdef int read_dims(object value, str what, unsigned int* dims) except -1:
     cdef Py_ssize_t count = len(value) if isinstance(value, (tuple, list)) else 0
+    if count == 0 and isinstance(value, tuple):  # The shape of an array with no axes.
+        value = 1
     cdef unsigned int x = read_extent(value[0] if 1 <= count <= 3 else value, what)
     cdef unsigned int y = read_extent(value[1], what) if count > 1 else 1
     cdef unsigned int z = read_extent(value[2], what) if count > 2 else 1

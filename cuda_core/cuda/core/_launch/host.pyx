@@ -20,7 +20,7 @@ from collections.abc import Callable
 from typing import Any
 
 from cuda.core._memory.buffer import extent_of
-from cuda.core._utils.checks import as_address, is_integer
+from cuda.core._utils.checks import as_whole, is_integer
 from cuda.core.typing import IsStreamType
 
 
@@ -97,11 +97,11 @@ cdef class HostCall:
         if fn.restype is not None or tuple(fn.argtypes or ()) != (ctypes.c_void_p,) or not fn:
             raise TypeError("a ctypes fn must be a CUhostFn: CFUNCTYPE(None, ctypes.c_void_p)")
         self.call.function = <Function><uintptr_t>ctypes.cast(fn, ctypes.c_void_p).value
-        if is_integer(user_data):
-            self.user_data = as_address(user_data, "user_data")
+        if isinstance(user_data, int) or is_integer(user_data):
+            self.user_data = as_whole(user_data, "user_data", 0, 2**64 - 1)
             self.call.argument = <void*><uintptr_t>self.user_data
         elif user_data is not None:
-            self.user_data = bytearray(memoryview(user_data))
+            self.user_data = bytearray(user_data)
             self.call.argument = <char*><bytearray>self.user_data
         if fn is HOST_COPY_FN and (
             self.call.argument == NULL
@@ -172,8 +172,7 @@ def pack_host_copy_args(dst: Any, src: Any, nbytes: int) -> bytes:
 
     `dst` and `src` are addresses, Buffers or host arrays. Keep them alive until the copy has run.
     """
-    if not is_integer(nbytes):
-        raise TypeError(f"nbytes must be an integer, got {type(nbytes).__name__}")
+    nbytes = as_whole(nbytes, "nbytes", 0, 2**64 - 1)
     cdef uintptr_t target = host_address(dst, "dst", nbytes)
     cdef uintptr_t source = host_address(src, "src", nbytes)
     if max(target, source) - min(target, source) < nbytes:

@@ -17,6 +17,7 @@ from cuda.core._memory.places import Place, place_of, require
 from cuda.core._stream import order_streams, stream_context, stream_handle
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import expect
+from cuda.core._utils.cuda_utils import CUDAError
 from cuda.core._utils.pickling import Options
 from cuda.core.typing import IsStreamType
 
@@ -27,6 +28,10 @@ Locations: TypeAlias = "Device | Host | Sequence[Device | Host]"
 Extent: TypeAlias = tuple[int, int, object]  # An address, a size, and what keeps them valid.
 
 _LEGACY_STREAM, _PER_THREAD_STREAM = 1, 2
+
+
+class CaptureError(CUDAError, TypeError):
+    """Work that a graph cannot hold was given a capturing stream."""
 
 
 class MemcpySrcAccessOrder(StrEnum):
@@ -129,14 +134,15 @@ def copy_ranges(
     work = [(*copy, each) for copy, each in zip(copies, options, strict=True) if copy[2]]
     if work:
         targets, sources, sizes, chosen = zip(*work, strict=True)
-        cu.cuMemcpyBatchAsync(
-            list(map(cu.CUdeviceptr, targets)),
-            list(map(cu.CUdeviceptr, sources)),
-            sizes,
-            len(sizes),
-            *_runs(chosen, CopyOptions._struct),
-            stream.raw,
-        )
+        with Scope(stream_context(stream)):
+            cu.cuMemcpyBatchAsync(
+                list(map(cu.CUdeviceptr, targets)),
+                list(map(cu.CUdeviceptr, sources)),
+                sizes,
+                len(sizes),
+                *_runs(chosen, CopyOptions._struct),
+                stream.raw,
+            )
 
 
 def copy_batch(
@@ -184,7 +190,7 @@ def _migrate(call: str, stream: IsStreamType, buffers: Sequence[Buffer], *locati
     extents = [managed_extent(buffer) for buffer in buffers]
     queue = stream_handle(stream)
     if captures(queue):
-        raise TypeError("prefetches and discards in a batch cannot join a graph capture")
+        raise CaptureError("prefetches and discards in a batch cannot join a graph capture")
     require(device_ordinal(None), "CONCURRENT_MANAGED_ACCESS", "prefetches and discards")
     used = [n for n, extent in enumerate(extents) if extent[1]]
     if not used:

@@ -31,9 +31,8 @@ from cuda.core._utils cimport driver as drv
 import sys
 from typing import TYPE_CHECKING, Any, Self
 
-from cuda.core._exchange.layout import SizeError
 from cuda.core._exchange.pointers import Location, locate
-from cuda.core._utils.checks import as_int, as_pointer, expect, is_integer
+from cuda.core._utils.checks import as_pointer, as_whole, expect, is_integer
 from cuda.core._utils.cuda_utils import CUDAError, driver_error
 from cuda.core.typing import DevicePointerType, IsStreamType
 
@@ -330,12 +329,7 @@ cpdef size_t as_size(object size) except? 0:
     cdef long long count = -1
     if type(size) is int:
         count = PyLong_AsLongLongAndOverflow(size, &overflow)
-    if count >= 0:
-        return count
-    try:
-        return as_int(size, "size", 0, sys.maxsize)
-    except ValueError as error:
-        raise SizeError(*error.args) from None
+    return count if count >= 0 else as_whole(size, "size", 0, sys.maxsize)
 
 
 cpdef Buffer wrap_memory(type kind, Handle handle, size_t size, object resource):

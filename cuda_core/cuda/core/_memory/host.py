@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 from cuda.core._utils.checks import is_integer
@@ -24,7 +25,7 @@ class Host:
         if numa_id is not None:
             if is_numa_current:
                 raise ValueError("numa_id and is_numa_current are mutually exclusive")
-            if not is_integer(numa_id) or not 0 <= numa_id < 2**31:
+            if not is_integer(numa_id) or not 0 <= operator.index(numa_id) < 2**31:
                 raise ValueError(f"numa_id must be a non-negative int, got {numa_id!r}")
         host = super().__new__(cls)
         host._numa_id = None if numa_id is None else int(numa_id)

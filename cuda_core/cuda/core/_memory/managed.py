@@ -26,7 +26,7 @@ from cuda.core._memory.places import (
 from cuda.core._memory.pooled import PooledResource
 from cuda.core._stream import stream_handle
 from cuda.core._utils.bindings import cu
-from cuda.core._utils.checks import as_int, as_member, as_options
+from cuda.core._utils.checks import as_member, as_options, as_whole
 from cuda.core._utils.live_set import LiveSet
 from cuda.core._utils.pickling import Options
 from cuda.core.typing import DevicePointerType, IsStreamType, ManagedMemoryLocationType
@@ -64,7 +64,7 @@ def _preferred_place(options: ManagedMemoryResourceOptions) -> Place:
     if kind is None:
         if number is None:
             return Place(NOWHERE)
-        if as_int(number, "preferred_location", _CPU) == _CPU:
+        if as_whole(number, "preferred_location", _CPU) == _CPU:
             return Place(HOST)
         kind = "device"
     kind = as_member(ManagedMemoryLocationType, kind, "preferred_location_type")
@@ -74,10 +74,10 @@ def _preferred_place(options: ManagedMemoryResourceOptions) -> Place:
         return Place(HOST)
     if kind == "host_numa":
         node = places.nearest_numa_node() if number is None else number
-        return Place(HOST_NUMA, as_int(node, "preferred_location"))
+        return Place(HOST_NUMA, as_whole(node, "preferred_location"))
     if number is None:
         raise ValueError("preferred_location must be a device ordinal for the type 'device'")
-    return Place(DEVICE, device_ordinal(as_int(number, "preferred_location")))
+    return Place(DEVICE, device_ordinal(as_whole(number, "preferred_location")))
 
 
 class ManagedMemoryResource(PooledResource):

@@ -18,7 +18,7 @@ from cuda.core._memory.places import (
     require,
 )
 from cuda.core._memory.pooled import ShareablePool
-from cuda.core._utils.checks import as_int, as_options
+from cuda.core._utils.checks import as_options, as_whole
 from cuda.core._utils.pickling import Options
 
 _NEEDS = {HOST: "HOST_MEMORY_POOLS_SUPPORTED", HOST_NUMA: "HOST_NUMA_MEMORY_POOLS_SUPPORTED"}
@@ -52,7 +52,7 @@ class PinnedMemoryResource(ShareablePool):
     def __init__(self, options: PinnedMemoryResourceOptions | dict[str, Any] | None = None) -> None:
         chosen = as_options(PinnedMemoryResourceOptions, options)
         if chosen.numa_id is not None:
-            self._numa_id = as_int(chosen.numa_id, "numa_id")
+            self._numa_id = as_whole(chosen.numa_id, "numa_id")
         elif chosen.ipc_enabled:
             self._numa_id = nearest_numa_node()
         place = Place(HOST) if self._numa_id < 0 else Place(HOST_NUMA, self._numa_id)

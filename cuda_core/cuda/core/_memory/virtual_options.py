@@ -11,7 +11,7 @@ from cuda.core._memory import ipc, places
 from cuda.core._memory.peers import ordinal_of
 from cuda.core._memory.places import DEVICE, HOST, HOST_NUMA, PINNED, Place
 from cuda.core._utils.bindings import cu
-from cuda.core._utils.checks import as_address, as_int
+from cuda.core._utils.checks import ArgumentError, as_address, as_whole
 from cuda.core._utils.pickling import Options
 from cuda.core.typing import (
     VirtualMemoryAccessType,
@@ -76,13 +76,13 @@ class VirtualMemoryResourceOptions(Options):
     numa_id: int | None = None
 
     def __post_init__(self) -> None:
-        self.peers = tuple(self.peers)
+        self.peers = tuple(as_whole(peer, "each of peers", -(2**31)) for peer in self.peers)
         self._choice("allocation_type")
 
     def _choice(self, name: str) -> int:
         value, choices = getattr(self, name), _CHOICES[name]
         if value not in list(choices):
-            raise ValueError(f"Unsupported {name}: {value!r} is not one of {list(choices)}")
+            raise ArgumentError(f"Unsupported {name}: {value!r} is not one of {list(choices)}")
         return choices[value]
 
 
@@ -96,11 +96,11 @@ class Recipe:
             raise ValueError("location_type='host_numa' needs a numa_id, and no other takes one")
         if kind == HOST and options.handle_type is not None:
             raise ValueError("location_type='host' cannot be shared: pass handle_type=None")
-        node = 0 if options.numa_id is None else as_int(options.numa_id, "numa_id")
+        node = 0 if options.numa_id is None else as_whole(options.numa_id, "numa_id")
         self.place = Place(kind, device if kind == DEVICE else node)
         self.handle_type = chosen["handle_type"]
         self.hint = as_address(options.addr_hint or 0, "addr_hint")
-        self.alignment = as_int(options.addr_align or 0, "addr_align", 0, sys.maxsize)
+        self.alignment = as_whole(options.addr_align or 0, "addr_align", 0, sys.maxsize)
         if self.alignment & (self.alignment - 1):
             raise ValueError(f"addr_align must be a power of two, got {self.alignment}")
         grants = {Place(DEVICE, ordinal_of(peer)): chosen["peer_access"] for peer in options.peers}

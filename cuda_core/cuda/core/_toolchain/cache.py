@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, Self, SupportsIndex
 
 from cuda.core._toolchain.folders import default_folder, expanded, is_private
-from cuda.core._utils.checks import as_int
+from cuda.core._utils.checks import as_whole
 from cuda.core._utils.pickling import reduce_to_fields
 
 Key = bytes | str
@@ -49,7 +49,7 @@ def _as_payload(value: Any) -> bytes:
 
 
 def _as_limit(size: int | None) -> int | None:
-    return None if size is None else as_int(size, "max_size_bytes", 1, 2**63 - 1)
+    return None if size is None else as_whole(size, "max_size_bytes", 1, 2**63 - 1)
 
 
 class ProgramCacheResource(ABC):

@@ -9,7 +9,7 @@ from typing import Any
 from cuda.core._context import context_on, device_ordinal
 from cuda.core._handle import Handle, Scope
 from cuda.core._toolchain import arch as architectures
-from cuda.core._toolchain.images import Image, made_by
+from cuda.core._toolchain.images import Image, check, made_by
 from cuda.core._toolchain.jobs import Inputs, Job
 from cuda.core._toolchain.option_table import Settings, flags_for
 from cuda.core._toolchain.probe import probe
@@ -75,7 +75,12 @@ class DriverLinkJob(Job):
         self.state = Handle(int(state), lambda _: cu.cuLinkDestroy(held[0]), context, state)
         return state
 
+    def vet(self) -> None:
+        for image in self._images:
+            check(image)
+
     def run(self) -> bytes:
+        self.vet()
         state = self.open()
         try:
             with Scope(context_on(device_ordinal(None))):

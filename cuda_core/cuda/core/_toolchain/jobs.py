@@ -63,6 +63,9 @@ class Job(ABC):
     def inputs(self) -> Inputs:
         """Return what decides the result."""
 
+    def vet(self) -> None:  # noqa: B027 - only links have anything to tell
+        """Raise what the backend can tell without doing the work that a cache would save."""
+
     def native(self) -> Any:
         """Return the backend's own object, which is made if this job has not run."""
         return self.open() if self.state is None else self.state.parent

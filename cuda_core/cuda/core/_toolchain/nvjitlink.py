@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from cuda.bindings import nvjitlink
 
 from cuda.core._handle import Handle
 from cuda.core._toolchain import arch as architectures
-from cuda.core._toolchain.images import Image, made_by
+from cuda.core._toolchain.images import Image, check, generated_header, made_by
 from cuda.core._toolchain.jobs import Inputs, Job, flags_of_release
 from cuda.core._toolchain.option_table import Settings, flags_for
 from cuda.core._utils import libraries
@@ -28,6 +29,18 @@ class LinkError(CUDAError, nvjitlink.nvJitLinkError):
     __reduce__ = CUDAError.__reduce__
 
 
+class RefusedLinkError(LinkError, UnsupportedError, RuntimeError):
+    """A link that nvJitLink would fail, or crash on, so it is not asked."""
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except UnsupportedError as error:
+        raise RefusedLinkError(error, status=nvjitlink.Result.ERROR_INVALID_INPUT) from None
+
+
 def _fetch(state: int, what: str) -> bytearray:
     buffer = bytearray(getattr(nvjitlink, f"get_{what}_size")(state))
     if buffer:
@@ -42,11 +55,13 @@ class NvJitLinkJob(Job):
         self, images: Sequence[Image], arch: str | None, settings: Settings, target: Format
     ) -> None:
         super().__init__(dict(settings), target)
-        self._images = images
         self._library = libraries.load("nvJitLink")
-        self._settle()
+        self._images = images
+        with _refusing():
+            self._settle()
         arch = architectures.or_current(arch)
         arch = architectures.respell(arch, "sm") if target == Format.CUBIN else arch
+        self._arch = arch
         lto = _LTO in self.settings
         self._flags = [f"-arch={arch}", *flags_for(self.settings, Backend.NVJITLINK, lto)]
 
@@ -86,19 +101,40 @@ class NvJitLinkJob(Job):
         self.state = Handle(state, nvjitlink.destroy, parent=state)
         return state
 
-    def run(self) -> bytes:
+    @contextmanager
+    def _fed(self, images: Iterable[Image]) -> Iterator[int]:
+        """Give a new link that has read `images`. The logs are fetched when the block ends."""
+        with _refusing():
+            for image in self._images:
+                check(image)
         state = self.open()
         try:
-            for code, kind, name in self._images:
+            for code, kind, name in images:
                 data = code + b"\0" if kind == Format.PTX else code
                 spelled = getattr(nvjitlink.InputType, kind.name)
                 nvjitlink.add_data(state, spelled, data, len(data), name)
-            nvjitlink.complete(state)
-            code = bytes(_fetch(state, f"linked_{self.target}"))
+            yield state
         except nvjitlink.nvJitLinkError as error:
             self._read_logs(state)
             raise self._error(error, self._too_new(error.status)) from None
         self._read_logs(state)
+
+    def vet(self) -> None:
+        with self._fed(filter(None, map(self._sample, self._images))):
+            pass
+
+    def _sample(self, image: Image) -> Image | None:
+        """To read PTX is to assemble it, so of a compiler's only a doubtful header is read."""
+        if (header := generated_header(image)) is None:
+            return image
+        is_for_the_arch = f".target {self._arch}\n".encode() in header.code
+        is_new = (made_by(header) or self._library.version) > self._library.version
+        return header if is_new or not is_for_the_arch or "ptxas_options" in self.settings else None
+
+    def run(self) -> bytes:
+        with self._fed(self._images) as state:
+            nvjitlink.complete(state)
+            code = bytes(_fetch(state, f"linked_{self.target}"))
         if not code:
             raise CUDAError(f"nvJitLink made no {self.target}", log=self.error_log)
         return code.rstrip(b"\0") if self.target == Format.PTX else code

@@ -7,21 +7,24 @@ and its field in options.py.
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
+from numbers import Real
 from typing import Any
 
-from cuda.core._utils.checks import as_int
+from cuda.core._utils.checks import as_int, as_whole, is_bool
 from cuda.core._utils.cuda_utils import UnsupportedError, warn
 from cuda.core.typing import CompilerBackendType as Backend
 
 # A kind checks a value, and returns one item for each flag that the value calls for.
 Kind = Callable[[Any, str], list[Any]]
+_PATH = str | bytes | os.PathLike
 
 
 def switch(value: Any, name: str) -> list[bool]:
-    """True or False, each of which is spelled out."""
-    if isinstance(value, str) or value not in (True, False):
+    """True or False, each of which is spelled out. Any other value counts by its truth."""
+    # Text such as "no" is true, which cannot be what was meant.
+    if isinstance(value, str) and value.lower() not in ("", "1", "true", "on", "yes"):
         raise TypeError(f"{name} must be a bool, got {value!r}")
     return [bool(value)]
 
@@ -32,7 +35,19 @@ def flag(value: Any, name: str) -> list[bool]:
 
 
 def number(value: Any, name: str) -> list[int]:
-    return [as_int(value, name)]
+    """A whole number or its digits. True is refused, since it says nothing of how many."""
+    if isinstance(value, str) and value.isdecimal():
+        return [int(value)]
+    return [as_int(value, name) if _is_true(value) else as_whole(value, name)]
+
+
+def threads(value: Any, name: str) -> list[int]:
+    """A number, or True for one on each core, which the backends spell as 0."""
+    return [0] if _is_true(value) else number(value, name)
+
+
+def _is_true(value: Any) -> bool:
+    return is_bool(value) and bool(value)
 
 
 def word(value: Any, name: str) -> list[str]:
@@ -44,7 +59,9 @@ def word(value: Any, name: str) -> list[str]:
 
 
 def word_or_number(value: Any, name: str) -> list[Any]:
-    return word(value, name) if isinstance(value, str) else number(value, name)
+    if isinstance(value, str):
+        return word(value, name)
+    return [as_int(value, name, -(2**63), 2**64 - 1)]
 
 
 def path(value: Any, name: str) -> list[str]:
@@ -53,24 +70,35 @@ def path(value: Any, name: str) -> list[str]:
 
 def path_or_flag(value: Any, name: str) -> list[str]:
     """A file to write to, or True for the backend's usual place."""
-    return ["-"] * value if isinstance(value, bool) else path(value, name)
+    return path(value, name) if isinstance(value, _PATH) else ["-" for _ in flag(value, name)]
+
+
+def _is_group(value: Any) -> bool:
+    is_scalar = isinstance(value, _PATH | bytearray | Mapping) or getattr(value, "ndim", 1) == 0
+    return isinstance(value, Collection) and not is_scalar
 
 
 def many(kind: Kind) -> Kind:
     def check(value: Any, name: str) -> list[Any]:
-        items = value if isinstance(value, list | tuple) else [value]
-        return [checked for item in items for checked in kind(item, name)]
+        items = value if _is_group(value) else [value]
+        found = (checked for item in items for checked in kind(item, name))
+        return [item for item in found if item != ""]  # NVRTC can abort on a flag with no value.
 
     return check
 
 
+class MacroError(TypeError, RuntimeError):
+    """A TypeError, and the RuntimeError that programs for NVIDIA's cuda.core catch."""
+
+
 def _macro(value: Any, name: str) -> list[str]:
-    if not isinstance(value, tuple | list):
+    if isinstance(value, str):
         return word(value, name)
-    if len(value) != 2 or not isinstance(value[1], str | int | float):
-        raise TypeError(f"{name} takes a name or a (name, value) pair, got {value!r}")
+    is_pair = isinstance(value, tuple | list) and len(value) == 2 and isinstance(value[0], str)
+    if not is_pair or not isinstance(value[1], str | Real):
+        raise MacroError(f"{name} takes a name or a (name, value) pair, got {value!r}")
     text = str(value[1]).lower() if isinstance(value[1], bool) else value[1]
-    return word(f"{word(value[0], name)[0]}={text}", name)
+    return word(f"{value[0]}={text}", name)
 
 
 def macros(value: Any, name: str) -> list[str]:
@@ -85,7 +113,7 @@ def macros(value: Any, name: str) -> list[str]:
 
 def modules(value: Any, name: str) -> list[tuple[str, Any]]:
     """Pairs of a name and NVVM IR."""
-    if not isinstance(value, list | tuple):
+    if not isinstance(value, Sequence) or isinstance(value, str):
         raise TypeError(f"{name} must be a sequence of (name, source), got {type(value).__name__}")
     for item in value:
         if not isinstance(item, list | tuple) or len(item) != 2:
@@ -113,6 +141,15 @@ class Option:
     essential: bool = False  # A backend that lacks it must refuse, not warn.
     needs_lto: bool = False  # A linker honours it only when it optimises LTO-IR.
     uncacheable: bool = False  # It writes or reads files that a cache would not see.
+
+    def items(self, value: Any, name: str) -> list[Any]:
+        """Check a value. False and "" leave most kinds of option unset."""
+        if value is None:
+            return []
+        is_off = (is_bool(value) or isinstance(value, str)) and not value
+        if is_off and self.kind not in (switch, macros, modules):
+            return []
+        return self.kind(value, name)
 
 
 NO_FLAG = ""
@@ -181,9 +218,9 @@ OPTIONS: dict[str, Option] = {
     "time": Option(path_or_flag, "--time={}", nvjitlink="-time", uncacheable=True),
     "fdevice_time_trace": Option(path, "--fdevice-time-trace={}", uncacheable=True),
     # Compile speed.
-    "split_compile": Option(number, "--split-compile={}", nvjitlink="-split-compile={}"),
+    "split_compile": Option(threads, "--split-compile={}", nvjitlink="-split-compile={}"),
     "split_compile_extended": Option(
-        number, nvjitlink="-split-compile-extended={}", needs_lto=True
+        threads, nvjitlink="-split-compile-extended={}", needs_lto=True
     ),
     "ofast_compile": Option(word_or_number, "--Ofast-compile={}"),
     "no_cache": Option(flag, "--no-cache", nvjitlink="-no-cache"),
@@ -202,12 +239,8 @@ Settings = dict[str, list[Any]]
 
 def settings_of(options: Any) -> Settings:
     """Check a ProgramOptions or LinkerOptions, and return what is set, apart from name and arch."""
-    given = ((field.name, getattr(options, field.name)) for field in fields(options))
-    checked = (
-        (name, OPTIONS[name].kind(value, name))
-        for name, value in given
-        if value is not None and name not in ("name", "arch")
-    )
+    names = (field.name for field in fields(options) if field.name not in ("name", "arch"))
+    checked = ((name, OPTIONS[name].items(getattr(options, name), name)) for name in names)
     return {name: items for name, items in checked if items}
 
 
@@ -217,6 +250,11 @@ def _spell(spelling: str | tuple[str, str], item: Any, backend: Backend) -> str:
     if isinstance(item, bool):
         item = str(item).lower() if backend == Backend.NVRTC else int(item)
     return spelling.format(item)
+
+
+def refuse_essentials(settings: Settings, backend: Backend) -> None:
+    """Raise if the backend lacks a setting that cannot be ignored."""
+    flags_for({name: x for name, x in settings.items() if OPTIONS[name].essential}, backend)
 
 
 def flags_for(settings: Settings, backend: Backend, lto: bool = True) -> list[str]:

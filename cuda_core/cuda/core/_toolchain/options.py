@@ -10,7 +10,7 @@ from cuda.core._toolchain import arch as architectures
 from cuda.core._toolchain.option_table import flags_for, settings_of, word
 from cuda.core._toolchain.probe import probe
 from cuda.core._utils.checks import as_member
-from cuda.core._utils.cuda_utils import warn
+from cuda.core._utils.cuda_utils import CUDAError, warn
 from cuda.core._utils.pickling import Options
 from cuda.core.typing import CompilerBackendType as Backend
 from cuda.core.typing import ObjectCodeFormatType as Format
@@ -21,8 +21,28 @@ Macro = str | tuple[str, str | int | float]
 
 def _check(options: ProgramOptions | LinkerOptions) -> None:
     word(options.name, "name")
-    architectures.checked(options.arch)
+    arch_of(options)
     settings_of(options)
+
+
+def arch_of(options: ProgramOptions | LinkerOptions) -> str | None:
+    """Return the architecture that was given, if any, without asking a device."""
+    return architectures.checked(vars(options)["arch"])
+
+
+class _Arch:
+    """A field that reads as the current device's architecture while it holds None."""
+
+    def __get__(self, options: ProgramOptions | None, owner: type | None = None) -> str | None:
+        if options is None:
+            return None
+        try:
+            return architectures.or_current(vars(options)["arch"])
+        except CUDAError:
+            return None
+
+    def __set__(self, options: ProgramOptions, arch: str | None) -> None:
+        vars(options)["arch"] = architectures.checked(arch)
 
 
 @dataclass
@@ -34,8 +54,8 @@ class ProgramOptions(Options):
 
     #: Names the source in messages, and the result. Its folder is searched for headers.
     name: str | None = "default_program"
-    #: Such as "sm_90" or "compute_90". By default, the current device's.
-    arch: str | None = None
+    #: Such as "sm_90" or "compute_90". By default the current device's, or None with no GPU.
+    arch: _Arch = _Arch()
     #: Make code that can be linked with other units.
     relocatable_device_code: bool | None = None
     #: Optimise as a whole program, but allow calls to the device runtime.
@@ -155,7 +175,7 @@ class ProgramOptions(Options):
         compiler = as_member(Backend, backend, "backend")
         if compiler not in (Backend.NVRTC, Backend.NVVM):
             raise ValueError(f'backend must be "nvrtc" or "nvvm", got {backend!r}')
-        arch = architectures.or_current(self.arch)
+        arch = architectures.or_current(arch_of(self))
         flags = flags_for(settings_of(self), compiler)
         if compiler == Backend.NVVM:
             arch = architectures.respell(arch, "compute")

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from cuda.core._utils.bindings import cu
-from cuda.core._utils.cuda_utils import CUDAError
+from cuda.core._utils.cuda_utils import UnsupportedError
 from cuda.core._utils.libraries import Version
 
 
-class MissingFeatureError(CUDAError, RuntimeError):
+class MissingFeatureError(UnsupportedError, NotImplementedError):
     """The driver or cuda-bindings is too old for a request."""
 
 

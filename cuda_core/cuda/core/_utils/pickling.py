@@ -34,9 +34,14 @@ def _unpickle(version: int, kind: str | type, fields: dict[str, Any]) -> Any:
     return (_public(kind) if isinstance(kind, str) else kind)(**fields)
 
 
+def _stored(options: object, name: str) -> Any:
+    """Return a field as it was given, not as it reads in this process."""
+    return vars(options)[name] if name in vars(options) else getattr(options, name)
+
+
 class Options:
     """The base of each dataclass of options."""
 
     def __reduce__(self) -> tuple[Any, tuple[Any, ...]]:
         fields = dataclasses.fields(self)  # type: ignore[arg-type]
-        return reduce_to_fields(self, {x.name: getattr(self, x.name) for x in fields if x.init})
+        return reduce_to_fields(self, {x.name: _stored(self, x.name) for x in fields if x.init})

@@ -59,7 +59,7 @@ class AdjacencySetProxy(LiveSet["GraphNode"]):
             cu.cuGraphRemoveDependencies(self._node._level.raw, sources, targets, edges, len(edges))
 
     def _replace(self, nodes: Iterable[GraphNode]) -> None:
-        wanted = self._checked(nodes)
+        wanted = self._checked(nodes if isinstance(nodes, Iterable) else [nodes])
         surplus = set(self._addresses()).difference(wanted)
         self._link(wanted)
         self._unlink(list(surplus))

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from cuda.core._handle import Handle
 from cuda.core._stream import Stream, new_stream, stream_context, stream_handle, wrap_stream
-from cuda.core._utils.checks import as_int, expect
+from cuda.core._utils.checks import as_whole, expect
 from cuda.core._utils.cuda_utils import CUDAError, UnsupportedError
 from cuda.core.graph import _capture, _work
 from cuda.core.graph._capture import Capture
@@ -130,7 +130,7 @@ class GraphBuilder:
         options: GraphDebugPrintOptions | dict[str, Any] | None = None,
     ) -> None:
         """Draw the finished graph into a Graphviz file."""
-        self._finished().debug_dot_print(path, options)
+        self._finished().debug_dot_print(path, options or None)
 
     def close(self) -> None:
         """End any capture and let go of the graph. Graphs and definitions from it stay valid."""
@@ -143,7 +143,7 @@ class GraphBuilder:
 
     def split(self, count: int) -> tuple[GraphBuilder, ...]:
         """Return `count` builders whose work runs side by side; the first is this one."""
-        count = as_int(count, "the split count", 2, _MAX_SPLIT)
+        count = as_whole(count, "the split count", 2, _MAX_SPLIT)
         level = self._building("split")
         forks = [self._offshoot(level) for _ in range(count - 1)]
         for fork in forks:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import sys
 import weakref
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from cuda.core._handle import Handle
 from cuda.core._utils.bindings import cu
-from cuda.core._utils.checks import as_int
+from cuda.core._utils.checks import as_whole
 from cuda.core._utils.cuda_utils import UnsupportedError
 
 if TYPE_CHECKING:
@@ -31,12 +31,12 @@ class GraphCondition:
 
     @classmethod
     def _make(cls, level: Level, context: Handle, default: int | None) -> GraphCondition:
-        if default is not None and not isinstance(default, bool):
-            default = as_int(default, "default_value", 0, 2**32 - 1)
+        if default is not None:
+            default = as_whole(default, "default_value", 0, 2**32 - 1)
         flags = 0 if default is None else cu.CU_GRAPH_COND_ASSIGN_DEFAULT
         self = cls.__new__(cls)
         self._raw = int(
-            cu.cuGraphConditionalHandleCreate(level.raw, context.raw, int(default or 0), flags)
+            cu.cuGraphConditionalHandleCreate(level.raw, context.raw, default or 0, flags)
         )
         self._context, self._level = context, weakref.ref(level)
         return self
@@ -56,6 +56,15 @@ class GraphCondition:
     def handle(self) -> int:
         """The ``CUgraphConditionalHandle``, as an int."""
         return self._raw
+
+    def __copy__(self) -> GraphCondition:
+        return self
+
+    def __deepcopy__(self, memo: object) -> GraphCondition:
+        return self
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a GraphCondition cannot be pickled: it means nothing without its graph")
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, GraphCondition):

@@ -76,7 +76,7 @@ class GraphDefinition(Extensible):
         """Return an executable graph. Later changes to the definition do not reach it."""
         from cuda.core.graph._executable import instantiate
 
-        return instantiate(self._whole(), as_options(GraphCompleteOptions, options))
+        return instantiate(self._whole(), as_options(GraphCompleteOptions, options or None))
 
     def debug_dot_print(
         self,

@@ -20,7 +20,7 @@ from cuda.core._launch.host import HostCall
 from cuda.core._memory.buffer import Buffer, anchor, as_pattern, extent_of
 from cuda.core._memory.places import DEVICE, HOST, MANAGED, PINNED, READ_WRITE, Place, access_list
 from cuda.core._utils.bindings import cu
-from cuda.core._utils.checks import as_address, as_int, as_member, expect, is_bindings_object
+from cuda.core._utils.checks import LimitError, as_address, as_member, as_whole, expect
 from cuda.core._utils.cuda_utils import UnsupportedError
 from cuda.core.graph._condition import GraphCondition
 from cuda.core.graph._native import Arguments, share_event
@@ -76,13 +76,12 @@ class Operand(NamedTuple):
 
     def check_holds(self, size: int, what: str) -> None:
         if self.size is not None and size > self.size:
-            raise ValueError(f"the node would reach {size} bytes of {what}, which has {self.size}")
+            raise LimitError(f"the node would reach {size} bytes of {what}, which has {self.size}")
 
 
 def operand(memory: Any, owner: object, what: str) -> Operand:
     """Read a Buffer, a host array, or an address and its owner."""
-    is_address = isinstance(memory, int) or is_bindings_object(memory)
-    if is_address or getattr(memory, "shape", None) == ():
+    if hasattr(memory, "__int__") and getattr(memory, "shape", ()) == ():
         kept = anchor(owner) if isinstance(owner, Buffer) else owner
         return Operand(as_address(memory, what), None, kept)
     found = Operand(*extent_of(memory, what, what == "dst"))
@@ -92,7 +91,7 @@ def operand(memory: Any, owner: object, what: str) -> Operand:
 
 
 def _size(value: object, what: str) -> int:
-    return as_int(value, what, 0, sys.maxsize)
+    return as_whole(value, what, 0, sys.maxsize)
 
 
 def _params(kind: str) -> Any:
@@ -202,8 +201,12 @@ def child(graph: int) -> Work:
     return Work(params)
 
 
-def allocation(size: int, device: int, memory_type: str, peer_access: Iterable[Any] | None) -> Work:
-    kind = as_member(GraphMemoryType, memory_type, "memory_type")
+def allocation(
+    size: int, device: int, memory_type: str | None, peer_access: Iterable[Any] | None
+) -> Work:
+    kind = as_member(
+        GraphMemoryType, "device" if memory_type is None else memory_type, "memory_type"
+    )
     peers = tuple(dict.fromkeys(map(device_ordinal, () if peer_access is None else peer_access)))
     params = _params("MEM_ALLOC")
     pool = params.alloc.poolProps
@@ -230,7 +233,7 @@ def conditional(condition: GraphCondition, kind: GraphConditionalType, count: in
     params.conditional.type = getattr(
         cu.CUgraphConditionalNodeType, f"CU_GRAPH_COND_TYPE_{kind.name}"
     )
-    params.conditional.size = as_int(count, "count", 0, _MAX_BRANCHES)
+    params.conditional.size = as_whole(count, "count", 0, _MAX_BRANCHES)
     if count == 0:
         raise UnsupportedError("count must be at least 1: a switch needs a branch")
     return Work(params, {"context": context}, {"condition": condition, "cond_type": kind})
