@@ -242,7 +242,7 @@ def test_uniform_draws_are_below_one():
     exact = np.array([(bits >> 11) * 2.0**-53 for bits in EXTREME_BITS])
     assert (draws(random.xoroshiro128p_uniform_float64, float, EXTREME_BITS) == exact).all()
     narrow = draws(random.xoroshiro128p_uniform_float32, np.float32, EXTREME_BITS)
-    assert (narrow == np.minimum(np.float32(exact), np.nextafter(np.float32(1), 0))).all()
+    assert (narrow == np.minimum(np.float32(exact), np.nextafter(*np.float32([1, 0])))).all()
 
 
 @pytest.mark.parametrize("fastmath", [False, True])

@@ -257,7 +257,7 @@ def test_float16():
 
     x, y = np.float16(0.1), np.float16(3)
     got = on_device(f)(x, y)
-    assert got == (x + y, x * y - x, np.float16(float(x) * 4), 1 / y, False, np.inf)
+    assert got == (x + y, x * y - x, np.float16(float(x) * 4), np.reciprocal(y), False, np.inf)
 
     @like_python((np.arange(2**16, dtype=np.uint16).view(np.float16), np.zeros(2**16, np.float16)))
     def _(every, out):
