@@ -2,7 +2,12 @@
 
 cimport cython
 from cpython.ref cimport Py_DECREF, Py_INCREF, PyObject
-from cuda.bindings.cydriver cimport CUstreamCaptureMode, CUstreamCaptureStatus
+from cuda.bindings.cydriver cimport (
+    CUdeviceptr,
+    CUstream_flags,
+    CUstreamCaptureMode,
+    CUstreamCaptureStatus,
+)
 from libc.stdlib cimport free, malloc
 
 from cuda.core._utils cimport driver as drv
@@ -10,6 +15,7 @@ from cuda.core._utils cimport driver as drv
 import atexit
 import gc
 import os
+import threading
 import warnings
 from collections.abc import Callable
 
@@ -21,6 +27,15 @@ cdef extern from *:
     void* atomic_exchange "__atomic_exchange_n"(void**, void*, int order) nogil
     bint compare_and_swap "__sync_bool_compare_and_swap"(void**, void*, void*) nogil
     int SEQUENTIAL "__ATOMIC_SEQ_CST"
+
+cdef extern from *:
+    """
+    static thread_local uint64_t thread_number;
+    """
+    uint64_t thread_number
+
+cdef extern from "<sched.h>":
+    int sched_yield() nogil
 
 cdef extern from "Python.h":
     ctypedef struct PyThreadState:
@@ -34,11 +49,20 @@ cdef struct Loan:
     void* next
 
 
+cdef enum:
+    # Past either, the host waits for the device, so that the memory can be used again.
+    MAX_QUARANTINED_BYTES = 512 << 20
+    MAX_QUARANTINED_COUNT = 4096
+
 cdef bint exiting = False
 cdef unsigned int generation = 0  # Counts forks: a parent's handles mean nothing in the child.
 cdef int holds = 0
+cdef int delays = 0
 cdef list waiting = []
 cdef void* returned = NULL  # A lock-free stack of Loans.
+cdef dict quarantines = {}  # By the address of the context.
+cdef int (*collect_more)() except -1
+cdef uint64_t thread_count = 0
 
 # The resource died with its context or with the driver, so there is nothing to report.
 cdef frozenset ALREADY_GONE = CONTEXT_LOST | {
@@ -79,6 +103,10 @@ cdef class Handle:
         if exiting or self.generation != generation:
             return
         try:
+            if self.is_quick and self.stream is not None:  # A pool's memory.
+                if self.is_lent or self.stream.is_borrowed:
+                    quarantine_block(self)
+                    return
             if self.intercept != NULL and self.intercept(self):
                 return
             if not self.is_quick or holds or not dispose_quickly(self):
@@ -119,20 +147,29 @@ cdef int dispose_quickly(Handle handle) except -1:
 
 
 cdef int dispose(Handle handle) except -1:
-    cdef CUstream stream = <CUstream>(0 if handle.stream is None else handle.stream.raw)
+    cdef CUstream stream = <CUstream>(0 if handle.stream is None else reach(handle.stream))
     cdef CUstreamCaptureMode mode = CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
     cdef CUresult status
+    cdef bint must_drain = handle.is_lent
+    cdef int is_ordered = handle.destroy != NULL and stream != NULL
+    if stream != NULL and handle.stream.is_borrowed:
+        # A user's resource still gets the stream that it asked for, but we do not touch it.
+        stream, must_drain = CU_STREAM_LEGACY, must_drain or is_ordered
     cdef int pushed = enter(handle.context)
     # In its default mode, a thread that frees something spoils other threads' captures.
     drv.cuThreadExchangeStreamCaptureMode(&mode)
     try:
+        if must_drain and not holds and handle.context is not None and not handle.in_graph:
+            drain(handle.context)
         if not handle.in_graph and (holds or (stream != NULL and is_capturing(stream))):
             postpone(handle)
         elif handle.release is not None:
             handle.release(handle.raw)
         else:
+            delay_captures(is_ordered)
             with nogil:
                 status = handle.destroy(handle.raw, stream)
+            delay_captures(-is_ordered)
             drv.check(status)
     finally:
         drv.cuThreadExchangeStreamCaptureMode(&mode)
@@ -145,8 +182,129 @@ cdef int postpone(Handle dying) except -1:
     heir.release = dying.release
     heir.stream = dying.stream
     heir.parent = dying.parent
+    heir.is_lent = dying.is_lent
     waiting.append(heir)
     return watch_collections()
+
+
+cpdef int drain(Handle context) except -1:
+    """Wait for all the work in a context, without spoiling a capture under way.
+
+    Every wait that the driver offers for a context spoils its captures, and nothing tells whether
+    another library has one. The wait that is implied in freeing plain memory leaves them alone.
+    """
+    cdef CUdeviceptr block
+    cdef CUresult status
+    with Scope(context):
+        with nogil:
+            status = drv.cuMemAlloc(&block, 1)
+            if status == CUresult.CUDA_SUCCESS:
+                status = drv.cuMemFree(block)
+            elif status == CUresult.CUDA_ERROR_OUT_OF_MEMORY:
+                status = drv.cuMemAllocHost(<void**>&block, 1)
+                if status == CUresult.CUDA_SUCCESS:
+                    status = drv.cuMemFreeHost(<void*>block)
+    return drv.check(status)
+
+
+@cython.final
+cdef class Quarantine:
+    """What was dropped in one context while streams that we cannot name may be using it."""
+
+    cdef Handle context
+    cdef list blocks  # A pool's memory, which needs a stream to be freed on.
+    cdef list held
+    cdef size_t size
+
+
+cdef Quarantine quarantine_of(Handle context):
+    cdef Quarantine found = quarantines.get(context.raw)
+    if found is None:
+        found = Quarantine.__new__(Quarantine)
+        found.context, found.blocks, found.held = context, [], []
+        found = quarantines.setdefault(context.raw, found)
+    return found
+
+
+cdef int limit(Quarantine found) except -1:
+    count = len(found.blocks) + len(found.held)
+    if not holds and (found.size > MAX_QUARANTINED_BYTES or count > MAX_QUARANTINED_COUNT):
+        release_quarantine(found.context)
+    return 0
+
+
+cdef int quarantine(Handle context, object held, size_t size) except -1:
+    cdef Quarantine found = quarantine_of(context)
+    found.held.append(held)
+    found.size += size
+    return limit(found)
+
+
+cdef int quarantine_block(Handle dying) except -1:
+    cdef Handle heir = new_handle(dying.raw, dying.destroy, dying.context)
+    heir.parent = dying.parent
+    cdef Quarantine found = quarantine_of(dying.context)
+    found.blocks.append(heir)
+    found.size += dying.size
+    heir = None  # Or it would outlive the stream that frees it.
+    return limit(found)
+
+
+cdef object take_quarantine(Handle context):
+    return quarantines.pop(context.raw, None) if quarantines else None
+
+
+cdef int restore_quarantine(object taken) except -1:
+    cdef Quarantine found, old = taken
+    if old is not None:
+        found = quarantine_of(old.context)
+        found.blocks += old.blocks
+        found.held += old.held
+        found.size += old.size
+    return 0
+
+
+cdef CUresult destroy_stream(uintptr_t raw, CUstream unused) noexcept nogil:
+    return drv.cuStreamDestroy(<CUstream>raw)
+
+
+cdef int end_quarantine(object taken) except -1:
+    cdef Quarantine ended = taken
+    cdef CUstream raw
+    cdef CUresult status
+    if ended is None or not ended.blocks:
+        return 0
+    # A pool gives back only memory whose free the host has waited for, so that stream must be idle.
+    with Scope(ended.context):
+        drv.check(drv.cuStreamCreateWithPriority(&raw, CUstream_flags.CU_STREAM_NON_BLOCKING, 0))
+        stream = new_handle(<uintptr_t>raw, destroy_stream, ended.context)
+        while ended.blocks:
+            block = ended.blocks.pop()
+            block.stream = stream
+            block = None
+        with nogil:
+            status = drv.cuStreamSynchronize(raw)
+    return drv.check(status)
+
+
+cdef int release_quarantine(Handle context) except -1:
+    taken = take_quarantine(context)
+    try:
+        drain(context)
+    except BaseException:
+        restore_quarantine(taken)
+        raise
+    return end_quarantine(taken)
+
+
+def release_quarantines() -> bool:
+    """Wait for the work that dropped memory is held for, and say whether there was any."""
+    if exiting or holds:
+        return False
+    contexts = [(<Quarantine>found).context for found in list(quarantines.values())]
+    for context in contexts:
+        release_quarantine(context)
+    return bool(contexts)
 
 
 cdef int enter(Handle context) except -1:
@@ -204,10 +362,30 @@ cdef bint is_exiting() noexcept nogil:
     return exiting
 
 
+cdef bint is_building_graph() noexcept:
+    return holds > 0
+
+
+cdef uint64_t this_thread() noexcept:
+    global thread_count, thread_number
+    if thread_number == 0:
+        thread_count += 1
+        thread_number = thread_count
+    return thread_number
+
+
+cdef void delay_captures(int change) noexcept:
+    global delays
+    delays += change
+
+
 def hold_destruction() -> None:
-    """Make all destruction wait, as when a capture begins. Calls nest."""
+    """Make all destruction wait. Call it before a capture begins. Calls nest."""
     global holds
     holds += 1
+    while delays:
+        with nogil:
+            sched_yield()
 
 
 def resume_destruction() -> None:
@@ -236,7 +414,12 @@ cdef void give_back(void* loan) noexcept nogil:
 
 
 cpdef int collect() except -1:
-    """Drop the references that the driver gave back, and retry postponed destructions."""
+    """Drop what finished work was using, and retry postponed destructions."""
+    drop_returned()
+    return 0 if collect_more == NULL else collect_more()
+
+
+cdef int drop_returned() except -1:
     global waiting
     cdef Loan* loan
     cdef void* rest = NULL
@@ -252,9 +435,19 @@ cpdef int collect() except -1:
     return 0
 
 
+cdef int also_collect(int (*step)() except -1) except -1:
+    global collect_more
+    collect_more = step
+    return watch_collections()
+
+
 def _on_collection(phase: str, info: object) -> None:
-    if not exiting:
+    if exiting:
+        return
+    if threading.get_ident() == threading.main_thread().ident:
         collect()
+    else:
+        drop_returned()  # This may be a host function, which must not ask the driver anything.
 
 
 cdef int watch_collections() except -1:
@@ -269,9 +462,10 @@ def _on_exit() -> None:
 
 
 def _after_fork() -> None:
-    global generation, holds
+    global generation, holds, delays
     generation += 1
-    holds = 0
+    holds = delays = 0
+    quarantines.clear()
 
 
 atexit.register(_on_exit)

@@ -1,7 +1,9 @@
 """StridedMemoryView: any library's array, described in one way."""
 
+from cuda.bindings.cydriver cimport CUstream
 from libc.stdint cimport intptr_t, uintptr_t
 
+from cuda.core._context cimport context_on
 from cuda.core._exchange.arrays cimport (
     CUDA_INTERFACE,
     CUPY,
@@ -12,12 +14,21 @@ from cuda.core._exchange.arrays cimport (
     ArrayInfo,
     Protocol,
     as_tuple,
+    note_write,
     protocol_of,
     read_array,
+    read_source,
 )
-from cuda.core._exchange.dlpack cimport DL_CPU, DL_CUDA, consumer_of, export
+from cuda.core._exchange.dlpack cimport DL_CPU, DL_CUDA, DL_CUDA_HOST, consumer_of, export
+from cuda.core._handle cimport Handle, is_capturing
 from cuda.core._memory.buffer cimport Buffer, anchor
-from cuda.core._stream cimport LEGACY_STREAM, order_streams, stream_handle
+from cuda.core._stream cimport (
+    LEGACY_STREAM,
+    default_stream,
+    hand_back,
+    order_streams,
+    stream_handle,
+)
 
 import functools
 from collections.abc import Callable
@@ -25,7 +36,9 @@ from typing import TYPE_CHECKING, Any
 
 from cuda.core._exchange import dtypes
 from cuda.core._exchange.layout import StridedLayout, unchecked_layout
-from cuda.core._utils.checks import as_address, expect, is_integer
+from cuda.core._handle import Scope
+from cuda.core._utils.checks import as_address, expect, is_integer, whole
+from cuda.core._view_table import exchange_table, set_view_class
 from cuda.core.typing import IsStreamType
 
 if TYPE_CHECKING:
@@ -51,7 +64,10 @@ cdef class StridedMemoryView:
     cdef object _dtype
     cdef tuple _dl_dtype
     cdef tuple _dl_device
+    cdef object _described
     cdef object __weakref__
+
+    __dlpack_c_exchange_api__ = exchange_table()
 
     def __init__(self, obj: object = None, stream_ptr: Any = None) -> None:
         if obj is not None:
@@ -74,14 +90,14 @@ cdef class StridedMemoryView:
     def from_cuda_array_interface(cls, obj: object, stream_ptr: Any = None) -> StridedMemoryView:
         """View `obj` through ``__cuda_array_interface__``."""
         # PyTorch's interface names no stream, and its DLPack table does.
-        cdef bint has_table = protocol_of(obj) == EXCHANGE_TABLE and getattr(obj, "is_cuda", False)
+        has_table = protocol_of(obj) == EXCHANGE_TABLE and not getattr(obj, "is_cpu", True)
         protocol = EXCHANGE_TABLE if has_table else CUDA_INTERFACE
         return read(cls.__new__(cls), obj, protocol, stream_ptr)
 
     @classmethod
     def from_array_interface(cls, obj: object) -> StridedMemoryView:
         """View a host array through ``__array_interface__``."""
-        return read(cls.__new__(cls), obj, HOST_INTERFACE, None)
+        return read(cls.__new__(cls), obj, HOST_INTERFACE, None, as_given=True)
 
     @classmethod
     def from_buffer(
@@ -105,6 +121,8 @@ cdef class StridedMemoryView:
         )
         set_layout(view, layout, buffer.handle, buffer.handle, buffer.handle + buffer.size)
         set_device(view, buffer.__dlpack_device__())
+        if view._dl_device[0] == DL_CUDA_HOST:
+            view.device_id = buffer.device_id
         view.readonly = is_readonly
         view.exporting_obj = buffer
         return view
@@ -126,6 +144,7 @@ cdef class StridedMemoryView:
         origin = self.ptr - self._layout.slice_offset_in_bytes
         set_layout(view, layout, origin + layout.slice_offset_in_bytes, low, high)
         set_device(view, self._dl_device)
+        view.device_id = self.device_id
         view.readonly = self.readonly
         view.exporting_obj = self.exporting_obj
         view._held = self._held
@@ -146,7 +165,19 @@ cdef class StridedMemoryView:
         """
         from cuda.core._memory.view_copy import copy_view
 
-        copy_view(self, expect(other, StridedMemoryView, "other"), stream, allocator, blocking)
+        expect(other, StridedMemoryView, "other")
+        cdef Handle queue = stream_handle(stream) if stream is not None else default_stream()._h
+        cdef uintptr_t ours = queue.raw or LEGACY_STREAM
+        producers = producers_of((self, other))
+        for producer, device in producers:
+            with Scope(queue.context or context_on(device)):
+                order_streams(producer, device, ours)
+        copy_view(self, other, stream, allocator, blocking)
+        note_write(self)
+        for producer, device in producers:
+            context = queue.context or context_on(device)
+            with Scope(context):
+                hand_back(context, ours, is_capturing(<CUstream>ours), producer, device)
 
     def copy_to(
         self,
@@ -246,15 +277,24 @@ cdef class StridedMemoryView:
         copy: bool | None = None,
     ) -> object:
         """Export again. The consumer's stream waits for that of the array being viewed."""
-        layout, device = self._layout, self._dl_device
-        dtype = self._dl_dtype or dtypes.to_dlpack(self._dtype)
-        consumer = consumer_of(stream, device, dl_device, copy)
+        consumer = consumer_of(stream, self.__dlpack_device__(), dl_device, copy)
         source = self.exporting_obj
-        if consumer != -1 and not getattr(source, "is_closed", False):
+        if consumer != -1 and source is not None and not getattr(source, "is_closed", False):
             StridedMemoryView(source, consumer)
-        return export(
-            self.ptr, layout.shape, layout.strides, dtype, device, self.readonly, self, max_version
-        )
+        return lend(self, self, max_version)
+
+    def _description(self) -> object:
+        """Return a capsule that owns nothing, and whose shape lasts as long as the view."""
+        if self._described is None:
+            self._described = lend(self, None, (1, 3))
+        return self._described
+
+    @property
+    def _viewed_array(self) -> object:
+        return self.exporting_obj
+
+    def _forget_source(self) -> None:
+        self.exporting_obj = None
 
     def __dlpack_device__(self) -> tuple[int, int]:
         self._layout
@@ -268,6 +308,34 @@ cdef class StridedMemoryView:
             f"strides_in_bytes={self._layout.strides_in_bytes}, dtype={self._dtype}, "
             f"device_id={self.device_id}, readonly={self.readonly})"
         )
+
+
+set_view_class(StridedMemoryView)
+
+
+cdef set producers_of(tuple views):
+    """Return the (current stream, device) of each library whose array is viewed, if it has one."""
+    cdef ArrayInfo info
+    return {(info.producer, info.device.device_id) for view in views if read_source(view, &info)}
+
+
+cdef object lend(StridedMemoryView view, held, max_version):
+    layout = view._layout
+    dtype = view._dl_dtype or dtypes.to_dlpack(view._dtype)
+    # A Buffer that from_buffer() viewed has not been through an export of its own.
+    memory = view._held[0] if type(view._held) is tuple else view._held
+    if type(memory) is Handle and view.is_device_accessible:
+        memory.is_lent = True
+    return export(
+        view.ptr,
+        layout.shape,
+        layout.strides,
+        dtype,
+        view._dl_device,
+        view.readonly,
+        held,
+        max_version,
+    )
 
 
 cdef object as_dtype(object dtype):
@@ -303,14 +371,17 @@ cdef int set_layout(StridedMemoryView view, layout, ptr, low, high) except -1:
 
 
 cdef uintptr_t consumer_stream(object stream) except? 0:
-    if stream is None or (is_integer(stream) and stream == -1):
-        return NO_STREAM
     if hasattr(stream, "__cuda_stream__"):
         return stream_handle(stream).raw or LEGACY_STREAM
+    stream = whole(stream)
+    if stream is None or (is_integer(stream) and stream == -1):
+        return NO_STREAM
     return as_address(stream, "stream_ptr") or LEGACY_STREAM
 
 
-cdef StridedMemoryView read(StridedMemoryView view, obj, Protocol protocol, stream):
+cdef StridedMemoryView read(
+    StridedMemoryView view, obj, Protocol protocol, stream, bint as_given=False
+):
     cdef ArrayInfo info
     cdef uintptr_t consumer = consumer_stream(stream)
     held = read_array(obj, protocol, consumer, &info)
@@ -322,9 +393,11 @@ cdef StridedMemoryView read(StridedMemoryView view, obj, Protocol protocol, stre
     if consumer != NO_STREAM and info.producer != NO_STREAM:
         device = info.device.device_id if info.device.device_type == DL_CUDA else -1
         order_streams(info.producer, device, consumer)
+    if protocol == HOST_INTERFACE and not as_given and hasattr(obj, "__dlpack__"):
+        info.has_strides = info.ndim > 0  # As DLPack would have them.
     strides = as_tuple(info.strides, info.ndim) if info.has_strides else None
     view._known_layout = unchecked_layout(as_tuple(info.shape, info.ndim), strides, info.itemsize)
-    view._known_bounds = None
+    view._known_bounds = view._described = None
     view._dtype = None if info.dtype == NULL else <object>info.dtype
     view._dl_dtype = (info.dl_dtype.code, info.dl_dtype.bits) if info.dl_dtype.bits else None
     set_device(view, (info.device.device_type, info.device.device_id))

@@ -5,23 +5,33 @@ from cuda.bindings.cydriver cimport CUcontext, CUevent, CUresult, CUstream_flags
 from cuda.core._capture cimport keep_in_capture
 from cuda.core._context cimport (
     context_on,
+    current_context,
     find_context,
     is_primary,
     required_context,
     wrap_context,
 )
-from cuda.core._event cimport Event, new_event
-from cuda.core._handle cimport enter, is_capturing, leave, new_handle, opened
+from cuda.core._event cimport new_event
+from cuda.core._handle cimport (
+    destroy_stream,
+    drain,
+    enter,
+    is_capturing,
+    leave,
+    new_handle,
+    opened,
+)
 from cuda.core._utils cimport driver as drv
 from cuda.core._wait cimport wait_for_stream
 
 import os
+import weakref
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from cuda.core._handle import Scope
 from cuda.core._utils.bindings import cu
-from cuda.core._utils.checks import as_address, as_int, as_options, expect
+from cuda.core._utils.checks import as_address, as_options, as_whole, expect
 from cuda.core._utils.pickling import Options
 
 if TYPE_CHECKING:
@@ -34,6 +44,8 @@ if TYPE_CHECKING:
 
 # An event of a primary context, which order_streams() reuses. A user takes it out meanwhile.
 cdef Event spare_event = None
+lasting = weakref.WeakValueDictionary()
+cdef object MAX_ADDRESS = 2**64 - 1
 
 
 @dataclass
@@ -47,6 +59,10 @@ class StreamOptions(Options):
 
     nonblocking: bool = True
     priority: int | None = None
+
+
+class StreamProtocolError(RuntimeError, ValueError):
+    """Programs expect the second type from `Stream.wait`, and the first from other calls."""
 
 
 cdef class Stream:
@@ -171,21 +187,19 @@ cdef uintptr_t address(Stream stream) noexcept:
     return 0 if stream._h is None else stream._h.raw
 
 
-cdef CUresult destroy(uintptr_t raw, CUstream unused) noexcept nogil:
-    return drv.cuStreamDestroy(<CUstream>raw)
-
-
 cpdef Stream wrap_stream(Handle handle):
     """Return a Stream that holds `handle`."""
     cdef Stream stream = Stream.__new__(Stream)
     stream._h = handle
+    if (handle.destroy != NULL or handle.release is not None) and handle.raw not in lasting:
+        lasting[handle.raw] = handle
     return stream
 
 
 def checked_priority(priority: object) -> int:
     """Return `priority` if the current context has it."""
     least, greatest = cu.cuCtxGetStreamPriorityRange()
-    return as_int(priority, "priority", greatest, least)
+    return as_whole(priority, "priority", greatest, least)
 
 
 cpdef Stream new_stream(Handle context, object options):
@@ -201,7 +215,7 @@ cpdef Stream new_stream(Handle context, object options):
         with nogil:
             status = drv.cuStreamCreateWithPriority(&raw, flags, priority)
         drv.check(status)
-    return wrap_stream(new_handle(<uintptr_t>raw, destroy, context))
+    return wrap_stream(new_handle(<uintptr_t>raw, destroy_stream, context))
 
 
 cpdef Stream default_stream():
@@ -223,8 +237,11 @@ cdef Handle foreign_stream(object stream):
         )
     answer = protocol() if callable(protocol) else protocol
     if not isinstance(answer, (tuple, list)) or len(answer) != 2 or answer[0] != 0:
-        raise RuntimeError(f"__cuda_stream__ must give (0, address), got {answer!r}")
-    cdef Handle handle = new_handle(as_address(answer[1], "a stream's address"), NULL, None)
+        raise StreamProtocolError(f"__cuda_stream__ must give (0, address), got {answer!r}")
+    raw = answer[1]
+    if type(raw) is not int or not 0 <= raw <= MAX_ADDRESS:
+        raw = as_address(raw, "a stream's address")
+    cdef Handle handle = new_handle(raw, NULL, None)
     handle.parent = stream
     return handle
 
@@ -256,11 +273,7 @@ cpdef Handle stream_context(Handle stream):
 
 cpdef int order_streams(uintptr_t producer, int device, uintptr_t consumer) except -1:
     """Make `consumer` wait for the work now in `producer`."""
-    global spare_event
-    cdef CUresult status
     cdef Handle context
-    cdef Event event
-    cdef int pushed
     if producer == consumer and producer > PER_THREAD_STREAM:
         return 0
     drv.start()
@@ -268,29 +281,74 @@ cpdef int order_streams(uintptr_t producer, int device, uintptr_t consumer) exce
         context = context_on(device)
     else:
         context = context_of(producer)
+    if consumer <= PER_THREAD_STREAM and current_context() is None:
+        with Scope(context):  # With no other context, it can only be this one's default stream.
+            return order_streams(producer, device, consumer)
     if producer == consumer and context is context_of(consumer):
         return 0
+    return order_in(context, producer, consumer)
 
-    if is_capturing(<CUstream>consumer) and not is_capturing(<CUstream>producer):
+
+cdef int order_in(Handle context, uintptr_t producer, uintptr_t consumer) except -1:
+    """Do `order_streams` for two different streams, where the producer's is of `context`."""
+    cdef bint into_graph = is_capturing(<CUstream>consumer)
+    if producer <= LEGACY_STREAM and is_capturing(<CUstream>producer):
+        # While a blocking stream is being captured, any use of the legacy stream spoils that.
+        return 0 if into_graph else drain(context)
+    if into_graph and not is_capturing(<CUstream>producer):
         # A graph cannot depend on work outside it, so that work must end before any replay.
         with Scope(context):
             return wait_for_stream(<CUstream>producer)
+    return join(context, <CUstream>producer, <CUstream>consumer)
 
-    if spare_event is not None and spare_event._h.context is context:
-        event, spare_event = spare_event, None
-    else:
-        event = new_event(context, None)
-    cdef CUevent mark = <CUevent>event._h.raw
+
+cdef int hand_back(
+    Handle context, uintptr_t stream, bint captured, uintptr_t producer, int device
+) except -1:
+    cdef int pushed = False
+    if producer <= PER_THREAD_STREAM and 0 <= device != context.device:
+        pushed = enter(context_on(device))
     try:
-        pushed = enter(context)
+        if not is_capturing(<CUstream>producer):
+            return 0 if captured else join(context, <CUstream>stream, <CUstream>producer)
+        if producer == LEGACY_STREAM:
+            return 0 if captured else drain(context)
+        return join(context, <CUstream>stream, <CUstream>producer) if captured else 0
+    finally:
+        leave(pushed)
+
+
+cdef Event take_event(Handle context):
+    global spare_event
+    cdef Event event = spare_event
+    if event is None or event._h.context is not context:
+        return new_event(context, None)
+    spare_event = None
+    return event
+
+
+cdef void put_event(Event event) noexcept:
+    global spare_event
+    if is_primary(event._h.context):
+        spare_event = event
+
+
+cdef int join(Handle context, CUstream earlier, CUstream later) except -1:
+    """Record an event in `earlier`, which is of `context`, and make `later` wait for it."""
+    cdef CUresult status
+    cdef Event event = take_event(context)
+    cdef CUevent mark = <CUevent>event._h.raw
+    cdef int pushed = False
+    try:
+        if <uintptr_t>earlier <= PER_THREAD_STREAM:
+            pushed = enter(context)
         with nogil:
-            status = drv.cuEventRecord(mark, <CUstream>producer)
+            status = drv.cuEventRecord(mark, earlier)
             leave(pushed)
             if status == CUresult.CUDA_SUCCESS:
-                status = drv.cuStreamWaitEvent(<CUstream>consumer, mark, 0)
+                status = drv.cuStreamWaitEvent(later, mark, 0)
     finally:
-        if is_primary(context):
-            spare_event = event
+        put_event(event)
     return drv.check(status)
 
 

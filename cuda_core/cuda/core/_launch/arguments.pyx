@@ -2,13 +2,13 @@
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.long cimport PyLong_AsLongLongAndOverflow
-from cpython.ref cimport Py_DECREF, Py_INCREF
+from cpython.ref cimport Py_DECREF, Py_INCREF, Py_XDECREF
 from libc.math cimport isinf
-from libc.stdint cimport uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from cuda.core._exchange.arrays cimport (
+    DLPACK,
     NO_STREAM,
     NOT_AN_ARRAY,
     ArrayInfo,
@@ -19,10 +19,12 @@ from cuda.core._exchange.arrays cimport (
     is_f_contiguous,
     protocol_of,
     read_array,
+    read_source,
+    source_of,
 )
 from cuda.core._exchange.dlpack cimport DL_CUDA, DL_CUDA_MANAGED
 from cuda.core._memory.buffer cimport Buffer, anchor
-from cuda.core._stream cimport LEGACY_STREAM, order_streams
+from cuda.core._stream cimport LEGACY_STREAM, PER_THREAD_STREAM
 
 import ctypes
 import struct
@@ -47,6 +49,11 @@ cdef enum:
 cdef dict kinds = {}
 cdef object last_array_class = None
 cdef dict REAL_FORMATS = {2: "=e", 4: "=f", 8: "=d"}
+cdef dict C_INTEGER_SIZES = {
+    getattr(ctypes, f"c_{sign}{name}"): ctypes.sizeof(getattr(ctypes, f"c_{name}"))
+    for sign in ("", "u")
+    for name in ("short", "int", "long", "longlong")
+}
 cdef tuple C_TYPES = (
     ctypes._SimpleCData,
     ctypes.Structure,
@@ -60,8 +67,6 @@ cdef tuple C_TYPES = (
 # What packing one launch's arrays shares.
 cdef struct Ordering:
     uintptr_t consumer
-    uintptr_t last_producer
-    int last_device
     CurrentStream memo
 
 
@@ -72,9 +77,9 @@ cdef int pack(
     cdef void* slot
     cdef char* values = packed.inline_values
     cdef Ordering ordering
-    ordering.consumer = ordering.last_producer = NO_STREAM
+    ordering.consumer = packed.producer = NO_STREAM
     ordering.memo.protocol = NOT_AN_ARRAY
-    packed.heap = NULL
+    packed.heap = packed.more_producers = packed.unordered = NULL
     packed.held = packed.inline_held
     packed.held_count = 0
     packed.pointers = packed.inline_pointers
@@ -110,6 +115,11 @@ cdef inline void hold(Packed* packed, object needed) noexcept:
     packed.held_count += 1
 
 
+cdef list producers_of(const Packed* packed):
+    first = [] if packed.producer == NO_STREAM else [(packed.producer, packed.producer_device)]
+    return first if packed.more_producers == NULL else [*first, *<set>packed.more_producers]
+
+
 cdef list held_by(const Packed* packed):
     return [<object>packed.held[index] for index in range(packed.held_count)]
 
@@ -118,6 +128,8 @@ cdef void release(Packed* packed) noexcept:
     cdef Py_ssize_t index
     for index in range(packed.held_count):
         Py_DECREF(<object>packed.held[index])
+    Py_XDECREF(packed.more_producers)
+    Py_XDECREF(packed.unordered)
     free(packed.heap)
 
 
@@ -151,6 +163,8 @@ cdef int store(
     if kind == SCALAR:
         return store_bytes(value.tobytes(), slot, size, value)
     if kind == C_VALUE:
+        if is_wider_integer(value, size):
+            return store_integer(value.value, slot, size)
         return store_bytes(value, slot, size, value)
     if kind == OWN:
         content, needed = value._kernel_argument()
@@ -160,6 +174,11 @@ cdef int store(
         f"the argument is of unsupported type {type(value).__name__}. Pass a number, a Buffer, a "
         "device array, or a struct as a NumPy record or a ctypes.Structure"
     )
+
+
+cdef bint is_wider_integer(object value, size_t size) except -1:
+    """Programs pass a c_size_t for an int, since only its low bytes are read."""
+    return size < C_INTEGER_SIZES.get(type(value), 0)
 
 
 cdef Kind kind_of(object value) except? UNKNOWN:
@@ -284,11 +303,44 @@ cdef int store_array(
         if info.ptr == 0:
             raise unreachable(array, device, context.device)
     store_pointer(info.ptr, slot, size, "an array")
-    if ordering.consumer != NO_STREAM and info.producer != NO_STREAM:
-        if info.producer != ordering.last_producer or device != ordering.last_device:
-            order_streams(info.producer, device, ordering.consumer)
-            ordering.last_producer, ordering.last_device = info.producer, device
+    if ordering.consumer == NO_STREAM:
+        return 0
+    if protocol == DLPACK:
+        read_source(array, &info, &ordering.memo)
+    if info.producer == NO_STREAM:
+        return 0 if is_ours(source_of(array)) else note_unordered(packed)
+    if info.producer == ordering.consumer:
+        if info.producer > PER_THREAD_STREAM or device == context.device:
+            return 0
+    return note_producer(packed, info.producer, device)
+
+
+cdef bint is_ours(object source) except -1:
+    """Our own memory, once exported, is not reused while a kernel may be using it."""
+    return isinstance(source, Buffer) or hasattr(type(source), "__cuda_ndarray__")
+
+
+cdef int note_producer(Packed* packed, uintptr_t producer, int device) except -1:
+    if packed.producer == NO_STREAM:
+        packed.producer, packed.producer_device = producer, device
+    elif packed.producer != producer or packed.producer_device != device:
+        if packed.more_producers == NULL:
+            packed.more_producers = owned(set())
+        (<set>packed.more_producers).add((producer, device))
     return 0
+
+
+cdef int note_unordered(Packed* packed) except -1:
+    """Hold the last array until the kernel has run, or its library could reuse the memory."""
+    if packed.unordered == NULL:
+        packed.unordered = owned([])
+    (<list>packed.unordered).append(<object>packed.held[packed.held_count - 1])
+    return 0
+
+
+cdef inline PyObject* owned(object made) noexcept:
+    Py_INCREF(made)
+    return <PyObject*>made
 
 
 cdef str not_contiguous(const ArrayInfo* info):

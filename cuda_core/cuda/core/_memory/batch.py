@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from cuda.core._context import device_ordinal
 from cuda.core._exchange.pointers import locate
 from cuda.core._handle import Handle, Scope
-from cuda.core._memory.buffer import Buffer, captures, extent_of
+from cuda.core._memory.buffer import Buffer, captures, extent_of, hold_for_batch
 from cuda.core._memory.host import Host
 from cuda.core._memory.places import Place, place_of, require
 from cuda.core._stream import order_streams, stream_context, stream_handle
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import expect
+from cuda.core._utils.cuda_utils import CUDAError
 from cuda.core._utils.pickling import Options
 from cuda.core.typing import IsStreamType
 
@@ -27,6 +28,10 @@ Locations: TypeAlias = "Device | Host | Sequence[Device | Host]"
 Extent: TypeAlias = tuple[int, int, object]  # An address, a size, and what keeps them valid.
 
 _LEGACY_STREAM, _PER_THREAD_STREAM = 1, 2
+
+
+class CaptureError(CUDAError, TypeError):
+    """Work that a graph cannot hold was given a capturing stream."""
 
 
 class MemcpySrcAccessOrder(StrEnum):
@@ -129,14 +134,15 @@ def copy_ranges(
     work = [(*copy, each) for copy, each in zip(copies, options, strict=True) if copy[2]]
     if work:
         targets, sources, sizes, chosen = zip(*work, strict=True)
-        cu.cuMemcpyBatchAsync(
-            list(map(cu.CUdeviceptr, targets)),
-            list(map(cu.CUdeviceptr, sources)),
-            sizes,
-            len(sizes),
-            *_runs(chosen, CopyOptions._struct),
-            stream.raw,
-        )
+        with Scope(stream_context(stream)):
+            cu.cuMemcpyBatchAsync(
+                list(map(cu.CUdeviceptr, targets)),
+                list(map(cu.CUdeviceptr, sources)),
+                sizes,
+                len(sizes),
+                *_runs(chosen, CopyOptions._struct),
+                stream.raw,
+            )
 
 
 def copy_batch(
@@ -161,7 +167,8 @@ def copy_batch(
             raise ValueError(f"size mismatch at index {n}: src has {size} bytes and dst has {room}")
         copies.append((target, source, size))
     chosen = _one_each(CopyOptions() if options is None else options, len(copies), "options")
-    copy_ranges(stream_handle(stream), copies, chosen)
+    copy_ranges(queue := stream_handle(stream), copies, chosen)
+    hold_for_batch(queue, [held for _, _, held in sources + targets])
 
 
 def managed_extent(buffer: Buffer) -> Extent:
@@ -183,7 +190,7 @@ def _migrate(call: str, stream: IsStreamType, buffers: Sequence[Buffer], *locati
     extents = [managed_extent(buffer) for buffer in buffers]
     queue = stream_handle(stream)
     if captures(queue):
-        raise TypeError("prefetches and discards in a batch cannot join a graph capture")
+        raise CaptureError("prefetches and discards in a batch cannot join a graph capture")
     require(device_ordinal(None), "CONCURRENT_MANAGED_ACCESS", "prefetches and discards")
     used = [n for n, extent in enumerate(extents) if extent[1]]
     if not used:

@@ -222,6 +222,7 @@ class Dispatcher(Launcher):
                 if place.array >= 0
             ],
             captured=compiled.captured,
+            written_addresses=compiled.written_addresses,
             error_tag=found._error_tag,
             heap=functools.partial(_heap, device) if compiled.needs_nrt else None,
             stack=found._stack_room(device),
