@@ -7,7 +7,8 @@ import pytest
 
 from cuda.core import CUDAError
 from cuda.core import jit as cuda
-from cuda.core.jit import _build, types
+from cuda.core.jit import types
+from cuda.core.jit._targets.cuda import build
 from support import run_python
 
 FACTOR = 2
@@ -100,7 +101,7 @@ def test_a_known_launch_calls_no_python(target):
     finally:
         sys.setprofile(None)
     names = {frame.f_globals["__name__"] for frame in called}
-    assert names == (set() if target == "cuda" else {"cuda.core.jit._cpu"})
+    assert names == (set() if target == "cuda" else {"cuda.core.jit._targets.cpu"})
     assert x[0] == 4
 
 
@@ -121,9 +122,9 @@ def test_globals_are_read_at_decoration_with_a_signature_and_else_at_first_use(t
 
 
 def test_racing_threads_compile_once(target, monkeypatch):
-    compiles, compile_kernel = [], _build.compile_kernel
+    compiles, compile_kernel = [], build.compile_kernel
     monkeypatch.setattr(
-        _build, "compile_kernel", lambda *args: compiles.append(1) or compile_kernel(*args)
+        build, "compile_kernel", lambda *args: compiles.append(1) or compile_kernel(*args)
     )
     kernel, start, arrays = cuda.jit(scale), threading.Barrier(8), np.ones((8, 4))
 

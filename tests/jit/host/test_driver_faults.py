@@ -8,8 +8,8 @@ import pytest
 
 from cuda.core import CUDAError, Device
 from cuda.core import jit as cuda
-from cuda.core.jit import _faults
-from cuda.core.jit._nrt import heap
+from cuda.core.jit._runtime import faults
+from cuda.core.jit._targets.nrt import heap
 from support import fake_driver
 from support.fake_driver import on_fake_driver
 from support.faults import UNKNOWN, fail_each_call
@@ -163,8 +163,8 @@ def test_the_first_launch_of_a_kernel_that_raises():
         try:
             retried(kernel[1, 1], x, x)
         finally:
-            _faults._records.clear()
-            _faults.per_thread.records.clear()
+            faults._records.clear()
+            faults.per_thread.records.clear()
 
     assert "cuMemAllocHost" in fail_each_call(job)
 

@@ -5,7 +5,7 @@ import pytest
 
 from cuda.core import ObjectCode, Program
 from cuda.core import jit as cuda
-from cuda.core.jit import _clamps
+from cuda.core.jit._targets.cuda import clamps
 
 
 def count_saturated(values, out):
@@ -79,8 +79,8 @@ def test_other_clamps_are_compared_with_their_bound(target, function, clamp_cu):
 
 @pytest.mark.filterwarnings("error")
 def test_no_cubin_has_the_faulty_instruction(clamp_cu):
-    assert not _clamps.is_miscompiled(linked_cubin(clamp_with_if))
-    assert not _clamps.is_miscompiled(linked_cubin(clamp_in_cpp, link=[clamp_cu]))
+    assert not clamps.is_miscompiled(linked_cubin(clamp_with_if))
+    assert not clamps.is_miscompiled(linked_cubin(clamp_in_cpp, link=[clamp_cu]))
 
 
 def test_the_faulty_instruction_in_a_linked_cubin_is_reported():

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from cuda.core import jit as cuda
-from cuda.core.jit._nrt import rtsys
+from cuda.core.jit._targets.nrt import rtsys
 
 # Only a thread can time out a test whose launch ignores signals.
 pytestmark = pytest.mark.timeout(60, method="thread")

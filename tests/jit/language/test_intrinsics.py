@@ -172,6 +172,6 @@ def test_a_kernel_without_headers_takes_the_compilers_short_cut(monkeypatch):
         seen.append(options["minimal"])
         return Program(source, kind, options)
 
-    monkeypatch.setattr("cuda.core.jit._build.Program", program)
+    monkeypatch.setattr("cuda.core.jit._targets.cuda.build.Program", program)
     cuda.compile_ptx(lambda: None, "void()", cc=(9, 0))
     assert seen == [True]

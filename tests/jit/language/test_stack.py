@@ -5,9 +5,9 @@ import pytest
 
 from cuda.core import Device
 from cuda.core import jit as cuda
-from cuda.core.jit._build import Build, kernel_and_inputs
 from cuda.core.jit._compiler import Definition
-from cuda.core.jit._options import checked_options
+from cuda.core.jit._dispatch.options import checked_options
+from cuda.core.jit._targets.cuda.build import Build, kernel_and_inputs
 from cuda.core.jit._typing.signatures import as_signature
 from support import in_child
 from support.language import launch, on_device

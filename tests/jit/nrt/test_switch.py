@@ -7,7 +7,8 @@ import pytest
 
 from cuda.core import Linker
 from cuda.core import jit as cuda
-from cuda.core.jit import _build, _nrt
+from cuda.core.jit._targets import nrt as _nrt
+from cuda.core.jit._targets.cuda import build
 from support import backends
 from support.language import cubin, generated, launch
 
@@ -129,7 +130,7 @@ def links(monkeypatch):
         cuda.compile(function, "(f8[::1], i8)", device=False, output="cubin", cc=cc, **options)
         return list(inputs)
 
-    monkeypatch.setattr(_build, "Linker", Recording)
+    monkeypatch.setattr(build, "Linker", Recording)
     return links
 
 

@@ -10,14 +10,7 @@ from typing import Any as _Any
 
 from cuda.core import CUDAError as _CUDAError
 from cuda.core.jit import config, devicearray, errors, types
-from cuda.core.jit._ahead_of_time import (
-    compile,
-    compile_all,
-    compile_for_current_device,
-    compile_ptx,
-    compile_ptx_for_current_device,
-)
-from cuda.core.jit._allocation import (
+from cuda.core.jit._arrays.allocation import (
     as_cuda_array,
     device_array,
     device_array_like,
@@ -25,33 +18,7 @@ from cuda.core.jit._allocation import (
     is_cuda_array,
     to_device,
 )
-from cuda.core.jit._compiler.frontend.source import from_source
-from cuda.core.jit._decorator import declare_device, jit
-from cuda.core.jit._devices import (
-    close,
-    current_context,
-    defer_cleanup,
-    get_current_device,
-    gpus,
-    is_available,
-    list_devices,
-    require_context,
-    select_device,
-    synchronize,
-)
-from cuda.core.jit._diagnostics import (
-    cuda_error,
-    detect,
-    is_bfloat16_supported,
-    is_float16_supported,
-    is_fp8_supported,
-    is_supported_version,
-    profile_start,
-    profile_stop,
-    profiling,
-    runtime,
-)
-from cuda.core.jit._host_arrays import (
+from cuda.core.jit._arrays.host import (
     managed_array,
     mapped,
     mapped_array,
@@ -60,6 +27,16 @@ from cuda.core.jit._host_arrays import (
     pinned_array,
     pinned_array_like,
 )
+from cuda.core.jit._compiler.frontend.source import from_source
+from cuda.core.jit._dispatch.ahead_of_time import (
+    compile,
+    compile_all,
+    compile_for_current_device,
+    compile_ptx,
+    compile_ptx_for_current_device,
+)
+from cuda.core.jit._dispatch.decorator import declare_device, jit
+from cuda.core.jit._dispatch.staging import In, InOut, Out
 from cuda.core.jit._language import NAMES as _KERNEL_NAMES
 from cuda.core.jit._language import (
     activemask,
@@ -118,7 +95,40 @@ from cuda.core.jit._language import (
     warpsize,
 )
 from cuda.core.jit._language.intrinsics import intrinsic
-from cuda.core.jit._linking import (
+from cuda.core.jit._runtime.devices import (
+    close,
+    current_context,
+    defer_cleanup,
+    get_current_device,
+    gpus,
+    is_available,
+    list_devices,
+    require_context,
+    select_device,
+    synchronize,
+)
+from cuda.core.jit._runtime.diagnostics import (
+    cuda_error,
+    detect,
+    is_bfloat16_supported,
+    is_float16_supported,
+    is_fp8_supported,
+    is_supported_version,
+    profile_start,
+    profile_stop,
+    profiling,
+    runtime,
+)
+from cuda.core.jit._runtime.streams import (
+    default_stream,
+    event,
+    event_elapsed_time,
+    external_stream,
+    legacy_default_stream,
+    per_thread_default_stream,
+    stream,
+)
+from cuda.core.jit._targets.linking import (
     LTOIR,
     Archive,
     Cubin,
@@ -128,17 +138,7 @@ from cuda.core.jit._linking import (
     Object,
     PTXSource,
 )
-from cuda.core.jit._nrt import rtsys
-from cuda.core.jit._staging import In, InOut, Out
-from cuda.core.jit._streams import (
-    default_stream,
-    event,
-    event_elapsed_time,
-    external_stream,
-    legacy_default_stream,
-    per_thread_default_stream,
-    stream,
-)
+from cuda.core.jit._targets.nrt import rtsys
 from cuda.core.jit._typing.typeof import typeof
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import (
@@ -197,8 +197,8 @@ from cuda.core.jit.types import (
 # Few programs use these, so they load on first use.
 _SUBMODULES = ("cudadrv", "libdevice", "random")
 _ON_DEMAND = {
-    "Reduce": "_reduction",
-    "reduce": "_reduction",
+    "Reduce": "_algorithms.reduction",
+    "reduce": "_algorithms.reduction",
     "devices": "cudadrv",
     "driver": "cudadrv",
 }

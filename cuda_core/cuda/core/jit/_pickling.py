@@ -15,8 +15,8 @@ from typing import Any
 import cloudpickle
 
 from cuda.core.jit._compiler.frontend import source
-from cuda.core.jit._dispatcher import Dispatcher
-from cuda.core.jit._options import JitOptions
+from cuda.core.jit._dispatch.dispatcher import Dispatcher
+from cuda.core.jit._dispatch.options import JitOptions
 from cuda.core.jit.errors import TypingError
 
 FORMAT_VERSION = 1

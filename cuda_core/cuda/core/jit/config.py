@@ -9,7 +9,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any, Literal
 
-from cuda.core.jit import _launcher
+from cuda.core.jit._dispatch import launcher
 
 __all__ = ["CACHE_SIZE", "CUDA_ENABLE_NRT", "CUDA_NRT_HEAP_SIZE", "CUDA_NRT_STATS", "target"]
 
@@ -76,7 +76,7 @@ def _set(name: str, value: Any, source: str) -> None:
         globals()[name] = _SETTINGS[name][1](value)
     except ValueError as error:
         raise ValueError(f"{source} must be {error}, got {value!r}") from None
-    _launcher.follow_config(target == "cpu", CUDA_ENABLE_NRT)
+    launcher.follow_config(target == "cpu", CUDA_ENABLE_NRT)
 
 
 def _unknown(name: str) -> AttributeError:

@@ -5,7 +5,9 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from cuda.core import CUDAError
-from cuda.core.jit import _devices, _diagnostics, _streams, devicearray
+from cuda.core.jit import devicearray
+from cuda.core.jit._runtime import devices as _devices
+from cuda.core.jit._runtime import diagnostics, streams
 
 __all__ = ["devicearray", "devices", "driver", "error", "runtime"]
 
@@ -29,18 +31,18 @@ driver = _submodule(
     "driver",
     Context=_devices.Context,
     Device=_devices.Device,
-    Event=_streams.Event,
+    Event=streams.Event,
     MemoryInfo=_devices.MemoryInfo,
-    Stream=_streams.Stream,
+    Stream=streams.Stream,
     **dict.fromkeys(
         ["CudaAPIError", "CudaDriverError", "CudaSupportError", "LinkerError"], CUDAError
     ),
-    get_version=_diagnostics.driver_version,
+    get_version=diagnostics.driver_version,
     driver=SimpleNamespace(
-        get_device_count=_devices.gpus.__len__, get_version=_diagnostics.driver_version
+        get_device_count=_devices.gpus.__len__, get_version=diagnostics.driver_version
     ),
 )
 error = _submodule(
     "error", **dict.fromkeys(["CudaDriverError", "CudaSupportError", "NvrtcError"], CUDAError)
 )
-runtime = _submodule("runtime", runtime=_diagnostics.runtime, **vars(_diagnostics.runtime))
+runtime = _submodule("runtime", runtime=diagnostics.runtime, **vars(diagnostics.runtime))

@@ -1,7 +1,7 @@
 """The classes of arrays and records that kernels use in place."""
 
-from cuda.core.jit._allocation import auto_device
-from cuda.core.jit._arrays import (
+from cuda.core.jit._arrays.allocation import auto_device
+from cuda.core.jit._arrays.device import (
     DeviceNDArray,
     DeviceNDArrayBase,
     DeviceRecord,

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from cuda.core.jit._allocation import device_array
-from cuda.core.jit._decorator import jit
+from cuda.core.jit._arrays.allocation import device_array
+from cuda.core.jit._dispatch.decorator import jit
 from cuda.core.jit.devicearray import DeviceNDArray
 from cuda.core.jit.types import float32, float64, from_dtype, uint64
 

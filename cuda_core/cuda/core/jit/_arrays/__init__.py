@@ -1,0 +1,1 @@
+"""Device arrays, and host arrays that kernels reach."""

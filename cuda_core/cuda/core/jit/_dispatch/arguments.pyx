@@ -1,0 +1,396 @@
+"""Reads a launch's arguments into keys and words, with no Python call for the usual kinds."""
+
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.float cimport PyFloat_AS_DOUBLE
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.object cimport Py_TYPE
+from libc.math cimport INFINITY, copysign, fabs, ldexpl
+from libc.stdint cimport int8_t, int16_t, int32_t
+from libc.string cimport memcpy
+
+from cuda.core._exchange.arrays cimport (
+    CUPY,
+    DLPACK,
+    EXCHANGE_TABLE,
+    HOST_INTERFACE,
+    NO_STREAM,
+    NOT_AN_ARRAY,
+    ArrayInfo,
+    Protocol,
+    protocol_of,
+    read_array,
+)
+from cuda.core._exchange.dlpack cimport DL_CPU, DL_CUDA
+from cuda.core.jit._runtime.storage cimport (
+    ANY_DEVICE,
+    ARRAY,
+    CONSTANT,
+    CPU,
+    PYTHON_NUMBER,
+    RECORD,
+    SCALAR,
+    TUPLE,
+    Strided,
+    Tag,
+    array_key,
+    array_type,
+    make_key,
+)
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuda.core.jit import types
+from cuda.core.jit._compiler import SMALL
+from cuda.core.jit._typing.protocol import Aggregate
+from cuda.core.jit._typing.typeof import ARRAY_READERS, MAX_TUPLE_DEPTH, aggregate_type, typeof
+
+
+cdef extern from "Python.h":
+    int PyFloat_Pack2(double, char*, int little_endian) except -1
+    double PyFloat_Unpack2(const char*, int little_endian) except? -1
+
+cdef enum:
+    MAX_ARRAY_WORDS = 129
+    HALF_OVERFLOW = 65520
+
+cdef object BOOL = types.boolean, UINT = types.uint64
+cdef object INT = types.weak_int, FLOAT = types.weak_float, COMPLEX = types.weak_complex
+cdef int64_t small = SMALL
+cdef Call* spare = NULL
+cdef object last_library_class = None  # Of the last array that PyTorch or CuPy made.
+cdef object NUMPY_INTEGER = np.integer
+cdef dict PYTHON_CLASSES = {"i": int, "u": int, "f": float, "c": complex}
+cdef dict NUMPY_SCALARS = {
+    np.dtype(code).type: types.from_dtype(code) for code in "?bhilqBHILQefdFD"
+}
+
+
+# The words that hold no argument, for parameters that need them.
+FIXED_WORDS: dict[str, int] = {
+    "absent": ZERO,
+    "present": ONE,
+    "error": ERROR,
+    "error_tag": ERROR_TAG,
+    "heap": HEAP,
+    "stack": STACK,
+}
+
+
+class Place(NamedTuple):
+    """Where an argument, or an item of a tuple, is in a launch's words and among its arrays."""
+
+    type: types.Type
+    word: int
+    array: int
+
+
+cdef inline int64_t* add(Call* call, uint64_t key, int words) noexcept:
+    call.keys[call.key_count] = key
+    call.key_count += 1
+    call.word_count += words
+    return call.words + call.word_count - words
+
+
+cdef inline int64_t* add_scalar(Call* call, Tag tag, object kind) noexcept:
+    cdef int64_t* words = add(call, make_key(tag, <void*>kind, 0), 2)
+    words[0] = words[1] = 0
+    return words
+
+
+cdef int add_array(
+    Call* call, uint64_t key, uintptr_t ptr, int ndim, const int64_t* shape, const int64_t* strides
+) noexcept:
+    cdef int64_t* words = add(call, key, 1 + 2 * ndim)
+    cdef int axis
+    cdef double span = 0
+    words[0] = ptr
+    for axis in range(ndim):
+        words[1 + axis], words[1 + ndim + axis] = shape[axis], strides[axis]
+        call.is_large |= shape[axis] > small
+        if shape[axis] > 1:
+            span += (shape[axis] - 1) * fabs(<double>strides[axis])
+    call.is_large |= span > small
+    call.array_count += 1
+    return call.array_count - 1
+
+
+cdef int note_device(Call* call, int device, object array) except -1:
+    if call.types_only:
+        return 0
+    if (device == CPU) != call.on_cpu:
+        raise TypeError(
+            f"this {type(array).__name__} is in {'GPU' if call.on_cpu else 'host'} memory, which "
+            f"the {'CPU target' if call.on_cpu else 'GPU'} cannot reach: copy it there first"
+        )
+    if device != ANY_DEVICE:
+        if call.device != ANY_DEVICE and call.device != device:
+            raise ValueError(
+                f"the arrays are on devices {call.device} and {device}: copy them to one device"
+            )
+        call.device = device
+    return 0
+
+
+cdef int note_home(Call* call, uintptr_t home, bint is_current) except -1:
+    cdef int index
+    if call.current == NO_STREAM and is_current:
+        call.current = home
+    for index in range(call.home_count):
+        if call.homes[index] == home:
+            return 0
+    if home != NO_STREAM:
+        if call.home_count == MAX_HOMES:
+            raise ValueError(f"the arrays belong to more than {<int>MAX_HOMES} streams")
+        call.homes[call.home_count] = home
+        call.home_count += 1
+    return 0
+
+
+cdef int note_home_of(Call* call, Memory memory) except -1:
+    return note_home(call, memory.home(), memory.has_current_stream)
+
+
+cdef int read_own(Call* call, Strided array) except -1:
+    cdef Memory memory = array._memory
+    if memory is None:
+        raise TypeError("this device array was never initialised")
+    if memory.device != call.device or memory.device == ANY_DEVICE:  # Else it was checked.
+        note_device(call, memory.device, array)
+    if memory.source is not None or memory.fixed_home is not None:
+        note_home_of(call, memory)
+    cdef int index = add_array(
+        call, array.key, array._ptr, array.ndim, array.extents, array.extents + array.ndim
+    )
+    call.arrays[index] = ArrayArgument(<PyObject*>array, NULL, array._readonly)
+    call.has_own = True
+    return 0
+
+
+cdef int read_foreign(Call* call, object array, Protocol protocol) except -1:
+    cdef ArrayInfo info
+    read_array(array, protocol, NO_STREAM, &info, &call.memo)
+    if info.dtype == NULL:
+        raise TypeError(f"kernels cannot use the dtype {getattr(array, 'dtype', 'of this array')}")
+    cdef int kind = info.device.device_type
+    note_device(
+        call,
+        CPU if kind == DL_CPU else info.device.device_id if kind == DL_CUDA else ANY_DEVICE,
+        array,
+    )
+    note_home(call, info.producer, True)
+    cdef Tag tag = RECORD if protocol == HOST_INTERFACE and isinstance(array, np.void) else ARRAY
+    cdef int index = add_array(
+        call, array_key(tag, &info), info.ptr, info.ndim, info.shape, info.strides
+    )
+    call.arrays[index] = ArrayArgument(NULL, NULL, info.readonly)
+    if info.is_tensor:
+        call.arrays[index].tensor = <PyObject*>array
+    return 0
+
+
+cdef int read_int(Call* call, object value) except -1:
+    cdef int overflow
+    cdef int64_t bits = PyLong_AsLongLongAndOverflow(value, &overflow)
+    if overflow:
+        typeof(value)  # It says why, unless the value fits in a uint64.
+        bits = <int64_t><uint64_t>value
+    call.is_large |= overflow != 0 or not -small <= bits <= small
+    add_scalar(call, PYTHON_NUMBER, UINT if overflow else INT)[0] = bits
+    return 0
+
+
+cdef bint read(Call* call, object value, set constants, int depth) except -1:
+    global last_library_class
+    cdef Py_buffer view
+    cdef Protocol protocol
+    if call.key_count == MAX_KEYS or call.word_count > MAX_WORDS - MAX_ARRAY_WORDS:
+        raise TypeError("there are too many values for a kernel's parameters: pass an array")
+    if type(value) is int:
+        read_int(call, value)
+    elif type(value) is float:
+        (<double*>add_scalar(call, PYTHON_NUMBER, FLOAT))[0] = PyFloat_AS_DOUBLE(value)
+    elif type(value) is last_library_class and (protocol := protocol_of(value)) != DLPACK:
+        read_foreign(call, value, protocol)
+    elif isinstance(value, Strided):
+        read_own(call, <Strided>value)
+    elif type(value) is bool:
+        add_scalar(call, SCALAR, BOOL)[0] = value is True
+    elif isinstance(value, tuple):
+        if depth >= MAX_TUPLE_DEPTH:
+            raise TypeError(f"tuples are nested more than {MAX_TUPLE_DEPTH} deep")
+        add(call, make_key(TUPLE, Py_TYPE(value), len(<tuple>value) & 0xFFF), 0)
+        for item in <tuple>value:
+            if not read(call, item, constants, depth + 1):
+                return False
+    elif (kind := NUMPY_SCALARS.get(type(value))) is not None:
+        PyObject_GetBuffer(value, &view, PyBUF_SIMPLE)
+        memcpy(add_scalar(call, SCALAR, kind), view.buf, view.len)
+        PyBuffer_Release(&view)
+        if isinstance(value, NUMPY_INTEGER):
+            call.is_large |= not -small <= int(value) <= small
+    elif (protocol := protocol_of(value)) in (EXCHANGE_TABLE, CUPY):
+        last_library_class = type(value)
+        read_foreign(call, value, protocol)
+    elif protocol != NOT_AN_ARRAY and not isinstance(value, str):
+        if not call.types_only:
+            return False
+        read_foreign(call, value, protocol)
+    else:
+        return read_rare(call, value, constants, depth)
+    return True
+
+
+cdef bint read_rare(Call* call, object value, set constants, int depth) except -1:
+    cdef double* parts
+    if type(value) is complex:
+        parts = <double*>add_scalar(call, PYTHON_NUMBER, COMPLEX)
+        parts[0], parts[1] = value.real, value.imag
+        return True
+    if isinstance(value, list) or hasattr(value, "_copies"):
+        return False
+    kind = typeof(value)
+    if isinstance(kind, types.Scalar):  # A subclass that changes nothing.
+        return read(call, PYTHON_CLASSES[kind.kind](value), constants, depth)
+    if isinstance(kind, Aggregate) and not call.types_only:  # Staging unpacks it, and holds it.
+        return False
+    constants.add(kind)
+    if isinstance(kind, types.EnumMember):
+        read(call, value._value_, constants, depth)
+        call.keys[call.key_count - 1] = make_key(SCALAR, <void*>kind, 0)
+    else:
+        add(call, make_key(CONSTANT, <void*>kind, 0), 0)
+    return True
+
+
+cdef Call* new_call() except NULL:
+    global spare
+    cdef Call* call = spare if spare != NULL else <Call*>PyMem_Malloc(sizeof(Call))
+    if call == NULL:
+        raise MemoryError
+    spare = NULL
+    return call
+
+
+cdef void free_call(Call* call) noexcept:
+    global spare
+    if spare == NULL:
+        spare = call
+    else:
+        PyMem_Free(call)
+
+
+cdef bint read_arguments(Call* call, set constants) except -1:
+    cdef Py_ssize_t position
+    call.key_count, call.word_count, call.array_count, call.home_count = 1, FIRST_ARGUMENT, 0, 0
+    call.device, call.current, call.has_own = ANY_DEVICE, NO_STREAM, False
+    call.words[ZERO] = call.words[ZERO + 1] = 0
+    call.words[ONE] = 1
+    call.is_large = False
+    call.memo.protocol = NOT_AN_ARRAY
+    try:
+        for position in range(call.arg_count):
+            if not read(call, <object>call.args[position], constants, 0):
+                return False
+    except (TypeError, OverflowError, BufferError) as error:
+        raise type(error)(f"argument {position}: {error}") from None
+    return True
+
+
+cdef object describe_next(const Call* call, int* at, tuple path, dict places, bint weak):
+    """Return the type of one value. `at` counts keys, words and arrays."""
+    cdef uint64_t key = call.keys[at[0]]
+    cdef int tag = key & 15, count = key >> 4 & 0xFFF, word = at[1], array = -1
+    kind = <object><PyObject*><uintptr_t>(key >> 16)
+    at[0] += 1
+    if tag == TUPLE:
+        items = [describe_next(call, at, (*path, index), places, weak) for index in range(count)]
+        kind = aggregate_type(kind, items)
+    elif tag in (ARRAY, RECORD):
+        kind, array = array_type(key), at[2]
+        at[1] += 1 + 2 * (count >> 4)
+        at[2] += 1
+    elif tag != CONSTANT:
+        kind = kind if weak or tag == SCALAR else kind.strong
+        at[1] += 2
+    places[path] = Place(kind, word, array)
+    return kind
+
+
+cdef tuple describe(const Call* call, bint weak):
+    """Return the arguments' types, and the Place of each (argument, *path)."""
+    cdef int[3] at = [1, FIRST_ARGUMENT, 0]
+    argtypes, places = [], {}
+    while at[0] < call.key_count:
+        try:
+            argtypes.append(describe_next(call, at, (len(argtypes),), places, weak))
+        except TypeError as error:
+            raise TypeError(f"argument {len(argtypes)}: {error}") from None
+    return tuple(argtypes), places
+
+
+def argument_types(tuple args not None: tuple[Any, ...], weak: bool) -> tuple[types.Type, ...]:
+    """Return the types that a launch with these arguments compiles for."""
+    constants = set()
+    cdef Call* call = new_call()
+    try:
+        call.args, call.arg_count = items_of(args), len(args)
+        call.on_cpu, call.types_only = False, True
+        if not read_arguments(call, constants):
+            raise TypeError("expected arrays, numbers, None, or tuples of those")
+        return describe(call, weak)[0]
+    finally:
+        free_call(call)
+
+
+ARRAY_READERS.append(argument_types)
+
+
+cdef long double load(const void* word, char kind, int size) except? -1:
+    if kind in b"bu":
+        return (<uint64_t*>word)[0]
+    if kind == b"i":
+        if size == 1:
+            return (<int8_t*>word)[0]
+        if size == 2:
+            return (<int16_t*>word)[0]
+        return <int64_t>(<int32_t*>word)[0] if size == 4 else (<int64_t*>word)[0]
+    if size == 2:
+        return PyFloat_Unpack2(<char*>word, True)
+    return <double>(<float*>word)[0] if size == 4 else (<double*>word)[0]
+
+
+cdef int store_float(void* word, int size, long double value) except -1:
+    if size == 8:
+        (<double*>word)[0] = <double>value
+    elif size == 4:
+        (<float*>word)[0] = <float>value
+    elif fabs(<double>value) >= HALF_OVERFLOW:
+        PyFloat_Pack2(copysign(INFINITY, <double>value), <char*>word, True)
+    else:
+        PyFloat_Pack2(<double>value, <char*>word, True)
+    return 0
+
+
+cdef bint convert(const Conversion* conversion, int64_t* words) except -1:
+    cdef int64_t* word = words + conversion.word
+    cdef int size = conversion.from_size // (2 if conversion.from_kind == b"c" else 1)
+    cdef long double limit, imag = 0, real = load(word, conversion.from_kind, size)
+    if conversion.from_kind == b"c":
+        imag = load(<char*>word + size, b"f", size)
+    size = conversion.to_size
+    if conversion.to_kind == b"b":
+        word[0] = real != 0
+    elif conversion.to_kind == b"f":
+        store_float(word, size, real)
+    elif conversion.to_kind == b"c":
+        store_float(word, size // 2, real)
+        store_float(<char*>word + size // 2, size // 2, imag)
+    else:
+        limit = ldexpl(1, 8 * size - (conversion.to_kind == b"i"))
+        if not (-limit if conversion.to_kind == b"i" else 0) <= real < limit:
+            return False
+        word[0] = <int64_t>real if real < 0 else <int64_t><uint64_t>real
+    return True

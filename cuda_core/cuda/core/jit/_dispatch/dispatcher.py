@@ -1,0 +1,348 @@
+"""What ``@cuda.jit`` returns: a function that is compiled for the types that it is given."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, Any
+
+from cuda.core import Device, Kernel
+from cuda.core.jit import config, types
+from cuda.core.jit._compiler import Definition, Parameter
+from cuda.core.jit._compiler.frontend import source
+from cuda.core.jit._dispatch import staging
+from cuda.core.jit._dispatch.arguments import FIXED_WORDS, Place, argument_types
+from cuda.core.jit._dispatch.launcher import Launch, Launcher, Plan
+from cuda.core.jit._dispatch.options import JitOptions
+from cuda.core.jit._dispatch.report import Reports
+from cuda.core.jit._dispatch.specialization import Specialization
+from cuda.core.jit._runtime.ordering import SetUp, device_in_use
+from cuda.core.jit._runtime.storage import CPU_TARGET
+from cuda.core.jit._targets import nrt
+from cuda.core.jit._typing import ranking
+from cuda.core.jit._typing.compounds import as_number
+from cuda.core.jit._typing.signatures import as_signature
+from cuda.core.jit.errors import TypingError
+from cuda.core.jit.types import Signature, Type
+
+Types = tuple[Type, ...]
+Places = dict[tuple[int, ...], Place]
+
+
+def kernel_signature(given: Any) -> Signature:
+    """Return a user's signature for a kernel, which has no result."""
+    signature = as_signature(given)
+    if signature.return_type not in (None, types.none):
+        raise TypeError(
+            f"a kernel must have a void return type, got {signature}: "
+            "for a device function, pass device=True"
+        )
+    return signature
+
+
+def _word(parameter: Parameter, places: Places) -> int:
+    """Return where a parameter's value is, among the words of a launch."""
+    if parameter.argument < 0:
+        return FIXED_WORDS[parameter.field]
+    place = places.get((parameter.argument, *parameter.path))
+    if place is None or place.type is types.none:  # An Optional that is absent.
+        return FIXED_WORDS["absent"]
+    if parameter.field == "present":
+        return FIXED_WORDS["present"]
+    if isinstance(place.type, types.Array) and parameter.field in ("shape", "stride"):
+        return place.word + 1 + parameter.axis + place.type.ndim * (parameter.field == "stride")
+    return place.word
+
+
+def _heap(device: int) -> int:
+    if device == CPU_TARGET:
+        return nrt.heap_handle(None)
+    with SetUp(device):  # The heap may be made now, in the middle of a capture.
+        return nrt.heap_handle(Device(device))
+
+
+def _for_each(get: Callable[[Specialization], Any], what: str, is_figure: bool = True) -> Any:
+    def method(self: Dispatcher, signature: Any = None) -> Any:
+        if signature is not None:
+            return get(self._overload(signature))
+        if is_figure and self.specialized:
+            return get(self._overload(self._declared[0]))
+        return {argtypes: get(overload) for argtypes, overload in self.overloads.items()}
+
+    method.__doc__ = f"Return {what} for a signature, or a dict of it for all that are compiled."
+    return method
+
+
+class Dispatcher(Launcher):
+    """A kernel or device function. Launch it with ``kernel[grid, block](*arguments)``.
+
+    Attributes:
+        py_func: The Python function.
+        specialized: Whether it has exactly one signature, not in a list, or came from `specialize`.
+    """
+
+    __name__: str
+
+    def __init__(
+        self,
+        py_func: Callable[..., Any],
+        signatures: tuple[Signature, ...],
+        options: JitOptions,
+        specialized: bool = False,
+    ) -> None:
+        functools.update_wrapper(self, py_func, updated=())
+        source.remember(py_func)
+        self.py_func, self.specialized = py_func, specialized
+        self._declared, self._options = signatures, options
+        self._specializations: dict[tuple[Types, bool | None], Specialization] = {}
+        self._overloads: dict[Types, Specialization] = {}
+        self._built_on: set[int] = set()
+        self._lock = threading.RLock()
+        self._weak = options.literals == "weak"
+        code = py_func.__code__
+        is_plain = not code.co_kwonlyargcount and not code.co_flags & inspect.CO_VARARGS
+        self._arity = code.co_argcount if is_plain else -1
+        self._defaults = py_func.__defaults__ or ()
+
+    @property
+    def _jit_definition(self) -> Definition:
+        """What a call compiles. It is no attribute, which ``functools.wraps`` would copy."""
+        options = self._options.for_compiler(outermost=False)
+        return Definition(self.py_func, options, self._declared, self._options.link)
+
+    def _compile_declared(self) -> None:
+        """Check the declared signatures, and read globals, now. This never starts the driver."""
+        for signature in self._declared:
+            self._specialization(signature.args)
+            self._overloads[signature.args] = self._usual(signature)
+        if self._declared and config.target == "cuda" and (device := device_in_use()) is not None:
+            self._build_all(device)
+
+    def _specialization(self, argtypes: Types) -> Specialization:
+        options = self._options.for_compiler(outermost=True)
+        with self._lock:
+            if (key := (argtypes, options.nrt)) not in self._specializations:
+                definition = Definition(self.py_func, options, link=self._options.link)
+                self._specializations[key] = Specialization(definition, argtypes, self._options)
+            return self._specializations[key]
+
+    def _usual(self, signature: Signature) -> Specialization:
+        try:
+            return self._specialization(tuple(map(ranking.contiguous, signature.args)))
+        except TypingError:
+            return self._specialization(signature.args)
+
+    def _build_all(self, device: int) -> None:
+        """Build all overloads for a device. The compilers run in parallel, without the GIL."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        overloads = list(self._overloads.values())
+        if len(overloads) == 1:
+            overloads[0]._kernel_on(device)
+        else:
+            with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+                list(pool.map(lambda overload: overload._kernel_on(device), overloads))
+        self._built_on.add(device)
+
+    def _resolve(self, argtypes: Types) -> Specialization:
+        """Return what a launch with arguments of these types runs."""
+        if self._options.device:
+            raise TypeError(
+                f"{self.__name__} is a device function, which is compiled with each kernel that "
+                "calls it. For its code alone, use cuda.compile"
+            )
+        if not self._declared:
+            found = self._overloads[argtypes] = self._specialization(argtypes)
+            return found
+        signature = ranking.best_fit(self.__name__, argtypes, self._declared)
+        self._overloads[signature.args] = self._usual(signature)
+        usual = self._overloads[signature.args].argument_types
+        chosen = usual if ranking.fits(argtypes, usual) else signature.args
+        return self._specialization(tuple(map(ranking.with_alignment, chosen, argtypes)))
+
+    @functools.cached_property
+    def _signature(self) -> inspect.Signature:
+        return inspect.signature(self.py_func, follow_wrapped=False)
+
+    def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        """Return the arguments in the order of the parameters, defaults included."""
+        try:
+            bound = self._signature.bind(*args, **kwargs)
+        except TypeError as error:
+            raise TypeError(
+                f"{self.__name__}{self._signature} takes {len(self._signature.parameters)} "
+                f"arguments, and was given {len(args) + len(kwargs)}: {error}"
+            ) from None
+        bound.apply_defaults()
+        return (*bound.args, *bound.kwargs.values())
+
+    def _stage(self, launch: Launch, args: tuple[Any, ...]) -> None:
+        staging.launch_with_copies(launch, args, self._read_first)
+
+    def _read_first(self, args: tuple[Any, ...]) -> frozenset[tuple[int, ...]]:
+        return self._resolve(argument_types(args, self._weak))._compiled.read_first()
+
+    def _label(self, path: tuple[int, ...]) -> str:
+        names = self.py_func.__code__.co_varnames[: self.py_func.__code__.co_argcount]
+        name = f" ({names[path[0]]})" if path[0] < len(names) else ""
+        return f"argument {path[0]}{name} of {self.__name__}"
+
+    def _conversions(
+        self, parameters: Iterable[Parameter], places: Places
+    ) -> Iterator[tuple[int, types.Scalar, types.Scalar, str]]:
+        for parameter in parameters:
+            path = (parameter.argument, *parameter.path)
+            if parameter.field != "value" or path not in places:
+                continue
+            given, wanted = as_number(places[path].type), parameter.type
+            if not isinstance(given, types.Scalar) or not isinstance(wanted, types.Scalar):
+                continue
+            if given.dtype != wanted.dtype:
+                message = f"{self._label(path)} does not fit in {wanted}"
+                yield places[path].word, given, wanted, message
+
+    def _plan(self, argtypes: Types, places: Places, device: int, is_large: bool) -> Plan:
+        """Compile if need be, and say how to launch. The C half asks once for each case."""
+        found = self._resolve(argtypes)
+        if is_large:
+            found = found._for_any_launch()
+        compiled, on_cpu = found._compiled, device == CPU_TARGET
+        if len(self._declared) > 1 and not on_cpu and device not in self._built_on:
+            self._build_all(device)
+        refusal = "{} is read-only, and the kernel writes to it: pass a copy"
+        return Plan(
+            code=found._on_cpu() if on_cpu else found._kernel_on(device),
+            parameters=[(_word(p, places), p.offset, p.size) for p in compiled.parameters],
+            parameter_bytes=compiled.parameter_bytes,
+            conversions=list(self._conversions(compiled.parameters, places)),
+            written=[
+                refusal.format(self._label(path)) if path in compiled.written else None
+                for path, place in places.items()
+                if place.array >= 0
+            ],
+            captured=compiled.captured,
+            written_addresses=compiled.written_addresses,
+            error_tag=found._error_tag,
+            heap=functools.partial(_heap, device) if compiled.needs_nrt else None,
+            stack=found._stack_room(device),
+            best_block=functools.cache(found._best_block),
+            is_cooperative=compiled.cooperative,
+            waits=bool(self._options.debug),
+            held=(argtypes, compiled.captured),
+        )
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self._options.device:
+            raise TypeError(
+                f"{self.__name__} is a device function, which only a kernel can call. "
+                "To run it in Python, call its py_func"
+            )
+        raise ValueError(
+            f"Kernel launch configuration was not specified: write "
+            f"{self.__name__}[blocks, threads](...) or {self.__name__}.forall(tasks)(...)"
+        )
+
+    def __repr__(self) -> str:
+        return f"<{'device function' if self._options.device else 'kernel'} {self.__name__}>"
+
+    # Otherwise Python would iterate by calling __getitem__ with 0, 1, ...
+    __iter__ = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from cuda.core.jit import _pickling
+
+        return _pickling.reduce_dispatcher(self)
+
+    def __deepcopy__(self, memo: object = None) -> Dispatcher:
+        return self  # As a function is copied.
+
+    __copy__ = __deepcopy__
+
+    def configure(self, griddim: Any, blockdim: Any, stream: Any = 0, sharedmem: int = 0) -> Launch:
+        """The same as ``kernel[griddim, blockdim, stream, sharedmem]``."""
+        return self[griddim, blockdim, stream, sharedmem]
+
+    def _types_of(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Types:
+        return argument_types(self._bind(args, kwargs), self._weak)
+
+    def specialize(self, *args: Any, **kwargs: Any) -> Dispatcher:
+        """Return a kernel that is compiled for the types of these arguments, and only those."""
+        argtypes = self._types_of(args, kwargs)
+        found = self._resolve(argtypes)
+        made = Dispatcher(self.py_func, (found.signature,), self._options, specialized=True)
+        made._specializations = self._specializations
+        made._lock = self._lock
+        made._compile_declared()
+        return made
+
+    def get_kernel(self, *args: Any, **kwargs: Any) -> Kernel:
+        """Return the Kernel that a launch with these argument types runs on the current device.
+
+        It has 32-bit indices. A launch too large for those compiles and runs another.
+        """
+        return self._resolve(self._types_of(args, kwargs)).kernel
+
+    def compile(self, sig: Any) -> Any:
+        """Compile for a signature, and return the result; or for a list of them, in parallel."""
+        signatures = [kernel_signature(s) for s in (sig if isinstance(sig, list) else [sig])]
+        found = [self._resolve(signature.args) for signature in signatures]
+        if config.target == "cuda":
+            with SetUp() as device:
+                self._build_all(device)
+        return found if isinstance(sig, list) else found[0]
+
+    def recompile(self) -> None:
+        """Forget what was compiled, so that globals and linked files are read again."""
+        with self._lock:
+            self._specializations, self._overloads, self._built_on = {}, {}, set()
+            self._forget_plans()
+            if not self._options.device:
+                self._compile_declared()
+
+    @property
+    def overloads(self) -> dict[Types, Specialization]:
+        """What is compiled, by argument types."""
+        return dict(self._overloads)
+
+    @property
+    def signatures(self) -> list[Types]:
+        """The argument types that are declared, or else those that have been compiled for."""
+        return [signature.args for signature in self._declared] or list(self._overloads)
+
+    @property
+    def targetoptions(self) -> dict[str, Any]:
+        """The decorator's options."""
+        return dict(vars(self._options))
+
+    def _overload(self, signature: Any) -> Specialization:
+        argtypes = as_signature(signature).args
+        return self._overloads.get(argtypes) or self._resolve(argtypes)
+
+    def _selected(self, signature: Any) -> Iterable[Specialization]:
+        return self.overloads.values() if signature is None else [self._overload(signature)]
+
+    def report(
+        self, signature: Any = None, *, block_size: int | None = None, sharedmem: int = 0
+    ) -> Reports:
+        """Return registers, spills, shared memory, carveout, occupancy and lines that widen.
+
+        Occupancy is for `block_size`, by default the best one, with that much dynamic memory.
+        """
+        return Reports(found.report(block_size, sharedmem) for found in self._selected(signature))
+
+    def inspect_types(self, file: IO[str] | None = None, signature: Any = None) -> None:
+        """Print the typed IR of each specialisation."""
+        for found in self._selected(signature):
+            print(f"{self.__name__} {found.argument_types}\n{found._compiled.dump()}", file=file)
+
+    inspect_cpp = _for_each(lambda found: found._compiled.source, "the CUDA C++", is_figure=False)
+    inspect_asm = _for_each(Specialization.inspect_asm, "the PTX", is_figure=False)
+    inspect_lto_ptx = _for_each(Specialization.inspect_lto_ptx, "the linked PTX", is_figure=False)
+    get_regs_per_thread = _for_each(lambda found: found.regs_per_thread, "the register count")
+    get_const_mem_size = _for_each(lambda found: found.const_mem_size, "the constant memory")
+    get_local_mem_per_thread = _for_each(lambda f: f.local_mem_per_thread, "the local memory")
+    get_shared_mem_per_block = _for_each(lambda f: f.shared_mem_per_block, "the shared memory")
+    get_max_threads_per_block = _for_each(lambda f: f.max_threads_per_block, "the largest block")

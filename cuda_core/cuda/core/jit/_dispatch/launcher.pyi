@@ -1,0 +1,79 @@
+# Written by tools/make_stubs.py. Do not edit.
+"""``kernel[grid, block](...)``. A launch with types that were seen before stays in C."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, Final, final
+
+@final
+class Plan:
+    """How to launch one specialisation on one device, for one list of argument types.
+
+    Args:
+        code: A Kernel, or on the CPU target a function of (grid, block, shared, parameters).
+        parameters: For each, its word in the launch, and its offset and size.
+        parameter_bytes: The size of the parameter block.
+        conversions: For each scalar of another type than declared, its word, both dtypes, and
+            the message for a value that does not fit.
+        written: For each array, None if it is only read, else the message for a read-only one.
+        captured: Device arrays, of any library, that the kernel names as globals.
+        written_addresses: An address in each of those that it may write to.
+        error_tag: From `faults.register`; 0 if the kernel cannot raise.
+        heap: Returns the heap's handle; None if the kernel does not allocate.
+        stack: Returns the room for recursion; None if the kernel has no recursion.
+        best_block: Returns the block size for `forall`, given the dynamic shared memory.
+        waits: Whether a launch waits, to raise the kernel's error at once.
+        held: What the keys and the code refer to.
+    """
+
+    def __init__(
+        self,
+        *,
+        code: Any,
+        parameters: Sequence[tuple[int, int, int]],
+        parameter_bytes: int,
+        conversions: Sequence[tuple[int, Any, Any, str]],
+        written: Sequence[str | None],
+        captured: Sequence[Any],
+        written_addresses: Collection[int],
+        error_tag: int,
+        heap: Callable[[], int] | None,
+        stack: Callable[[], int] | None,
+        best_block: Callable[[int], int],
+        is_cooperative: bool,
+        waits: bool,
+        held: object,
+    ) -> None: ...
+
+class Launcher:
+    """The C half of a dispatcher. The Python half supplies `_bind`, `_stage` and `_plan`."""
+
+    _arity: int
+    _defaults: tuple[Any, ...]
+    _weak: bool
+
+    def __init__(self) -> None: ...
+    def _forget_plans(self) -> None: ...
+    def __getitem__(self, config: Sequence[Any], /) -> Launch:
+        """Take (grid, block[, stream[, dynamic shared bytes]]), and return a callable launch."""
+
+    def forall(self, ntasks: int, tpb: int = 0, stream: Any = 0, sharedmem: int = 0) -> Launch:
+        """Return a 1-D launch of at least `ntasks` threads, with `tpb` in a block.
+
+        By default the block size is the one that fills the device best.
+        """
+
+@final
+class Launch:
+    """A kernel with its grid, block, stream and shared memory. Call it with the arguments."""
+
+    stream: Final[object]
+
+    def __call__(self, *args: Any, **kwargs: object) -> None: ...
+    def _run(self, args: tuple[Any, ...]) -> bool:
+        """Launch, or return False if some argument must be staged first."""
+
+def follow_config(cpu: bool, nrt: bool) -> None:
+    """Take note of the settings, so that a launch need not look them up."""
+
+def checked_carveout(value: int | str) -> int:
+    """Return a carveout as the object model reads it."""

@@ -1,0 +1,498 @@
+"""``kernel[grid, block](...)``. A launch with types that were seen before stays in C."""
+
+cimport cython
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.ref cimport PyObject
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcmp, memcpy
+
+from cuda.core._capture cimport keep_in_capture
+from cuda.core._context cimport current_context, primary_context
+from cuda.core._exchange.arrays cimport NO_STREAM, note_write
+from cuda.core._exchange.pytorch cimport bump_version
+from cuda.core._handle cimport Handle, enter, is_capturing, leave, new_handle
+from cuda.core._kernel cimport Kernel, parse_carveout
+from cuda.core._launch.config cimport Geometry, read_dims, reset_geometry
+from cuda.core._launch.launch cimport can_take_turns, launch_in_turn, launch_packed
+from cuda.core._stream cimport (
+    PER_THREAD_STREAM,
+    default_stream,
+    own_handle,
+    raw_stream,
+    stream_context,
+)
+from cuda.core._tracking cimport mark_progress, remember, remembered
+from cuda.core._utils.driver cimport start
+from cuda.core._wait cimport wait_for_stream
+from cuda.core.jit._dispatch.arguments cimport (
+    ERROR,
+    ERROR_TAG,
+    HEAP,
+    MAX_WORDS,
+    STACK,
+    Call,
+    Conversion,
+    convert,
+    describe,
+    free_call,
+    items_of,
+    new_call,
+    note_home_of,
+    read_arguments,
+)
+from cuda.core.jit._runtime.ordering cimport active_context, give_over, given_stream, take_over
+from cuda.core.jit._runtime.storage cimport ANY_DEVICE, CPU, Memory, Strided, use_again
+
+import operator
+import warnings
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+from cuda.core import CUDAWarning
+from cuda.core.jit._runtime import faults
+from cuda.core.jit._arrays.device import wrap
+from cuda.core.jit._compiler import SMALL_GRID
+from cuda.core.jit._runtime.storage import WRITES_IMMUTABLE
+
+
+cdef extern from "Python.h":
+    ctypedef struct TypeSlots "PyTypeObject":
+        Py_ssize_t tp_vectorcall_offset
+        unsigned long tp_flags
+    const unsigned long Py_TPFLAGS_HAVE_VECTORCALL
+    Py_ssize_t PyVectorcall_NARGS(size_t)
+
+cdef int64_t small_grid = SMALL_GRID
+cdef bint on_cpu = False
+cdef uint64_t settings = 0  # Stands for all of config that a compiled kernel depends on.
+cdef uint64_t launch_count = 0  # Of those that can raise.
+cdef Handle DEFAULT = default_stream()._h
+cdef object per_thread = faults.per_thread
+
+
+def follow_config(cpu: bool, nrt: bool) -> None:
+    """Take note of the settings, so that a launch need not look them up."""
+    global on_cpu, settings
+    on_cpu = cpu
+    settings = nrt
+
+
+def checked_carveout(value: int | str) -> int:
+    """Return a carveout as the object model reads it."""
+    return parse_carveout(value)
+
+
+cdef tuple as_captured(object given, object written_addresses):
+    """Return a device array for a kernel's global, and whether the kernel may write to it."""
+    cdef Strided array = given if isinstance(given, Strided) else wrap(given)
+    return array, any([array.low <= address < array.high for address in written_addresses])
+
+
+@cython.final
+cdef class Plan:
+    """How to launch one specialisation on one device, for one list of argument types.
+
+    Args:
+        code: A Kernel, or on the CPU target a function of (grid, block, shared, parameters).
+        parameters: For each, its word in the launch, and its offset and size.
+        parameter_bytes: The size of the parameter block.
+        conversions: For each scalar of another type than declared, its word, both dtypes, and
+            the message for a value that does not fit.
+        written: For each array, None if it is only read, else the message for a read-only one.
+        captured: Device arrays, of any library, that the kernel names as globals.
+        written_addresses: An address in each of those that it may write to.
+        error_tag: From `faults.register`; 0 if the kernel cannot raise.
+        heap: Returns the heap's handle; None if the kernel does not allocate.
+        stack: Returns the room for recursion; None if the kernel has no recursion.
+        best_block: Returns the block size for `forall`, given the dynamic shared memory.
+        waits: Whether a launch waits, to raise the kernel's error at once.
+        held: What the keys and the code refer to.
+    """
+
+    cdef object code, heap, stack, best_block, held
+    cdef list captured, conversion_messages, written
+    cdef uint64_t error_tag
+    cdef bint is_cooperative, waits
+    cdef bytes keys
+    cdef list parameters
+    cdef Py_ssize_t parameter_bytes
+    cdef int* words
+    cdef Conversion* conversions
+
+    def __init__(
+        self,
+        *,
+        code: Any,
+        parameters: Sequence[tuple[int, int, int]],
+        parameter_bytes: int,
+        conversions: Sequence[tuple[int, Any, Any, str]],
+        written: Sequence[str | None],
+        captured: Sequence[Any],
+        written_addresses: Collection[int],
+        error_tag: int,
+        heap: Callable[[], int] | None,
+        stack: Callable[[], int] | None,
+        best_block: Callable[[int], int],
+        is_cooperative: bool,
+        waits: bool,
+        held: object,
+    ) -> None:
+        self.code, self.heap, self.best_block, self.held = code, heap, best_block, held
+        self.stack = stack
+        self.error_tag, self.is_cooperative, self.waits = error_tag, is_cooperative, waits
+        self.parameters, self.written = list(parameters), list(written)
+        self.parameter_bytes = parameter_bytes
+        self.captured = [as_captured(array, written_addresses) for array in captured]
+        self.conversion_messages = [conversion[3] for conversion in conversions]
+        self.words = <int*>PyMem_Calloc(len(parameters), sizeof(int))
+        self.conversions = <Conversion*>PyMem_Calloc(len(conversions), sizeof(Conversion))
+        if self.words == NULL or self.conversions == NULL or len(parameters) > MAX_WORDS:
+            raise MemoryError
+        for index, parameter in enumerate(parameters):
+            self.words[index] = parameter[0]
+        for index, (word, given, wanted, _) in enumerate(conversions):
+            self.conversions[index] = Conversion(
+                word, ord(given.kind), ord(wanted.kind), given.itemsize, wanted.itemsize
+            )
+
+    def __dealloc__(self):
+        PyMem_Free(self.words)
+        PyMem_Free(self.conversions)
+
+
+cdef class Launcher:
+    """The C half of a dispatcher. The Python half supplies `_bind`, `_stage` and `_plan`."""
+
+    cdef list plans
+    cdef Plan recent
+    cdef set constants  # The types of strings and functions among the arguments.
+    cdef public Py_ssize_t _arity  # Of a call that needs no binding; -1 if all do.
+    cdef public tuple _defaults
+    cdef public bint _weak
+    cdef bint has_warned
+
+    def __cinit__(self) -> None:
+        self.plans, self.constants, self._defaults = [], set(), ()
+
+    def _forget_plans(self) -> None:
+        self.plans, self.recent = [], None
+
+    def __getitem__(self, config: Sequence[Any]) -> Launch:
+        """Take (grid, block[, stream[, dynamic shared bytes]]), and return a callable launch."""
+        if isinstance(config, list):
+            config = tuple(config)
+        if not isinstance(config, tuple) or not 2 <= len(<tuple>config) <= 4:
+            raise ValueError(
+                f"expected kernel[grid, block], with a stream and a size of dynamic shared "
+                f"memory if needed, got [{config!r}]"
+            )
+        cdef tuple items = <tuple>config
+        cdef Launch launch = new_launch(
+            self, items[2] if len(items) > 2 else None, items[3] if len(items) > 3 else None
+        )
+        read_dims(items[0], "grid", launch.geometry.grid)
+        read_dims(items[1], "block", launch.geometry.block)
+        return launch
+
+    def forall(self, ntasks: int, tpb: int = 0, stream: Any = 0, sharedmem: int = 0) -> Launch:
+        """Return a 1-D launch of at least `ntasks` threads, with `tpb` in a block.
+
+        By default the block size is the one that fills the device best.
+        """
+        cdef Launch launch = new_launch(self, stream, sharedmem)
+        if not 0 <= operator.index(ntasks) < 2**62:
+            raise ValueError(f"forall needs a task count of 0 or more, got {ntasks}")
+        launch.tasks = ntasks
+        launch.geometry.block[0] = 0
+        if tpb:
+            read_dims(operator.index(tpb), "tpb", launch.geometry.block)
+        return launch
+
+    cdef Plan plan_for(self, Call* call, int device):
+        cdef Py_ssize_t size = call.key_count * sizeof(uint64_t)
+        cdef Plan plan = self.recent
+        call.keys[0] = <uint64_t>(device - CPU) << 8 | call.is_large << 7 | settings
+        if plan is not None and has_keys(plan, call, size):
+            return plan
+        for plan in self.plans:
+            if has_keys(plan, call, size):
+                break
+        else:
+            argtypes, places = describe(call, self._weak)
+            plan = self._plan(argtypes, places, device, call.is_large)
+            plan.keys = (<char*>call.keys)[:size]
+            self.plans.append(plan)
+        self.recent = plan
+        return plan
+
+
+cdef inline bint has_keys(Plan plan, Call* call, Py_ssize_t size) noexcept:
+    return len(plan.keys) == size and memcmp(<char*>plan.keys, call.keys, size) == 0
+
+
+cdef Launch new_launch(Launcher launcher, object stream, object shared):
+    cdef Launch launch = Launch.__new__(Launch)
+    launch.launcher, launch.stream, launch.tasks = launcher, stream, -1
+    launch.entry = <void*>vectorcall
+    reset_geometry(&launch.geometry)
+    if shared is not None:
+        if not 0 <= operator.index(shared) <= 0x7FFFFFFF:
+            raise ValueError(f"dynamic shared memory is a number of bytes, got {shared}")
+        launch.geometry.shmem_size = shared
+    return launch
+
+
+@cython.final
+@cython.freelist(16)
+cdef class Launch:
+    """A kernel with its grid, block, stream and shared memory. Call it with the arguments."""
+
+    cdef Launcher launcher
+    cdef Geometry geometry
+    cdef int64_t tasks  # For `forall`; otherwise -1.
+    cdef readonly object stream
+    cdef void* entry
+
+    def __call__(self, *args: Any, **kwargs: Any) -> None:
+        bind_and_run(self, args, kwargs)
+
+    def _run(self, tuple args not None: tuple[Any, ...]) -> bool:
+        """Launch, or return False if some argument must be staged first."""
+        return run(self, items_of(args), len(args))
+
+
+cdef tuple tuple_of(PyObject** items, Py_ssize_t count):
+    return tuple([<object>items[index] for index in range(count)])
+
+
+cdef object vectorcall(Launch launch, PyObject** args, size_t flagged_count, PyObject* names):
+    """`Launch.__call__`, without the tuple and the dict."""
+    cdef Py_ssize_t count = PyVectorcall_NARGS(flagged_count)
+    if names != NULL:
+        named = dict(zip(<tuple>names, tuple_of(args + count, len(<tuple>names))))
+        bind_and_run(launch, tuple_of(args, count), named)
+    elif count != launch.launcher._arity:
+        bind_and_run(launch, tuple_of(args, count), {})
+    elif not run(launch, args, count):
+        launch.launcher._stage(launch, tuple_of(args, count))
+
+
+cdef void offer_vectorcall() except *:
+    """Cython has no syntax for this protocol."""
+    cdef Launch sample = Launch.__new__(Launch)
+    cdef TypeSlots* slots = <TypeSlots*><PyObject*>Launch
+    slots.tp_vectorcall_offset = <char*>&sample.entry - <char*><PyObject*>sample
+    slots.tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL
+
+
+offer_vectorcall()
+
+
+cdef int bind_and_run(Launch launch, tuple args, dict kwargs) except -1:
+    cdef Launcher launcher = launch.launcher
+    if launcher is None:
+        raise TypeError("a launch comes from kernel[grid, block]")
+    cdef Py_ssize_t missing = launcher._arity - len(args)
+    if kwargs or not 0 <= missing <= len(launcher._defaults):
+        args = launcher._bind(args, kwargs)
+    elif missing:
+        args += launcher._defaults[-missing:]
+    if not run(launch, items_of(args), len(args)):
+        launcher._stage(launch, args)
+    return 0
+
+
+cdef bint run(Launch launch, PyObject** args, Py_ssize_t count) except -1:
+    """Launch, or return False if some argument must be staged first."""
+    if launch.tasks == 0:
+        return True
+    cdef Call* call = new_call()
+    try:
+        call.args, call.arg_count, call.on_cpu, call.types_only = args, count, on_cpu, False
+        if not read_arguments(call, launch.launcher.constants):
+            return False
+        if call.on_cpu:
+            run_on_cpu(launch, call)
+        else:
+            run_on_gpu(launch, call)
+        return True
+    finally:
+        free_call(call)
+
+
+cdef Handle library_stream(Call* call):
+    """Return the current stream of the arguments' library, or else the default stream."""
+    if call.current == NO_STREAM or call.current == DEFAULT.raw:
+        return DEFAULT
+    return remember(call.current, None) if call.has_own else new_handle(call.current, NULL, None)
+
+
+cdef Plan choose(Launch launch, Call* call, int device, Geometry* shape):
+    """Return the plan, and complete the geometry."""
+    shape[0] = launch.geometry
+    call.is_large |= shape.grid[0] > small_grid
+    cdef Plan plan = launch.launcher.plan_for(call, device)
+    shape.is_cooperative = plan.is_cooperative
+    if launch.tasks > 0:
+        if shape.block[0] == 0:
+            shape.block[0] = plan.best_block(shape.shmem_size)
+        read_dims((launch.tasks - 1) // shape.block[0] + 1, "grid", shape.grid)
+        if shape.grid[0] > small_grid and not call.is_large:
+            call.is_large = True
+            return choose(launch, call, device, shape)
+    return plan
+
+
+cdef inline int complete(Plan plan, Call* call, Handle stream) except -1:
+    """Check and complete the words."""
+    global launch_count
+    cdef int index
+    for index in range(len(plan.conversion_messages)):
+        if not convert(plan.conversions + index, call.words):
+            raise OverflowError(plan.conversion_messages[index])
+    for index in range(call.array_count):
+        if call.arrays[index].readonly and plan.written[index] is not None:
+            raise TypeError(plan.written[index])
+    if plan.heap is not None:
+        call.words[HEAP] = <int64_t><uint64_t>plan.heap()
+    if plan.stack is not None:
+        call.words[STACK] = plan.stack()
+    if plan.error_tag:
+        call.words[ERROR_TAG] = plan.error_tag
+        if stream is None or not is_capturing(raw_stream(stream)):  # See faults.
+            launch_count = launch_count % 0xFFFFFFFFU + 1
+            call.words[ERROR_TAG] |= launch_count << 32
+    return 0
+
+
+cdef inline bint use(
+    Launcher launcher, Strided array, Handle stream, bint writes, object record
+) except -1:
+    cdef Memory memory = array._memory
+    if writes and memory.source is not None and not note_write(memory.source):
+        warn_once(launcher)
+    if not use_again(memory, stream, array.low, array.high, writes):
+        memory.use(stream, array.low, array.high, writes)
+    if writes and record is not None:
+        memory.record = record
+    return memory.lost_home is not None and memory.needs_host_wait(stream)
+
+
+cdef int warn_once(Launcher launcher) except -1:
+    if not launcher.has_warned:
+        warnings.warn(f"{launcher.__name__} {WRITES_IMMUTABLE}", CUDAWarning)
+        launcher.has_warned = True
+    return 0
+
+
+cdef inline bint prepare(
+    Launcher launcher, Plan plan, Call* call, Handle stream, int device
+) except -1:
+    """Order `stream` after earlier users. Return whether the host must wait for the launch."""
+    cdef int index
+    cdef bint writes, must_wait = False
+    record = None
+    if plan.error_tag:
+        record = per_thread.records.get(device) or faults.new_record(device)
+        call.words[ERROR] = record.address
+    for index in range(call.array_count):
+        writes = plan.written[index] is not None
+        if call.arrays[index].own != NULL:
+            must_wait |= use(launcher, <Strided>call.arrays[index].own, stream, writes, record)
+        elif writes and call.arrays[index].tensor != NULL:
+            bump_version(<object>call.arrays[index].tensor)
+    if plan.captured:
+        for array, writes in plan.captured:
+            must_wait |= use(launcher, array, stream, writes, record)
+    return must_wait
+
+
+cdef Handle with_captured(Plan plan, Call* call, Handle stream, bint was_given):
+    """Treat the arrays that a kernel names as globals as arguments, and return the stream."""
+    call.has_own = True
+    for array, _ in plan.captured:
+        note_home_of(call, (<Strided>array)._memory)
+    return stream if was_given else library_stream(call)
+
+
+cdef inline bint submit(
+    Plan plan, Call* call, Handle stream, Handle context, const Geometry* geometry, bint in_turn
+) except -1:
+    """Launch, and order other libraries' streams after that. Return whether it was captured."""
+    cdef int index
+    for index in range(len(plan.parameters)):
+        call.parameters[index] = call.words + plan.words[index]
+    if in_turn:
+        launch_in_turn(stream, context, geometry, <Kernel>plan.code, call.parameters, call.homes[0])
+        return False
+    captured = launch_packed(stream, context, geometry, <Kernel>plan.code, call.parameters, None)
+    if captured:
+        args = tuple_of(call.args, call.arg_count)
+        keep_in_capture(raw_stream(stream), (args, plan, plan.heap and plan.heap()))
+    for index in range(call.home_count):
+        give_over(context, stream, captured, call.homes[index])
+    return captured
+
+
+cdef int run_on_gpu(Launch launch, Call* call) except -1:
+    cdef Handle context, stream = own_handle(launch.stream)
+    cdef Geometry geometry
+    cdef Plan plan
+    cdef int index, pushed = False
+    cdef bint must_wait, in_turn = False, was_given = True
+    if stream is None and (stream := given_stream(launch.stream)) is None:
+        start()
+        stream, was_given = library_stream(call), False
+    if call.has_own:
+        stream = remembered(stream)
+    if stream.raw > PER_THREAD_STREAM:
+        context = stream_context(stream) if stream.context is None else stream.context
+        if call.device != ANY_DEVICE and call.device != context.device:
+            raise ValueError(
+                f"the arrays are on device {call.device}, and the stream on {context.device}"
+            )
+        pushed = enter(context)
+    elif call.device == ANY_DEVICE:
+        context = active_context()
+    elif (context := current_context()) is None or context.device != call.device:
+        context = primary_context(call.device)
+        pushed = enter(context)
+    try:
+        plan = choose(launch, call, context.device, &geometry)
+        if plan.captured:
+            stream = remembered(with_captured(plan, call, stream, was_given))
+        complete(plan, call, stream)
+        if call.home_count == 1 and call.homes[0] == stream.raw:
+            call.home_count = 0
+        elif call.home_count == 1:
+            in_turn = can_take_turns(stream, context, call.homes[0])
+        for index in range(0 if in_turn else call.home_count):
+            take_over(context, stream, call.homes[index])
+        must_wait = prepare(launch.launcher, plan, call, stream, context.device)
+        captured = submit(plan, call, stream, context, &geometry, in_turn)
+        if stream.is_borrowed:
+            mark_progress(stream)
+        if (must_wait or plan.waits) and not captured:
+            wait_for_stream(raw_stream(stream))
+            if plan.waits:
+                faults.deliver()
+    finally:
+        leave(pushed)
+    return 0
+
+
+cdef int run_on_cpu(Launch launch, Call* call) except -1:
+    cdef Geometry geometry
+    cdef Py_ssize_t word, offset, size
+    if launch.stream and not hasattr(launch.stream, "__cuda_stream__"):
+        raise TypeError(f"expected a stream or 0, got {launch.stream!r}")
+    cdef Plan plan = choose(launch, call, CPU, &geometry)
+    complete(plan, call, None)
+    prepare(launch.launcher, plan, call, None, CPU)
+    cdef bytearray block = bytearray(plan.parameter_bytes)
+    for word, offset, size in plan.parameters:
+        memcpy(<char*>block + offset, call.words + word, size)
+    plan.code(tuple(geometry.grid), tuple(geometry.block), geometry.shmem_size, block)
+    if plan.waits:
+        faults.deliver()
+    return 0

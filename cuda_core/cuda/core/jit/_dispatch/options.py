@@ -1,0 +1,122 @@
+"""What the decorator and `compile` can be told, checked once."""
+
+from __future__ import annotations
+
+import operator
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from cuda.core.jit import config
+from cuda.core.jit._compiler import Options
+from cuda.core.jit._dispatch.launcher import checked_carveout
+from cuda.core.jit._targets.linking import checked_links
+
+# numba's options for its CPU target, which programs pass to both of its decorators.
+_IGNORED = ("nopython", "nogil", "parallel", "error_model", "target", "_nrt")
+
+
+@dataclass(frozen=True)
+class JitOptions:
+    """The options of one function. None leaves one to the caller, or to the default."""
+
+    device: bool = False
+    inline: bool | None = None
+    link: tuple[Any, ...] = ()
+    debug: bool | None = None
+    opt: bool | None = None
+    lineinfo: bool = False
+    cache: bool = True
+    launch_bounds: tuple[int, ...] = ()
+    lto: bool | None = None
+    shared_memory_carveout: int | None = None
+    fastmath: bool | None = None
+    max_registers: int | None = None
+    boundscheck: bool | None = None
+    nrt: bool | None = None
+    literals: Any = None
+
+    def for_compiler(self, outermost: bool) -> Options:
+        """Return the options that change the C++. Only the outermost function reads `config`."""
+        given = {field.name: getattr(self, field.name) for field in fields(Options)}
+        if outermost and self.nrt is None:
+            given["nrt"] = config.CUDA_ENABLE_NRT
+        return Options(**given)
+
+
+def _switch(value: Any, name: str) -> bool:
+    if isinstance(value, str) or value not in (True, False):
+        raise TypeError(f"{name} must be True or False, got {value!r}")
+    return bool(value)
+
+
+def _fastmath(value: Any, name: str) -> bool:
+    return bool(value) if isinstance(value, set | dict) else _switch(value, name)
+
+
+def _inline(value: Any, name: str) -> bool | None:
+    if value not in ("always", "never", True, False):
+        raise ValueError(f'inline must be "always", "never", True or False, got {value!r}')
+    # "never" only turns off one of numba's own passes, so the compiler stays free to inline.
+    return True if value in ("always", True) else None
+
+
+def _count(value: Any, name: str) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} takes integers, got {value!r}")
+    if not 0 < operator.index(value) < 2**31:
+        raise ValueError(f"{name} takes positive integers, got {value}")
+    return operator.index(value)
+
+
+def _launch_bounds(value: Any, name: str) -> tuple[int, ...]:
+    items = value if isinstance(value, tuple | list) else [value]
+    if len(items) > 3:
+        raise ValueError(f"{name} is (threads, blocks an SM, blocks a cluster), got {value!r}")
+    return tuple(_count(item, name) for item in items)
+
+
+def _literals(value: Any, name: str) -> str:
+    if value not in ("strong", "weak"):
+        raise ValueError(f'{name} must be "strong" or "weak", got {value!r}')
+    return value
+
+
+# The rest are switches.
+_CHECKS: dict[str, Callable[[Any, str], Any]] = {
+    "inline": _inline,
+    "link": lambda value, _: checked_links(value),
+    "launch_bounds": _launch_bounds,
+    "shared_memory_carveout": lambda value, _: checked_carveout(value),
+    "fastmath": _fastmath,
+    "max_registers": _count,
+    "literals": _literals,
+}
+_NAMES = tuple(field.name for field in fields(JitOptions))
+
+
+def checked_options(
+    defaults: JitOptions | None = None, /, forceinline: bool = False, **given: Any
+) -> JitOptions:
+    """Check the keywords of `jit` or `compile`. Those left out, or None, come from `defaults`."""
+    checked = {}
+    for name, value in given.items():
+        if name in _IGNORED:
+            warnings.warn(f"{name} means nothing for a GPU function, and is ignored", stacklevel=3)
+        elif name not in _NAMES:
+            raise TypeError(f"there is no option {name!r}; there are {', '.join(_NAMES)}")
+        elif value is not None:
+            checked[name] = _CHECKS.get(name, _switch)(value, name)
+    if _switch(forceinline, "forceinline"):
+        checked["inline"] = True
+    if "max_registers" in checked and checked.get("launch_bounds"):
+        warnings.warn(
+            "launch_bounds sets the register limit: max_registers is ignored", stacklevel=3
+        )
+    if checked.get("device") and "shared_memory_carveout" in checked:
+        raise ValueError(
+            "shared_memory_carveout belongs to a kernel, and this has device=True: "
+            "set it on the kernel that calls this function"
+        )
+    return replace(defaults or JitOptions(), **checked)

@@ -1,0 +1,1 @@
+"""Streams, devices, the order of work on memory, transfers, and kernels' exceptions."""

@@ -1,0 +1,92 @@
+"""What is installed and what it supports, and the profiler's switch."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from types import SimpleNamespace
+
+from cuda.core import CUDAError
+from cuda.core._utils.cuda_utils import handle_return
+from cuda.core.jit import config
+from cuda.core.jit._runtime.devices import call_driver, gpus, is_available
+
+
+def detect() -> bool:
+    """Print the visible devices, and say whether there is one."""
+    devices = list(gpus) if is_available() else []
+    print(f"Found {len(devices)} CUDA devices")
+    for device in devices:
+        major, minor = device.compute_capability
+        print(f"  {device.id}: {device.name}, compute capability {major}.{minor}, {device.uuid}")
+    return bool(devices)
+
+
+def cuda_error() -> str | None:
+    """Return why the driver cannot start, or None if it can."""
+    try:
+        len(gpus)
+    except CUDAError as error:
+        return str(error)
+    return None
+
+
+def is_bfloat16_supported() -> bool:
+    """Return False: arrays can hold bfloat16, but kernels cannot compute with it."""
+    return False
+
+
+def is_fp8_supported() -> bool:
+    """Return False: arrays can hold float8, but kernels cannot compute with it."""
+    return False
+
+
+def is_float16_supported() -> bool:
+    """Return True: every GPU that CUDA 13 supports computes in float16."""
+    return True
+
+
+def is_supported_version() -> bool:
+    """Return True: an unsupported CUDA library is refused when it is loaded."""
+    return True
+
+
+def _compiler_version() -> tuple[int, int]:
+    from cuda.bindings import nvrtc
+
+    return handle_return(nvrtc.nvrtcVersion())
+
+
+def driver_version() -> tuple[int, int]:
+    """Return the (major, minor) of the CUDA that the driver, or the CPU target, supports."""
+    if config.target == "cpu":
+        return _compiler_version()
+    from cuda.bindings import driver
+
+    return divmod(handle_return(driver.cuDriverGetVersion()) // 10, 100)
+
+
+#: ``runtime.get_version()`` gives the (major, minor) of the CUDA compiler.
+runtime = SimpleNamespace(get_version=_compiler_version, is_supported_version=is_supported_version)
+
+
+def profile_start() -> None:
+    """Tell a profiler that was started with capture off to begin."""
+    if config.target == "cuda":
+        call_driver("cuProfilerStart")
+
+
+def profile_stop() -> None:
+    """Tell the profiler to pause."""
+    if config.target == "cuda":
+        call_driver("cuProfilerStop")
+
+
+@contextlib.contextmanager
+def profiling() -> Iterator[None]:
+    """Return a context manager that calls `profile_start` and `profile_stop`."""
+    profile_start()
+    try:
+        yield
+    finally:
+        profile_stop()

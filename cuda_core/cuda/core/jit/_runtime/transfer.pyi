@@ -1,0 +1,26 @@
+# Written by tools/make_stubs.py. Do not edit.
+"""Moves a device array's bytes, or lends them to another library, in stream order."""
+
+from typing import Any
+
+from cuda.core.jit._runtime.storage import Strided
+
+def bound_stream(array: Strided, stream: object) -> Any:
+    """Return the stream that an array was bound to, or 0 if its owner may have destroyed it.
+
+    The default stream then waits for whatever was queued there.
+    """
+
+def transfer(array: Strided, other: Any, inward: bool, stream: object) -> None:
+    """Copy the bytes of a dense array from or to a dense host or device array of its size."""
+
+def finish(array: Strided, stream: object) -> None:
+    """Wait on the host for `stream`, and for every stream that writes to the array."""
+
+def lend_on(array: Strided, stream: object) -> int | None:
+    """Make an array ready for another library on one stream, and return that stream's address."""
+
+def to_dlpack(
+    array: Strided, stream: int | None, max_version: Any, dl_device: Any, copy: bool | None
+) -> object:
+    """Return the capsule for ``__dlpack__``."""

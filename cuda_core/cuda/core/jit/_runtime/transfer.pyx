@@ -1,0 +1,141 @@
+"""Moves a device array's bytes, or lends them to another library, in stream order."""
+
+from cuda.bindings.cydriver cimport CUresult
+from libc.stdint cimport uintptr_t
+from libc.string cimport memmove
+
+from cuda.core._capture cimport is_copied_later, keep_in_capture, keep_until_done
+from cuda.core._exchange.arrays cimport NO_STREAM
+from cuda.core._exchange.dlpack cimport consumer_of, dlpack_type, export
+from cuda.core._handle cimport Handle, is_capturing, new_handle
+from cuda.core._stream cimport default_stream, raw_stream, stream_context, wrap_stream
+from cuda.core._tracking cimport find_lasting, follow_context, mark_progress, remembered
+from cuda.core._utils cimport driver as drv
+from cuda.core._wait cimport wait_for_stream
+from cuda.core.jit._runtime.ordering cimport SetUp, give_over, given_stream, take_over
+from cuda.core.jit._runtime.storage cimport CPU, Strided, Use
+
+from typing import Any
+
+
+cdef Handle queue_for(Strided array, object stream):
+    if array._memory is None:
+        raise RuntimeError("this device array was never initialised")
+    if array._memory.device == CPU:
+        return None
+    return remembered(given_stream(stream) or default_stream()._h)
+
+
+def bound_stream(Strided array not None: Strided, stream: object) -> Any:
+    """Return the stream that an array was bound to, or 0 if its owner may have destroyed it.
+
+    The default stream then waits for whatever was queued there.
+    """
+    if array._memory.device == CPU:
+        return stream
+    if getattr(stream, "is_closed", False):
+        return 0
+    cdef Handle queue = given_stream(stream)
+    if queue is None or queue.context is not None:
+        return stream
+    if (found := find_lasting(queue.raw, queue.parent)) is not None:
+        return wrap_stream(found)
+    queue = default_stream()._h
+    with SetUp(array._memory.device):
+        follow_context(stream_context(queue), queue.raw)
+    return 0
+
+
+cdef uintptr_t acquire(Strided array, Handle stream, bint writes) except? 0:
+    """Order `stream` after earlier users. Return the stream to hand the array back to."""
+    cdef uintptr_t home = array._memory.home()
+    if home != NO_STREAM:
+        take_over(stream_context(stream), stream, home)
+    array._memory.use(stream, array.low, array.high, writes)
+    return home
+
+
+cdef int release(Strided array, Handle stream, bint captured, uintptr_t home) except -1:
+    """Order the array's own library after the work now in `stream`."""
+    if home != NO_STREAM:
+        give_over(stream_context(stream), stream, captured, home)
+    if array._memory.needs_host_wait(stream) and not captured:
+        wait_for_stream(raw_stream(stream))
+    return 0
+
+
+def transfer(Strided array not None: Strided, other: Any, inward: bool, stream: object) -> None:
+    """Copy the bytes of a dense array from or to a dense host or device array of its size."""
+    cdef Handle queue = queue_for(array, stream)
+    cdef Strided peer = other if isinstance(other, Strided) else None
+    cdef size_t size = array.high - array.low
+    cdef uintptr_t here = array.low, there = other.ctypes.data if peer is None else peer.low
+    cdef uintptr_t target = here if inward else there, source = there if inward else here
+    cdef uintptr_t home, peer_home = NO_STREAM
+    cdef CUresult status
+    if size == 0:
+        return
+    if queue is None:
+        memmove(<void*>target, <void*>source, size)
+        return
+    with SetUp(array._memory.device):
+        home = acquire(array, queue, inward)
+        if peer is not None:
+            peer_home = acquire(peer, queue, not inward)
+        with nogil:
+            status = drv.cuMemcpyAsync(target, source, size, raw_stream(queue))
+        drv.check(status)
+        if queue.is_borrowed:
+            mark_progress(queue)
+        captured = is_capturing(raw_stream(queue))
+        if captured:
+            keep_in_capture(raw_stream(queue), (array, other))
+        elif peer is None and is_copied_later(there):
+            keep_until_done(stream_context(queue), raw_stream(queue), other)
+        release(array, queue, captured, home)
+        if peer is not None:
+            release(peer, queue, captured, peer_home)
+
+
+def finish(Strided array not None: Strided, stream: object) -> None:
+    """Wait on the host for `stream`, and for every stream that writes to the array."""
+    cdef Handle queue = queue_for(array, stream)
+    if queue is not None:
+        with SetUp(array._memory.device):
+            acquire(array, queue, False)
+            wait_for_stream(raw_stream(queue))
+
+
+def lend_on(Strided array not None: Strided, stream: object) -> int | None:
+    """Make an array ready for another library on one stream, and return that stream's address."""
+    cdef Handle queue = queue_for(array, stream)
+    if queue is None:
+        return None
+    array._memory.is_lent = True
+    with SetUp(array._memory.device):
+        acquire(array, queue, not array._readonly)
+    if (use := array._memory.uses.get(queue)) is not None:
+        (<Use>use).is_shared = True
+    return queue.raw
+
+
+def to_dlpack(
+    Strided array not None: Strided,
+    stream: int | None,
+    max_version: Any,
+    dl_device: Any,
+    copy: bool | None,
+) -> object:
+    """Return the capsule for ``__dlpack__``."""
+    code = dlpack_type(array.dtype)
+    device, itemsize = array._memory.dl_device, array.dtype.itemsize
+    if any([stride % itemsize for stride in array.strides]):
+        raise BufferError(f"DLPack cannot describe strides of {array.strides} bytes")
+    consumer = consumer_of(stream, device, dl_device, copy)
+    if consumer != -1:
+        lend_on(array, wrap_stream(new_handle(consumer, NULL, None)))
+    elif stream is None:
+        finish(array, None)
+    array._memory.is_lent = True
+    steps = tuple([stride // itemsize for stride in array.strides])
+    return export(array._ptr, array.shape, steps, code, device, array._readonly, array, max_version)

@@ -1,0 +1,1 @@
+"""The CUDA target: from C++ to a cubin."""

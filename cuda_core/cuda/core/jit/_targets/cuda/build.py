@@ -1,0 +1,174 @@
+"""From the compiler's C++ to machine code, through Program, Linker and the disk cache."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import re
+import struct
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from cuda.core import CUDAError, Linker, ObjectCode, Program
+from cuda.core.jit import config
+from cuda.core.jit._compiler import Compiled, Definition, compile_kernel
+from cuda.core.jit._dispatch.options import JitOptions
+from cuda.core.jit._targets import nrt
+from cuda.core.jit._targets.cuda import clamps
+from cuda.core.jit._targets.linking import Input, read_inputs
+from cuda.core.jit.types import Signature
+from cuda.core.utils import FileStreamProgramCache
+
+OLDEST_ARCH = "sm_75"
+_FAST_MATH = {"ftz": True, "prec_div": False, "prec_sqrt": False}
+_STATISTICS = {"ptxas_options": "--verbose"}
+_INCLUDE = re.compile(r"#\s*include")
+_FRAME = re.compile(r"properties for '?([^\s':]+).*\n.*?(\d+) bytes stack frame")
+_FRAMES = struct.Struct("<QQ")
+_MISCOMPILED = (
+    "{} has an integer clamp that CUDA 13.0's assembler compiles wrongly. Give what it links as "
+    "CUDA C++ or PTX, or build it with CUDA 13.5"
+)
+
+
+def kernel_and_inputs(
+    definition: Definition, signature: Signature, small: bool = False
+) -> tuple[Compiled, list[Input]]:
+    """Compile a kernel to C++, and read what it links. If that allocates, it gets the heap."""
+    compiled = compile_kernel(definition, signature, small)
+    inputs = read_inputs(compiled.link)
+    if not compiled.needs_nrt and any(item.uses_nrt for item in inputs):
+        compiled = compile_kernel(definition, signature, small, links_nrt=True)
+    return compiled, inputs
+
+
+class Build:
+    """Builds one function, and what it links, for one architecture."""
+
+    def __init__(
+        self, compiled: Compiled, inputs: Sequence[Input], options: JitOptions, arch: str
+    ) -> None:
+        self._compiled, self._inputs, self._options, self._arch = compiled, inputs, options, arch
+        self._verbose, self._log = False, io.StringIO()
+        self._cache = None
+        if options.cache and config.CACHE_SIZE:
+            self._cache = FileStreamProgramCache(max_size_bytes=config.CACHE_SIZE)
+        self._shared: dict[str, Any] = {
+            "arch": arch,
+            "debug": options.debug or None,
+            "lineinfo": (options.lineinfo and not options.debug) or None,
+            "max_register_count": options.max_registers,
+            "no_cache": True,  # The compilers' own cache would only repeat ours, at a cost.
+        }
+
+    @property
+    def is_linked(self) -> bool:
+        """Whether the function needs other code."""
+        return bool(self._inputs or self._compiled.needs_nrt or self._compiled.externals)
+
+    def _compile(self, source: str | bytes, name: str, target: str, **more: Any) -> ObjectCode:
+        options = {**self._shared, "name": name, "std": "c++17", **more}
+        if self._options.fastmath:
+            options |= _FAST_MATH
+        if self._options.opt is False:
+            options["device_code_optimize"] = None if self._options.debug else False
+        elif self._options.debug and target != "ltoir":
+            options["device_code_optimize"] = True
+        if self._verbose and target == "cubin":
+            options |= _STATISTICS
+        return Program(source, "c++", options).compile(target, logs=self._log, cache=self._cache)
+
+    def own(self, target: str, relocatable: bool = False) -> ObjectCode:
+        """Return the function alone, as "cubin", "ptx" or "ltoir"."""
+        return self._compile(
+            self._compiled.source,
+            f"{self._compiled.entry}.cu",
+            target,
+            # This saves much of a small kernel's time, but leaves out what the headers need.
+            minimal=not _INCLUDE.search(self._compiled.source) or None,
+            disable_warnings=True,
+            relocatable_device_code=relocatable or self.is_linked or None,
+        )
+
+    def others(self, target: str, runtime: str | None = None) -> list[ObjectCode]:
+        """Return what the function links: C++ as `target`, and NRT as `runtime` if it is given."""
+        options: dict[str, Any] = {"relocatable_device_code": True}
+        options["include_path"] = nrt.INCLUDE_DIR
+        codes = [
+            self._compile(item.data, item.name, target, **options)
+            if item.kind == "cu"
+            else item.object_code()
+            for item in self._inputs
+        ]
+        if self._compiled.needs_nrt:
+            codes.append(nrt.runtime(self._arch, runtime or target, self._cache))
+        return codes
+
+    def _runtime_format(self, target: str) -> str | None:
+        """Return "cubin" where NRT's will do, since any other is assembled again at each link."""
+        options = self._options
+        is_plain = not options.lto and not options.debug and target == "cubin"
+        has_registers = (options.max_registers or nrt.CUBIN_REGISTERS) >= nrt.CUBIN_REGISTERS
+        return "cubin" if is_plain and has_registers else None
+
+    def _link_format(self) -> str:
+        options = self._options
+        can_optimise = Linker.which_backend() == "nvJitLink"
+        if options.lto and not can_optimise:
+            raise CUDAError("lto=True needs nvJitLink, and this process links with the driver")
+        wanted = not options.debug if options.lto is None else options.lto
+        return "ltoir" if wanted and can_optimise else "ptx"
+
+    def linked(self, target: str = "cubin") -> ObjectCode:
+        """Return the whole program: a cubin, or the PTX that link-time optimisation gives."""
+        code = self._link(self._link_format(), target) if self.is_linked else self.own(target)
+        if clamps.is_miscompiled(code):
+            code = self._link("ptx", target, clamps.disguised)
+            if clamps.is_miscompiled(code):
+                warnings.warn(_MISCOMPILED.format(self._compiled.entry), RuntimeWarning, 2)
+        return code
+
+    def assembler_log(self) -> str:
+        """Build again, and return what the assembler says of registers, spills and frames."""
+        build = Build(self._compiled, self._inputs, self._options, self._arch)
+        build._verbose, build._cache = True, None
+        if self.is_linked and Linker.which_backend() != "nvJitLink":
+            # The driver's log cannot be relied on for these, so NVRTC assembles the same code.
+            build.own("cubin")
+            build.others("cubin")
+        else:
+            build.linked()
+        return build._log.getvalue()
+
+    def stack_frames(self) -> tuple[int, int]:
+        """Return the bytes of the kernel's stack frame, and of all other functions' together."""
+        if self._cache is None:
+            return self._logged_frames()
+        key = b"stack frames v1 " + bytes(self.linked().code)  # type: ignore[arg-type]
+        if known := self._cache.get(key):
+            return _FRAMES.unpack(known)
+        sizes = self._logged_frames()
+        with contextlib.suppress(OSError):  # Storing the code has warned of it.
+            self._cache[key] = _FRAMES.pack(*sizes)
+        return sizes
+
+    def _logged_frames(self) -> tuple[int, int]:
+        frames = {name: int(size) for name, size in _FRAME.findall(self.assembler_log())}
+        return frames.pop(self._compiled.entry, 0), sum(frames.values())
+
+    def _link(
+        self, kind: str, target: str, edit: Callable[[ObjectCode], ObjectCode] = lambda code: code
+    ) -> ObjectCode:
+        codes = map(edit, [self.own(kind), *self.others(kind, self._runtime_format(target))])
+        options = {**self._shared, "verbose": self._verbose or None}
+        if Linker.which_backend() != "nvJitLink":
+            options["no_cache"] = None
+        elif self._verbose:
+            options |= _STATISTICS
+        if kind == "ltoir" and self._options.fastmath:
+            options |= _FAST_MATH
+        linker = Linker(*codes, options=options)
+        code = linker.link(target, cache=self._cache)
+        self._log.write(linker.get_info_log())
+        return code
