@@ -50,7 +50,8 @@ def test_a_managed_tensor_owns_its_memory_there_and_back():
     del array
     assert managed[0].flags == 1
     view = as_view(managed)
-    assert (np.from_dlpack(view).tolist(), view.readonly) == ([0, 1, 2, 3], True)
+    assert view.readonly
+    assert (ctypes.c_double * 4).from_address(view.ptr)[:] == [0, 1, 2, 3]
     assert alive() is not None
     del view
     gc.collect()

@@ -92,7 +92,9 @@ def test_records_and_bfloat16():
 
 def test_read_only_stays_read_only():
     array = np.frombuffer(b"abcd", "u1")
-    for read in READERS:
+    assert StridedMemoryView.from_dlpack(StridedMemoryView(array), -1).readonly
+    # NumPy has DLPack 1.0, which can say so, only from 2.1.
+    for read in READERS if np.lib.NumpyVersion(np.__version__) >= "2.1.0" else ():
         assert read(array).readonly
         assert not np.from_dlpack(read(array)).flags.writeable
     with pytest.raises(BufferError, match="read-only"):
