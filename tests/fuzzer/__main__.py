@@ -47,10 +47,8 @@ def _campaign(options: argparse.Namespace) -> list[runner.Verdict]:
                 print(f"seed {verdict.seed} {verdict.status}: {verdict.reason}", flush=True)
             if verdict.failed and options.exitfirst:
                 break
-    print(
-        f"Seeds {seeds.start} to {seeds.start + len(verdicts) - 1} on the {options.target} target"
-    )
-    print(campaign.summary(verdicts))
+    print(f"{len(verdicts)} seeds from {options.seed}, on the {options.target} target")
+    print(campaign.summary(verdicts), flush=True)
     return verdicts
 
 

@@ -10,7 +10,7 @@ import multiprocessing
 import queue
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 
 from cuda.core import jit as cuda
@@ -61,7 +61,7 @@ class _Worker:
 
     def __init__(self, target: str, topics: Sequence[str]) -> None:
         self._target, self._topics = target, topics
-        self._process = self._start()
+        self.process = self._start()
         self.is_closing = False
 
     def _start(self) -> ProcessPoolExecutor:
@@ -70,11 +70,11 @@ class _Worker:
 
     def check(self, seeds: list[int]) -> list[Verdict]:
         try:
-            return self._process.submit(_check_in_time, seeds, self._topics).result()
+            return self.process.submit(_check_in_time, seeds, self._topics).result()
         except BrokenProcessPool:
             if self.is_closing:
                 raise
-            self._process = self._start()
+            self.process = self._start()
         if len(seeds) == 1:
             return [Verdict(seeds[0], "crashed", "the process died, or did not finish")]
         half = len(seeds) // 2
@@ -87,7 +87,7 @@ class _Worker:
 def run(
     work: Iterable[list[int]], target: str, jobs: int, topics: Sequence[str], seconds: float | None
 ) -> Iterator[Verdict]:
-    """Yield the verdicts on these batches, in order, until the time is up or the caller stops."""
+    """Yield the verdicts on these batches as they come, until the time is up."""
     idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
     workers = [_Worker(target, topics) for _ in range(jobs)]
     for worker in workers:
@@ -103,8 +103,8 @@ def run(
     threads = ThreadPoolExecutor(jobs)
     try:
         with contextlib.suppress(TimeoutError):
-            for verdicts in threads.map(check, work, timeout=seconds):
-                yield from verdicts
+            for done in as_completed([threads.submit(check, batch) for batch in work], seconds):
+                yield from done.result()
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         for worker in workers:
@@ -112,6 +112,8 @@ def run(
         for process in multiprocessing.active_children():
             process.kill()
         threads.shutdown()
+        for worker in workers:
+            worker.process.shutdown()
 
 
 def summary(verdicts: Sequence[Verdict]) -> str:
@@ -125,7 +127,7 @@ def summary(verdicts: Sequence[Verdict]) -> str:
         f"{counts['discarded']} more had no input with one right answer."
     ]
     seeds: dict[tuple[str, str], list[int]] = {}
-    for verdict in verdicts:
+    for verdict in sorted(verdicts, key=lambda verdict: verdict.seed):
         if verdict.status != "agreed":
             seeds.setdefault((verdict.status, verdict.reason), []).append(verdict.seed)
     for (status, reason), found in sorted(seeds.items(), key=lambda x: (x[0][0], -len(x[1]))):

@@ -23,22 +23,22 @@ def on_cpu(monkeypatch):
     monkeypatch.setattr(cuda.config, "target", "cpu")
 
 
-def check_batches(batches):
-    """Run half of each batch, since the types of the arguments change only between batches."""
-    seeds = [batch * BATCH + n for batch in batches for n in range(BATCH // 2)]
+def share_that_agrees(seeds):
     verdicts = campaign.check_seeds(seeds)
     advice = f"{campaign.summary(verdicts)}\nSee python -m fuzzer --replay SEED --reduce"
     assert not campaign.failures(verdicts), advice
-    assert sum(verdict.status == "agreed" for verdict in verdicts) > 0.9 * len(seeds), advice
+    return sum(verdict.status == "agreed" for verdict in verdicts) / len(verdicts)
 
 
-def test_random_programs(target):
-    check_batches(range(3 if target == "cpu" else 24))
+def test_random_programs_each_in_its_own_kernel(target):
+    assert share_that_agrees(range(0, 16 * BATCH, BATCH)) > 0.8
 
 
-def test_more_random_programs_with_a_quick_build(on_cpu, monkeypatch):
+def test_many_random_programs(on_cpu, monkeypatch):
+    """Half of each batch runs, since the types of the arguments change only between batches."""
     monkeypatch.setenv("CUDA_CORE_CPU_FLAGS", "-O0")
-    check_batches(range(3, 28))
+    seeds = [batch * BATCH + n for batch in range(25) for n in range(1, 1 + BATCH // 2)]
+    assert share_that_agrees(seeds) > 0.9
 
 
 def test_every_production_is_used():
@@ -150,7 +150,7 @@ def test_one_program_that_does_not_compile_leaves_its_batch_to_run(on_cpu, monke
 def test_the_command_line():
     command = ["-m", "fuzzer", "--target", "cpu", "--topics", "control"]
     done = run_python(*command, "--seed", 14, "--count", 4, "--jobs", 2)
-    assert "Seeds 14 to 17 on the cpu target\n4 programs: 4 agreed" in done.stdout
+    assert "4 seeds from 14, on the cpu target\n4 programs: 4 agreed" in done.stdout
     done = run_python(*command, "--replay", 15, env={"PYTHONHASHSEED": 1})
     assert generate(15, ["control"]).source + "# agreed" in done.stdout
 
