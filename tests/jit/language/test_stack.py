@@ -10,7 +10,7 @@ from cuda.core.jit._compiler import Definition
 from cuda.core.jit._options import checked_options
 from cuda.core.jit._typeof import as_signature
 from support import in_child
-from support.language import launch, on_device
+from support.language import cubin, generated, launch, on_device
 
 ENDLESS = 10**9
 
@@ -148,3 +148,15 @@ def test_room_is_made_during_a_capture_and_under_the_drivers_linker():
     builder.end_building().complete().launch(stream)
     stream.sync()
     assert out[0] == descend(30) % 500 * 30 + 1
+
+
+@pytest.mark.parametrize(("length", "inlined"), [(1, True), (3, True), (4, False), (12, False)])
+def test_a_long_cycle_of_calls_is_not_inlined(length, inlined):
+    """If it were, NVRTC would take minutes."""
+    lines = [
+        f"def f{i}(n): return {i} if n <= 0 else f{(i + 1) % length}(n - 1) ^ f0(n - 2)"
+        for i in range(length)
+    ]
+    compiled = generated("\n".join([*lines, "def k(a): a[0] = f0(a[0])"]), "(i8[::1],)")
+    assert ("__noinline__ i64 f0_" not in compiled.source) == inlined
+    assert cubin(compiled)

@@ -133,7 +133,7 @@ class FunctionEmitter:
         parameters += ["cc_errors errors"] * function.raises
         parameters += ["cc_stack* stack"] * function.recurses
         inline = {True: "__forceinline__ ", False: "__noinline__ "}.get(function.options.inline, "")  # type: ignore[arg-type]
-        inline = "" if function.recursive else inline
+        inline = "" if function.recursive and function.options.inline else inline
         name = self.module.names[function]
         return f"static __device__ {inline}{result} {name}({', '.join(parameters)})"
 

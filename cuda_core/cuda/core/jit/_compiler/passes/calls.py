@@ -9,6 +9,8 @@ from cuda.core.jit._compiler import ir
 
 #: A loop that the compiler has outlined is copied into at most this many places.
 _MOST_COPIES = 4
+#: NVRTC inlines the functions of a cycle into each other, in a time exponential in their number.
+_LONGEST_INLINED_CYCLE = 3
 
 
 def mark_recursion(functions: list[ir.Function]) -> None:
@@ -26,6 +28,8 @@ def mark_recursion(functions: list[ir.Function]) -> None:
             placed.update(callers[function])
         for function in cycle:
             function.recursive = len(cycle) > 1 or function in callers[function]
+            if len(cycle) > _LONGEST_INLINED_CYCLE:
+                function.options = dataclasses.replace(function.options, inline=False)
 
 
 def limit_inlining(functions: list[ir.Function]) -> None:
