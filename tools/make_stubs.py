@@ -68,7 +68,9 @@ def namespace_stub() -> str:
     namespace = runpy.run_path(str(PACKAGE / "__init__.py"))
     lines = ["from cuda.core._version import __version__ as __version__"]
     lines += [f"from . import {name} as {name}" for name in namespace["_SUBMODULES"]]
-    lines += [f"from cuda.core.{home} import {name}" for name, home in namespace["_HOMES"].items()]
+    lines += [
+        f"from cuda.core.{module} import {name}" for name, module in namespace["_MODULES"].items()
+    ]
     return "\n".join([*lines, f"__all__ = {namespace['__all__']}", "_INDEPENDENT: bool"])
 
 

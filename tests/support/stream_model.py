@@ -98,7 +98,7 @@ class Entry:
 
     array: object
     values: np.ndarray
-    home: Torch | CuPy | None = None
+    producer: Torch | CuPy | None = None
 
     @property
     def is_ours(self):
@@ -113,8 +113,8 @@ class Program:
         self.entries, self.observed, self.counts = [], [], collections.Counter()
         self.workers = [self.new_worker() for _ in range(threads)]
         self.streams = [self.new_stream() for _ in range(5)]
-        self.homes = [Torch(torch.cuda.default_stream()), CuPy(cupy.cuda.Stream.null)]
-        self.homes += [Torch(torch.cuda.Stream()), CuPy(cupy.cuda.Stream(non_blocking=True))]
+        self.producers = [Torch(torch.cuda.default_stream()), CuPy(cupy.cuda.Stream.null)]
+        self.producers += [Torch(torch.cuda.Stream()), CuPy(cupy.cuda.Stream(non_blocking=True))]
         self.recent = collections.deque(maxlen=2 * STEPS_BETWEEN_CHECKS)
 
     def new_worker(self):
@@ -131,7 +131,7 @@ class Program:
     def stream(self):
         """Return a `stream=` argument."""
         defaults = 0, 0, core.PER_THREAD_DEFAULT_STREAM, core.LEGACY_DEFAULT_STREAM
-        return self.random.choice([*defaults, *self.streams, self.homes[2].stream])
+        return self.random.choice([*defaults, *self.streams, self.producers[2].stream])
 
     def naps(self):
         return self.random.choice([0, 0, 4, 10, 30])
@@ -148,7 +148,7 @@ class Program:
     def part(self, entry):
         start = self.random.choice([0, WIDTH, len(entry.values) - WIDTH])
         where = slice(start, start + WIDTH)
-        return Entry(entry.array[where], entry.values[where], entry.home)
+        return Entry(entry.array[where], entry.values[where], entry.producer)
 
     def pair(self, wanted=lambda entry: True):
         """Return two parts. A library's user must not mix arrays of its different streams."""
@@ -156,7 +156,7 @@ class Program:
 
         def goes_with(entry):
             return wanted(entry) and (
-                entry.home is to.home or type(entry.home) is not type(to.home)
+                entry.producer is to.producer or type(entry.producer) is not type(to.producer)
             )
 
         return self.part(to), self.part(self.pick(goes_with))
@@ -164,14 +164,14 @@ class Program:
     @contextlib.contextmanager
     def at_home(self, *entries):
         with contextlib.ExitStack() as stack:
-            for home in dict.fromkeys(entry.home for entry in entries if entry.home):
-                stack.enter_context(home.current())
+            for producer in dict.fromkeys(entry.producer for entry in entries if entry.producer):
+                stack.enter_context(producer.current())
             yield
 
     def allocate(self):
         size, stream = self.random.choice(SIZES), self.stream()
         values = np.arange(size, dtype="i4") + self.number()
-        library = self.random.choice([None, *self.homes])
+        library = self.random.choice([None, *self.producers])
         host = np.empty_like(values) if library is None else library.pinned(size)
         host[:] = values
         self.entries.append(Entry(cuda.to_device(host, stream), values))
@@ -180,9 +180,15 @@ class Program:
             library.pinned(size)[:] = -1  # It gets the same block, if that was let go.
 
     def allocate_in_library(self):
-        home, size, value = self.random.choice(self.homes), self.random.choice(SIZES), self.number()
-        with home.current():
-            self.entries.append(Entry(home.full(size, value), np.full(size, value, "i4"), home))
+        producer, size, value = (
+            self.random.choice(self.producers),
+            self.random.choice(SIZES),
+            self.number(),
+        )
+        with producer.current():
+            self.entries.append(
+                Entry(producer.full(size, value), np.full(size, value, "i4"), producer)
+            )
 
     def launch(self):
         (to, source), add = self.pair(), self.number()
@@ -201,7 +207,7 @@ class Program:
         """The library's current stream is one that it does not own."""
         part, address = self.part(self.pick(is_own)), self.address(self.random.choice(self.streams))
         wrapped = Torch(torch.cuda.ExternalStream(address))
-        out = self.homes[0].full(WIDTH, 0)
+        out = self.producers[0].full(WIDTH, 0)
         torch.cuda.default_stream().synchronize()
         with wrapped.current():
             mix[1, WIDTH](out, part.array, 1, self.naps())
@@ -218,21 +224,21 @@ class Program:
 
     def write_in_library(self):
         part, add = self.part(self.pick(lambda entry: not entry.is_ours)), self.number()
-        with part.home.current():
-            part.home.nap(self.naps())
+        with part.producer.current():
+            part.producer.nap(self.naps())
             part.array += add
         part.values += add
 
     def lend(self):
         """Through DLPack, the consumer's stream is known, so the array can be used again."""
-        part, home, add = (
+        part, producer, add = (
             self.part(self.pick(is_own)),
-            self.random.choice(self.homes),
+            self.random.choice(self.producers),
             self.number(),
         )
-        with home.current():
-            theirs = home.takes[0](part.array)
-            home.nap(self.naps())
+        with producer.current():
+            theirs = producer.takes[0](part.array)
+            producer.nap(self.naps())
             theirs += add
             part.values += add
             self.observe_later(theirs + 0, part.values)
@@ -241,7 +247,7 @@ class Program:
         """The consumer reads on a stream that it never names."""
         entry = self.pick(is_own)
         self.entries = [other for other in self.entries if other is not entry]
-        named, hidden = self.random.choice([self.homes[0::2], self.homes[1::2]])
+        named, hidden = self.random.choice([self.producers[0::2], self.producers[1::2]])
         part = self.part(entry)
         with named.current():
             theirs = self.random.choice(named.takes)(part.array.bind(cuda.legacy_default_stream()))
@@ -252,8 +258,10 @@ class Program:
 
     def borrow(self):
         entry = self.pick(lambda entry: not entry.is_ours)
-        with entry.home.current():
-            self.entries.append(Entry(cuda.as_cuda_array(entry.array), entry.values, entry.home))
+        with entry.producer.current():
+            self.entries.append(
+                Entry(cuda.as_cuda_array(entry.array), entry.values, entry.producer)
+            )
 
     def observe_later(self, array, values):
         self.observed.append((array, values.tolist(), self.counts.total()))
@@ -294,7 +302,7 @@ class Program:
 
     @contextlib.contextmanager
     def torch_capture(self, replays):
-        graph, stream = torch.cuda.CUDAGraph(), self.homes[2].stream
+        graph, stream = torch.cuda.CUDAGraph(), self.producers[2].stream
         with torch.cuda.stream(stream):
             graph.capture_begin()
             yield stream
@@ -365,7 +373,7 @@ class Program:
 
 
 def is_own(entry):
-    return entry.home is None
+    return entry.producer is None
 
 
 def as_list(array):

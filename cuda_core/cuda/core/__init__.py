@@ -8,7 +8,7 @@ from cuda.core._version import __version__ as __version__
 # Lets tests and benchmarks tell this package from NVIDIA's, which has the same import name.
 _INDEPENDENT = True
 
-# Each public name's home. __init__.pyi repeats this for type checkers.
+# Each public name's module. __init__.pyi repeats this for type checkers.
 _EXPORTS = {
     "_context": ("Context",),
     "_device": ("Device",),
@@ -46,9 +46,9 @@ _EXPORTS = {
     "_utils.cuda_utils": ("CUDAError", "CUDAOutOfMemoryError", "CUDAWarning", "NVRTCError"),
 }
 _SUBMODULES = ("graph", "jit", "system", "typing", "utils")
-_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
 
-__all__ = sorted(_HOMES)
+__all__ = sorted(_MODULES)
 
 
 def __getattr__(name: str) -> object:
@@ -56,11 +56,11 @@ def __getattr__(name: str) -> object:
 
     if name in _SUBMODULES:
         return import_module(f"{__name__}.{name}")
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    found = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    found = globals()[name] = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
     return found
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES, *_SUBMODULES})
+    return sorted({*globals(), *_MODULES, *_SUBMODULES})

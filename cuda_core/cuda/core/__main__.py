@@ -84,8 +84,8 @@ def mismatches(versions: dict[str, Version]) -> Iterator[str]:
 
 def _info(arguments: argparse.Namespace) -> Iterator[Row]:
     versions: dict[str, Version] = {}
-    home = os.path.dirname(cuda.core.__file__)
-    yield "cuda.core", f"{cuda.core.__version__}, independent implementation ({home})"
+    folder = os.path.dirname(cuda.core.__file__)
+    yield "cuda.core", f"{cuda.core.__version__}, independent implementation ({folder})"
     yield "Python", sys.version.split()[0]
     for package in ("cuda-bindings", "cuda-pathfinder"):
         yield package, metadata.version(package)

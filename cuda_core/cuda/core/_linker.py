@@ -9,7 +9,7 @@ from cuda.core._toolchain import caching, linking
 from cuda.core._toolchain.cache import ProgramCacheResource
 from cuda.core._toolchain.images import Image
 from cuda.core._toolchain.jobs import Job
-from cuda.core._toolchain.option_table import settings_of, word
+from cuda.core._toolchain.option_table import settings_of, string
 from cuda.core._toolchain.options import LinkerOptions, arch_of
 from cuda.core._toolchain.probe import probe
 from cuda.core._utils.checks import as_member, as_options, expect
@@ -36,7 +36,7 @@ class Linker:
         options = as_options(LinkerOptions, options)
         self._settings = settings_of(options)
         self._arch = arch_of(options)
-        self._name = word(options.name, "name")[0]
+        self._name = string(options.name, "name")[0]
         if options.link_time_optimization is False and Format.LTOIR in {x.format for x in images}:
             raise ValueError("an input is LTO-IR, which link_time_optimization=False cannot link")
         linking.vet(images, self._arch, self._settings)

@@ -16,7 +16,7 @@ from cuda.core._memory.buffer import Buffer
 from cuda.core._toolchain import arch as architectures
 from cuda.core._toolchain import images, linking, text
 from cuda.core._toolchain.images import Image
-from cuda.core._toolchain.option_table import word
+from cuda.core._toolchain.option_table import string
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import expect
 from cuda.core._utils.cuda_utils import CUDAError, driver_error
@@ -130,7 +130,7 @@ class ObjectCode:
 
     @classmethod
     def _from_user(cls, module: Module, kind: Format, name: str, symbols: Symbols) -> ObjectCode:
-        word(name or "", "name")
+        string(name or "", "name")
         if symbols is not None:
             expect(symbols, Mapping, "symbol_mapping")  # type: ignore[type-abstract]
         given: bytes | str
@@ -162,7 +162,7 @@ class ObjectCode:
     from_library = _constructor(Format.LIBRARY, "a static library that holds device code")
 
     def _symbol(self, name: str | bytes) -> bytes:
-        spelled = word(name.decode() if isinstance(name, bytes) else name, "name")[0]
+        spelled = string(name.decode() if isinstance(name, bytes) else name, "name")[0]
         symbol = self._symbols.get(spelled) or self._symbols.get(spelled.encode()) or spelled
         return symbol.encode() if isinstance(symbol, str) else expect(symbol, bytes, "a symbol")
 

@@ -12,7 +12,7 @@ from cuda.core._toolchain import caching, linking, text
 from cuda.core._toolchain.cache import ProgramCacheResource
 from cuda.core._toolchain.images import Image
 from cuda.core._toolchain.jobs import Job
-from cuda.core._toolchain.option_table import refuse_essentials, settings_of, word
+from cuda.core._toolchain.option_table import refuse_essentials, settings_of, string
 from cuda.core._toolchain.options import ProgramOptions, arch_of
 from cuda.core._toolchain.probe import probe
 from cuda.core._utils.checks import ArgumentError, as_member, as_options
@@ -46,7 +46,7 @@ def _as_expressions(given: Iterable[str | bytes] | None) -> dict[str, str | byte
     if isinstance(given, str | bytes) or not isinstance(given, Iterable):
         raise TypeError(f"name_expressions must be a sequence of str, got {given!r}")
     return {
-        word(item.decode() if isinstance(item, bytes) else item, "a name expression")[0]: item
+        string(item.decode() if isinstance(item, bytes) else item, "a name expression")[0]: item
         for item in given
     }
 
@@ -81,7 +81,7 @@ class Program:
         options = as_options(ProgramOptions, options)
         self._settings = settings_of(options)
         self._arch = arch_of(options)
-        self._name = self._file = word(options.name, "name")[0]
+        self._name = self._file = string(options.name, "name")[0]
         if isinstance(code, os.PathLike):
             self._file = os.fsdecode(code)
             self._name = self._file if self._name == ProgramOptions.name else self._name

@@ -242,11 +242,11 @@ class StridedLayout:
         keys = slices if isinstance(slices, tuple) else (slices,)
         if len(keys) > self.ndim:
             raise ValueError(f"got {len(keys)} indices for {self.ndim} axes")
-        axes, kept, offset = self._axes(), [], self._offset
+        axes, remaining, offset = self._axes(), [], self._offset
         for key, (extent, step) in zip(keys, axes, strict=False):
             if isinstance(key, slice):
                 chosen = range(extent)[key]
-                kept.append((len(chosen), step * chosen.step))
+                remaining.append((len(chosen), step * chosen.step))
                 offset += step * chosen.start if chosen else 0
             elif not is_integer(key):
                 raise TypeError(f"an index must be an integer or a slice, got {key!r}")
@@ -254,7 +254,7 @@ class StridedLayout:
                 offset += step * (int(key) % extent)
             else:
                 raise ValueError(f"index {key} is out of range for an extent of {extent}")
-        return self._with(kept + axes[len(keys) :], offset)
+        return self._with(remaining + axes[len(keys) :], offset)
 
     __getitem__ = sliced
     __iter__ = None  # Or Python would iterate by indexing.

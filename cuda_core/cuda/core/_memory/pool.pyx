@@ -10,7 +10,7 @@ from cuda.bindings.cydriver cimport (
 from cuda.core._context cimport context_on
 from cuda.core._handle cimport collect, is_capturing, is_only_thread, new_handle, opened
 from cuda.core._memory.buffer cimport Buffer, as_size, free_on, wrap_memory
-from cuda.core._memory.spare cimport MAX_SPARE_BYTES, free_async, park, take_spare
+from cuda.core._memory.spare cimport MAX_SPARE_BYTES, free_async, add_spare, take_spare
 from cuda.core._stream cimport new_stream, raw_stream, stream_handle
 from cuda.core._utils cimport driver as drv
 
@@ -147,7 +147,7 @@ cdef int allocate_small(Handle memory, Handle pool, size_t size, Handle stream) 
         allocate(memory, pool, size, stream)
     memory.destroy = free_async
     memory.is_quick = True
-    memory.intercept = park
+    memory.intercept = add_spare
     memory.size = size
     return 0
 

@@ -89,8 +89,8 @@ class ShareablePool(PooledResource):
         _exporters[uuid] = self
 
     @classmethod
-    def _import_pool(cls, given: Any, home: int, user: int) -> Self:
-        """Map a pool that lives on device `home` (-1: the host), for device `user` to reach."""
+    def _import_pool(cls, given: Any, owner: int, user: int) -> Self:
+        """Map a pool that lives on device `owner` (-1: the host), for device `user` to reach."""
         handle = IPCAllocationHandle._from(given)
         with _importing:
             if (known := _open_in(_registry, handle.uuid)) is not None:
@@ -103,7 +103,7 @@ class ShareablePool(PooledResource):
             pool = Handle(int(raw), cu.cuMemPoolDestroy)
             set_access(pool, {user: READ_WRITE})
             resource = cls.__new__(cls)
-            resource._device_id = pool.device = home
+            resource._device_id = pool.device = owner
             MemoryPool.__init__(resource, pool, is_owned=True, is_mapped=True)
             resource._start_sharing(own)
             return resource if handle.uuid is None else resource.register(handle.uuid)

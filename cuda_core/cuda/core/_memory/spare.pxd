@@ -9,6 +9,6 @@ cdef enum:
 cdef CUresult free_async(uintptr_t raw, CUstream stream) noexcept nogil
 
 # The `intercept` of a pool's memory, whose `parent` is the pool and whose `size` is set.
-cdef bint park(Handle memory) except -1
+cdef bint add_spare(Handle memory) except -1
 # The address of a block that was dropped on this stream, or 0. The stream must not be capturing.
 cdef uintptr_t take_spare(Handle pool, Handle stream, size_t size) noexcept

@@ -50,7 +50,7 @@ cdef uintptr_t take_spare(Handle pool, Handle stream, size_t size) noexcept:
     return 0
 
 
-cdef bint park(Handle memory) except -1:
+cdef bint add_spare(Handle memory) except -1:
     global next_victim
     cdef Handle stream = memory.stream, _evicted
     cdef int slot = 0
@@ -61,7 +61,7 @@ cdef bint park(Handle memory) except -1:
         slot += 1
     if slot == SLOTS:
         slot, next_victim = next_victim, (next_victim + 1) % SLOTS
-        _evicted = unpark(&blocks[slot])  # Freed on return, when the table is whole again.
+        _evicted = remove_spare(&blocks[slot])  # Freed on return, when the table is whole again.
         if _evicted is None:
             return False
     blocks[slot] = Block(memory.raw, memory.size, (<Handle>memory.parent).raw, <PyObject*>stream)
@@ -69,7 +69,7 @@ cdef bint park(Handle memory) except -1:
     return True
 
 
-cdef Handle unpark(Block* block):
+cdef Handle remove_spare(Block* block):
     """Empty a slot into a Handle that frees the block. None if it is empty, or its stream dying."""
     if block.address == 0 or Py_REFCNT(block.stream) == 0:
         return None
@@ -91,7 +91,7 @@ cdef bint stream_dies(Handle stream) except -1:
             blocks[slot].stream = <PyObject*>heir
     for slot in range(SLOTS):
         if blocks[slot].stream == <PyObject*>heir:
-            unpark(&blocks[slot])
+            remove_spare(&blocks[slot])
     return True
 
 
@@ -102,7 +102,7 @@ def free_spares() -> bool:
     cdef CUstream raw
     cdef int slot
     for slot in range(0 if is_exiting() else SLOTS):
-        memory = unpark(&blocks[slot])
+        memory = remove_spare(&blocks[slot])
         if memory is None:
             continue
         stream, found = memory.stream, True

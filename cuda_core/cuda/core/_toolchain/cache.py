@@ -29,7 +29,7 @@ _ENTRY = re.compile(r"[0-9a-f]{64}")
 _DRAFT = re.compile(r"[0-9a-f]{16}\.draft")
 _ABANDONED_SECONDS = 3600
 # A full cache of many entries is cut to this share of its limit, so that scans stay rare.
-_MANY_ENTRIES, _SHARE_KEPT = 100, 0.9
+_MANY_ENTRIES, _LOW_WATER = 100, 0.9
 
 
 def _as_key(key: object) -> bytes:
@@ -222,7 +222,7 @@ class FileStreamProgramCache(ProgramCacheResource):
         self._ledger.unlink(missing_ok=True)
         entries = self._scan(_ENTRY)
         total = sum(size for _, size, _ in entries)
-        goal = limit * _SHARE_KEPT if len(entries) > _MANY_ENTRIES else limit
+        goal = limit * _LOW_WATER if len(entries) > _MANY_ENTRIES else limit
         for _, size, file in entries:
             if total <= goal and limit:
                 break

@@ -58,15 +58,19 @@ class Reach:
     """
 
     def __init__(
-        self, source: bytes, home: str | None, folders: Iterable[str], pre_includes: Iterable[str]
+        self,
+        source: bytes,
+        includer: str | None,
+        folders: Iterable[str],
+        pre_includes: Iterable[str],
     ) -> None:
         self._folders = [folder for folder in folders if folder not in toolkit_folders()]
         self._pending: list[str] = []
         self.headers: dict[str, bytes] = {}
         self.needs_cleaning = False
         self.is_complete = True
-        self.pre_includes = [self._find(name, home or ".") or name for name in pre_includes]
-        self.source = self._rewrite(source, home)
+        self.pre_includes = [self._find(name, includer or ".") or name for name in pre_includes]
+        self.source = self._rewrite(source, includer)
         while self._pending:
             path = self._pending.pop()
             saved = Path(path).read_bytes()
@@ -74,8 +78,8 @@ class Reach:
             self.needs_cleaning |= text != saved.replace(b"\r\n", b"\n")
             self.headers[path] = self._rewrite(text, os.path.dirname(path))
 
-    def _find(self, name: str, home: str | None) -> str | None:
-        for folder in self._folders if home is None else [home, *self._folders]:
+    def _find(self, name: str, includer: str | None) -> str | None:
+        for folder in self._folders if includer is None else [includer, *self._folders]:
             path = os.path.join(folder, name)
             if os.path.isfile(path):
                 path = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
@@ -84,16 +88,16 @@ class Reach:
                     self._pending.append(path)
                 return path
         # An absolute name needs no folder.
-        return self._find(name, "/") if os.path.isabs(name) and home is None else None
+        return self._find(name, "/") if os.path.isabs(name) and includer is None else None
 
-    def _rewrite(self, text: bytes, home: str | None) -> bytes:
+    def _rewrite(self, text: bytes, includer: str | None) -> bytes:
         def absolute(include: re.Match[bytes]) -> bytes:
             if include["macro"] or include["next"]:
                 line = text[text.rfind(b"\n", 0, include.start()) + 1 : include.start()]
                 self.is_complete &= b"//" in line  # Prose in a comment is no include.
                 return include[0]
             name = os.fsdecode(include["quoted"] or include["angled"])
-            path = self._find(name, home if include["quoted"] else None)
+            path = self._find(name, includer if include["quoted"] else None)
             return include[0] if path is None else b'%s"%s"' % (include["lead"], os.fsencode(path))
 
         return _INCLUDE.sub(absolute, text)

@@ -99,9 +99,11 @@ class NvrtcJob(Job):
         return [f"--use-bundled-headers={folder}"]
 
     def _reach(self) -> headers.Reach:
-        home = None if "no_source_include" in self.settings else os.path.dirname(self._name) or "."
+        beside = (
+            None if "no_source_include" in self.settings else os.path.dirname(self._name) or "."
+        )
         folders, first = (self.settings.get(name, []) for name in ("include_path", "pre_include"))
-        return headers.Reach(self._source, home, folders, first)
+        return headers.Reach(self._source, beside, folders, first)
 
     def inputs(self) -> Inputs:
         own = [

@@ -50,7 +50,7 @@ def _is_true(value: Any) -> bool:
     return is_bool(value) and bool(value)
 
 
-def word(value: Any, name: str) -> list[str]:
+def string(value: Any, name: str) -> list[str]:
     if not isinstance(value, str):
         raise TypeError(f"{name} must be a str, got {type(value).__name__}")
     if "\0" in value:
@@ -58,14 +58,14 @@ def word(value: Any, name: str) -> list[str]:
     return [value]
 
 
-def word_or_number(value: Any, name: str) -> list[Any]:
+def string_or_number(value: Any, name: str) -> list[Any]:
     if isinstance(value, str):
-        return word(value, name)
+        return string(value, name)
     return [as_int(value, name, -(2**63), 2**64 - 1)]
 
 
 def path(value: Any, name: str) -> list[str]:
-    return word(os.fsdecode(value) if isinstance(value, bytes | os.PathLike) else value, name)
+    return string(os.fsdecode(value) if isinstance(value, bytes | os.PathLike) else value, name)
 
 
 def path_or_flag(value: Any, name: str) -> list[str]:
@@ -93,12 +93,12 @@ class MacroError(TypeError, RuntimeError):
 
 def _macro(value: Any, name: str) -> list[str]:
     if isinstance(value, str):
-        return word(value, name)
+        return string(value, name)
     is_pair = isinstance(value, tuple | list) and len(value) == 2 and isinstance(value[0], str)
     if not is_pair or not isinstance(value[1], str | Real):
         raise MacroError(f"{name} takes a name or a (name, value) pair, got {value!r}")
     text = str(value[1]).lower() if isinstance(value[1], bool) else value[1]
-    return word(f"{value[0]}={text}", name)
+    return string(f"{value[0]}={text}", name)
 
 
 def macros(value: Any, name: str) -> list[str]:
@@ -118,7 +118,7 @@ def modules(value: Any, name: str) -> list[tuple[str, Any]]:
     for item in value:
         if not isinstance(item, list | tuple) or len(item) != 2:
             raise TypeError(f"each item of {name} must be (name, source), got {item!r}")
-        word(item[0], f"each name in {name}")
+        string(item[0], f"each name in {name}")
         if not isinstance(item[1], str | bytes | bytearray):
             raise TypeError(f"each source in {name} must be str or bytes")
         if not item[1]:
@@ -153,7 +153,7 @@ class Option:
 
 
 NO_FLAG = ""
-_WORDS = many(word)
+_STRINGS = many(string)
 _PATHS = many(path)
 _NUMBERS = many(number)
 
@@ -168,7 +168,7 @@ OPTIONS: dict[str, Option] = {
     "device_code_optimize": Option(
         switch, ("--ptxas-options=-O0", "--dopt=on"), ("-opt=0", "-opt=3")
     ),
-    "ptxas_options": Option(_WORDS, "--ptxas-options={}", nvjitlink="-Xptxas={}"),
+    "ptxas_options": Option(_STRINGS, "--ptxas-options={}", nvjitlink="-Xptxas={}"),
     "ftz": Option(switch, "--ftz={}", "-ftz={}", "-ftz={}", needs_lto=True),
     "prec_sqrt": Option(switch, "--prec-sqrt={}", "-prec-sqrt={}", "-prec-sqrt={}", needs_lto=True),
     "prec_div": Option(switch, "--prec-div={}", "-prec-div={}", "-prec-div={}", needs_lto=True),
@@ -176,7 +176,7 @@ OPTIONS: dict[str, Option] = {
     "use_fast_math": Option(flag, "--use_fast_math"),
     "extra_device_vectorization": Option(flag, "--extra-device-vectorization"),
     "restrict": Option(flag, "--restrict"),
-    "frandom_seed": Option(word_or_number, "--frandom-seed={}"),
+    "frandom_seed": Option(string_or_number, "--frandom-seed={}"),
     "numba_debug": Option(flag, "--numba-debug", "-numba-debug"),
     # Linking.
     "relocatable_device_code": Option(switch, "--relocatable-device-code={}"),
@@ -185,20 +185,20 @@ OPTIONS: dict[str, Option] = {
     "gen_opt_lto": Option(flag, "--gen-opt-lto"),
     "ptx": Option(flag, nvjitlink="-ptx", essential=True),
     "incremental": Option(flag, nvjitlink="-r", essential=True),
-    "kernels_used": Option(_WORDS, nvjitlink="-kernels-used={}"),
-    "variables_used": Option(_WORDS, nvjitlink="-variables-used={}"),
+    "kernels_used": Option(_STRINGS, nvjitlink="-kernels-used={}"),
+    "variables_used": Option(_STRINGS, nvjitlink="-variables-used={}"),
     "optimize_unused_variables": Option(flag, nvjitlink="-optimize-unused-variables"),
     "extra_sources": Option(modules, nvvm=NO_FLAG, essential=True),
     "use_libdevice": Option(flag, nvvm=NO_FLAG),
     # The preprocessor.
     "define_macro": Option(macros, "--define-macro={}"),
-    "undefine_macro": Option(_WORDS, "--undefine-macro={}"),
+    "undefine_macro": Option(_STRINGS, "--undefine-macro={}"),
     "include_path": Option(_PATHS, "--include-path={}"),
     "pre_include": Option(_PATHS, "--pre-include={}"),
     "no_source_include": Option(flag, "--no-source-include"),
     "use_bundled_headers": Option(flag, NO_FLAG),
     # The language.
-    "std": Option(word, "--std={}"),
+    "std": Option(string, "--std={}"),
     "builtin_move_forward": Option(switch, "--builtin-move-forward={}"),
     "builtin_initializer_list": Option(switch, "--builtin-initializer-list={}"),
     "device_as_default_execution_space": Option(flag, "--device-as-default-execution-space"),
@@ -208,7 +208,7 @@ OPTIONS: dict[str, Option] = {
     # Diagnostics.
     "verbose": Option(flag, nvjitlink="-verbose", driver="LOG_VERBOSE=1"),
     "disable_warnings": Option(flag, "--disable-warnings"),
-    "optimization_info": Option(word, "--optimization-info={}"),
+    "optimization_info": Option(string, "--optimization-info={}"),
     "no_display_error_number": Option(flag, "--no-display-error-number"),
     "diag_error": Option(_NUMBERS, "--diag-error={}"),
     "diag_suppress": Option(_NUMBERS, "--diag-suppress={}"),
@@ -222,7 +222,7 @@ OPTIONS: dict[str, Option] = {
     "split_compile_extended": Option(
         threads, nvjitlink="-split-compile-extended={}", needs_lto=True
     ),
-    "ofast_compile": Option(word_or_number, "--Ofast-compile={}"),
+    "ofast_compile": Option(string_or_number, "--Ofast-compile={}"),
     "no_cache": Option(flag, "--no-cache", nvjitlink="-no-cache"),
     "pch": Option(flag, "--pch", uncacheable=True),
     "create_pch": Option(path, "--create-pch={}", uncacheable=True),

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cuda.core._toolchain import arch as architectures
-from cuda.core._toolchain.option_table import flags_for, settings_of, word
+from cuda.core._toolchain.option_table import flags_for, settings_of, string
 from cuda.core._toolchain.probe import probe
 from cuda.core._utils.checks import as_member
 from cuda.core._utils.cuda_utils import CUDAError, warn
@@ -20,7 +20,7 @@ Macro = str | tuple[str, str | int | float]
 
 
 def _check(options: ProgramOptions | LinkerOptions) -> None:
-    word(options.name, "name")
+    string(options.name, "name")
     arch_of(options)
     settings_of(options)
 

@@ -44,7 +44,7 @@ class GraphBuilder:
         )
 
     def _offshoot(self, level: Level) -> GraphBuilder:
-        other = builder_on(new_stream(level.home(), None))
+        other = builder_on(new_stream(level.graph_context(), None))
         other._tree, other._level = self._tree, level
         return other
 

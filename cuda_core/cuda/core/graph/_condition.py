@@ -42,8 +42,8 @@ class GraphCondition:
         return self
 
     def _check_belongs_to(self, level: Level) -> None:
-        home = self._level()
-        if home is None or not home.is_valid or not home.encloses(level):
+        owner = self._level()
+        if owner is None or not owner.is_valid or not owner.encloses(level):
             raise UnsupportedError(
                 "this condition belongs to another graph: make one with this graph's "
                 "create_condition()"

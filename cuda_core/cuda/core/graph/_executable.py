@@ -80,7 +80,7 @@ def _passing_on(level: Level) -> Iterator[Overrides]:
     overrides = Overrides()
     anchor = keep_in_graph(level.raw, overrides)
     try:
-        with Scope(level.home()):
+        with Scope(level.graph_context()):
             yield overrides
     finally:
         cu.cuGraphReleaseUserObject(level.raw, anchor, 1)
@@ -181,7 +181,7 @@ def instantiate(level: Level, options: GraphCompleteOptions) -> Graph:
     if options.upload_stream is not None:
         queue = stream_handle(options.upload_stream)
         params.hUploadStream = queue.raw
-    graph, context = Graph.__new__(Graph), level.home()
+    graph, context = Graph.__new__(Graph), level.graph_context()
     with _passing_on(level) as graph._overrides:
         try:
             raw = int(cu.cuGraphInstantiateWithParams(level.raw, params))

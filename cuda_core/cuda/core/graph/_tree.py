@@ -82,13 +82,13 @@ class Level:
             return self.context
         return context_on(device_ordinal(None))
 
-    def home(self) -> Handle:
+    def graph_context(self) -> Handle:
         """Return the context for calls on the graph as a whole."""
         return self.context or self.work_context()
 
     def context_of(self, slot: Slot) -> Handle:
         """Return the context that a node was made in."""
-        return slot.held.get("context") or self.home()
+        return slot.held.get("context") or self.graph_context()
 
     @contextlib.contextmanager
     def _keeping(self, slot: Slot, held: dict[str, Any]) -> Iterator[None]:
@@ -106,7 +106,7 @@ class Level:
             work.known["condition"]._check_belongs_to(self)
         slot = Slot(0, known={**work.known, **work.attributes})
         sources = [cu.CUgraphNode(raw) for raw in after]
-        context = work.held.get("context") or self.home()
+        context = work.held.get("context") or self.graph_context()
         with Scope(context), self._keeping(slot, work.held):
             slot.raw = int(cu.cuGraphAddNode(self.raw, sources, edges, len(sources), work.params))
         self.slots[slot.raw] = slot

@@ -82,8 +82,8 @@ class Operand(NamedTuple):
 def operand(memory: Any, owner: object, what: str) -> Operand:
     """Read a Buffer, a host array, or an address and its owner."""
     if hasattr(memory, "__int__") and getattr(memory, "shape", ()) == ():
-        kept = anchor(owner) if isinstance(owner, Buffer) else owner
-        return Operand(as_address(memory, what), None, kept)
+        anchored = anchor(owner) if isinstance(owner, Buffer) else owner
+        return Operand(as_address(memory, what), None, anchored)
     found = Operand(*extent_of(memory, what, what == "dst"))
     if owner is not None:
         raise ValueError(f"{what}_owner is for a raw address: a {type(memory).__name__} needs none")

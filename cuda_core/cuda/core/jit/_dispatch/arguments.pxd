@@ -11,7 +11,7 @@ cdef extern from "Python.h":
 cdef enum:
     MAX_WORDS = 4096  # As many as a kernel's parameter block can hold.
     MAX_KEYS = 2048
-    MAX_HOMES = 16
+    MAX_PRODUCERS = 16
 
 # The words before the arguments' own.
 cdef enum:
@@ -36,13 +36,13 @@ cdef struct Call:
     bint on_cpu
     bint types_only  # Host arrays will do.
     # read_arguments() fills the rest.
-    int key_count, word_count, array_count, home_count
+    int key_count, word_count, array_count, producer_count
     int device  # Where the arrays are; ANY_DEVICE if they do not say.
     bint has_own
     bint is_large  # An integer or an array is beyond what a kernel for small launches takes.
     uintptr_t current  # The current stream of the first PyTorch or CuPy array, or NO_STREAM.
     CurrentStream memo
-    uintptr_t homes[MAX_HOMES]  # The streams that other libraries expect their arrays on.
+    uintptr_t producers[MAX_PRODUCERS]  # The streams that other libraries expect their arrays on.
     uint64_t keys[MAX_KEYS]  # The first is left for the caller.
     int64_t words[MAX_WORDS]
     ArrayArgument arrays[MAX_KEYS]
@@ -60,7 +60,7 @@ cdef void free_call(Call* call) noexcept
 # Returns False if some argument must first be copied to the device or wrapped.
 cdef bint read_arguments(Call* call, set constants) except -1
 # Adds the stream that an array of ours must be handed back to, if it has one.
-cdef int note_home_of(Call* call, Memory memory) except -1
+cdef int note_producer_of(Call* call, Memory memory) except -1
 cdef tuple describe(const Call* call, bint weak)
 # Returns False if the value does not fit.
 cdef bint convert(const Conversion* conversion, int64_t* words) except -1

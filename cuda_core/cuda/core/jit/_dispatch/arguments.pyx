@@ -134,23 +134,23 @@ cdef int note_device(Call* call, int device, object array) except -1:
     return 0
 
 
-cdef int note_home(Call* call, uintptr_t home, bint is_current) except -1:
+cdef int note_producer(Call* call, uintptr_t producer, bint is_current) except -1:
     cdef int index
     if call.current == NO_STREAM and is_current:
-        call.current = home
-    for index in range(call.home_count):
-        if call.homes[index] == home:
+        call.current = producer
+    for index in range(call.producer_count):
+        if call.producers[index] == producer:
             return 0
-    if home != NO_STREAM:
-        if call.home_count == MAX_HOMES:
-            raise ValueError(f"the arrays belong to more than {<int>MAX_HOMES} streams")
-        call.homes[call.home_count] = home
-        call.home_count += 1
+    if producer != NO_STREAM:
+        if call.producer_count == MAX_PRODUCERS:
+            raise ValueError(f"the arrays belong to more than {<int>MAX_PRODUCERS} streams")
+        call.producers[call.producer_count] = producer
+        call.producer_count += 1
     return 0
 
 
-cdef int note_home_of(Call* call, Memory memory) except -1:
-    return note_home(call, memory.home(), memory.has_current_stream)
+cdef int note_producer_of(Call* call, Memory memory) except -1:
+    return note_producer(call, memory.producer(), memory.has_current_stream)
 
 
 cdef int read_own(Call* call, Strided array) except -1:
@@ -159,8 +159,8 @@ cdef int read_own(Call* call, Strided array) except -1:
         raise TypeError("this device array was never initialised")
     if memory.device != call.device or memory.device == ANY_DEVICE:  # Else it was checked.
         note_device(call, memory.device, array)
-    if memory.source is not None or memory.fixed_home is not None:
-        note_home_of(call, memory)
+    if memory.source is not None or memory.named_producer is not None:
+        note_producer_of(call, memory)
     cdef int index = add_array(
         call, array.key, array._ptr, array.ndim, array.extents, array.extents + array.ndim
     )
@@ -180,7 +180,7 @@ cdef int read_foreign(Call* call, object array, Protocol protocol) except -1:
         CPU if kind == DL_CPU else info.device.device_id if kind == DL_CUDA else ANY_DEVICE,
         array,
     )
-    note_home(call, info.producer, True)
+    note_producer(call, info.producer, True)
     cdef Tag tag = RECORD if protocol == HOST_INTERFACE and isinstance(array, np.void) else ARRAY
     cdef int index = add_array(
         call, array_key(tag, &info), info.ptr, info.ndim, info.shape, info.strides
@@ -284,7 +284,7 @@ cdef void free_call(Call* call) noexcept:
 
 cdef bint read_arguments(Call* call, set constants) except -1:
     cdef Py_ssize_t position
-    call.key_count, call.word_count, call.array_count, call.home_count = 1, FIRST_ARGUMENT, 0, 0
+    call.key_count, call.word_count, call.array_count, call.producer_count = 1, FIRST_ARGUMENT, 0, 0
     call.device, call.current, call.has_own = ANY_DEVICE, NO_STREAM, False
     call.words[ZERO] = call.words[ZERO + 1] = 0
     call.words[ONE] = 1

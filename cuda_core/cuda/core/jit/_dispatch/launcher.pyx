@@ -37,7 +37,7 @@ from cuda.core.jit._dispatch.arguments cimport (
     free_call,
     items_of,
     new_call,
-    note_home_of,
+    note_producer_of,
     read_arguments,
 )
 from cuda.core.jit._runtime.ordering cimport active_context, give_over, given_stream, take_over
@@ -375,7 +375,7 @@ cdef inline bint use(
         memory.use(stream, array.low, array.high, writes)
     if writes and record is not None:
         memory.record = record
-    return memory.lost_home is not None and memory.needs_host_wait(stream)
+    return memory.borrowed_producer is not None and memory.needs_host_wait(stream)
 
 
 cdef int warn_once(Launcher launcher) except -1:
@@ -411,7 +411,7 @@ cdef Handle with_captured(Plan plan, Call* call, Handle stream, bint was_given):
     """Treat the arrays that a kernel names as globals as arguments, and return the stream."""
     call.has_own = True
     for array, _ in plan.captured:
-        note_home_of(call, (<Strided>array)._memory)
+        note_producer_of(call, (<Strided>array)._memory)
     return stream if was_given else library_stream(call)
 
 
@@ -423,14 +423,16 @@ cdef inline bint submit(
     for index in range(len(plan.parameters)):
         call.parameters[index] = call.words + plan.words[index]
     if in_turn:
-        launch_in_turn(stream, context, geometry, <Kernel>plan.code, call.parameters, call.homes[0])
+        launch_in_turn(
+            stream, context, geometry, <Kernel>plan.code, call.parameters, call.producers[0]
+        )
         return False
     captured = launch_packed(stream, context, geometry, <Kernel>plan.code, call.parameters, None)
     if captured:
         args = tuple_of(call.args, call.arg_count)
         keep_in_capture(raw_stream(stream), (args, plan, plan.heap and plan.heap()))
-    for index in range(call.home_count):
-        give_over(context, stream, captured, call.homes[index])
+    for index in range(call.producer_count):
+        give_over(context, stream, captured, call.producers[index])
     return captured
 
 
@@ -462,12 +464,12 @@ cdef int run_on_gpu(Launch launch, Call* call) except -1:
         if plan.captured:
             stream = remembered(with_captured(plan, call, stream, was_given))
         complete(plan, call, stream)
-        if call.home_count == 1 and call.homes[0] == stream.raw:
-            call.home_count = 0
-        elif call.home_count == 1:
-            in_turn = can_take_turns(stream, context, call.homes[0])
-        for index in range(0 if in_turn else call.home_count):
-            take_over(context, stream, call.homes[index])
+        if call.producer_count == 1 and call.producers[0] == stream.raw:
+            call.producer_count = 0
+        elif call.producer_count == 1:
+            in_turn = can_take_turns(stream, context, call.producers[0])
+        for index in range(0 if in_turn else call.producer_count):
+            take_over(context, stream, call.producers[index])
         must_wait = prepare(launch.launcher, plan, call, stream, context.device)
         captured = submit(plan, call, stream, context, &geometry, in_turn)
         if stream.is_borrowed:

@@ -31,7 +31,7 @@ cdef class Use:
     cdef uint64_t seen  # Memory.writes, when this stream last caught up with the others.
     cdef uintptr_t seen_low, seen_high  # The bytes for which it did.
     cdef bint is_shared  # Another library has queued work there too.
-    cdef bint is_birth  # The memory exists only after the work now in this stream.
+    cdef bint is_allocation  # The memory exists only after the work now in this stream.
 
 
 @cython.final
@@ -46,13 +46,13 @@ cdef class Memory:
     cdef bint is_lent  # Another library may be using it, on any stream.
     cdef object source  # Another library's array that it came from, if any.
     cdef bint has_current_stream  # That library has one, as PyTorch and CuPy do.
-    cdef Handle fixed_home  # The stream that the source's array interface named.
-    cdef Handle lost_home  # The same, if its owner may have destroyed it since.
+    cdef Handle named_producer  # The stream that the source's array interface named.
+    cdef Handle borrowed_producer  # The same, if its owner may have destroyed it since.
     cdef dict uses  # By stream.
     cdef Use sole  # Set while only one stream has used the memory.
 
     # The stream on which the memory's own library expects it to be ready, or NO_STREAM.
-    cdef uintptr_t home(self) except? 0
+    cdef uintptr_t producer(self) except? 0
     # Orders a remembered stream after earlier users. None is the CPU target's.
     cdef int use(self, Handle stream, uintptr_t low, uintptr_t high, bint writes) except -1
     cdef Use catch_up(self, Handle stream, uintptr_t low, uintptr_t high, bint writes)
@@ -70,7 +70,11 @@ cdef inline bint use_again(
     Memory memory, Handle stream, uintptr_t low, uintptr_t high, bint writes
 ) noexcept:
     """Do Memory.use(), and return True, if no other stream has to do with the memory."""
-    if memory.sole is None or memory.sole.stream is not stream or memory.lost_home is not None:
+    if (
+        memory.sole is None
+        or memory.sole.stream is not stream
+        or memory.borrowed_producer is not None
+    ):
         return False
     memory.writes += writes
     memory.sole.seen = memory.writes

@@ -109,20 +109,20 @@ cdef class Memory:
             self.source = None  # Once is enough.
             warnings.warn(f"a copy {WRITES_IMMUTABLE}", CUDAWarning)
 
-    cdef uintptr_t home(self) except? 0:
+    cdef uintptr_t producer(self) except? 0:
         cdef ArrayInfo info
         if not self.has_current_stream:
-            return NO_STREAM if self.fixed_home is None else reach(self.fixed_home)
+            return NO_STREAM if self.named_producer is None else reach(self.named_producer)
         read_array(self.source, protocol_of(self.source), NO_STREAM, &info)
         return info.producer
 
     cdef bint needs_host_wait(self, Handle stream) noexcept:
-        return self.lost_home is not None and self.lost_home is not stream
+        return self.borrowed_producer is not None and self.borrowed_producer is not stream
 
     cdef int use(self, Handle stream, uintptr_t low, uintptr_t high, bint writes) except -1:
         cdef Use mine = self.sole
         if self.needs_host_wait(stream):
-            follow_all(self.lost_home, self.device, stream.raw)
+            follow_all(self.borrowed_producer, self.device, stream.raw)
         if stream is not None and (mine is None or mine.stream is not stream):
             mine = self.catch_up(stream, low, high, writes)
         self.writes += writes
@@ -137,7 +137,7 @@ cdef class Memory:
         if not (is_new or writes) and mine.seen == self.writes:
             if mine.seen_low <= low and high <= mine.seen_high:
                 return mine
-        # Captured work runs later, on a stream that is not known yet, so it leaves no trace.
+        # Captured work runs later, on a stream that is not known yet, so it is not recorded.
         cdef bint is_real = not is_capturing(<CUstream>stream.raw)
         if is_new:
             mine = Use()
@@ -148,11 +148,11 @@ cdef class Memory:
             if other is mine:
                 continue
             superseded = writes and low <= other.low and other.high <= high
-            superseded &= not other.is_birth or high - low >= self.size
+            superseded &= not other.is_allocation or high - low >= self.size
             merged = is_real and (superseded or len(self.uses) > MAX_STREAMS)
             if (
                 merged
-                or (is_new and other.is_birth)
+                or (is_new and other.is_allocation)
                 or (low < other.written_high and other.written_low < high)
                 or (writes and low < other.high and other.low < high)
             ):
@@ -160,7 +160,7 @@ cdef class Memory:
             if merged:
                 widen(mine, other.low, other.high, False)
                 widen(mine, other.written_low, other.written_high, True)
-                mine.is_birth |= other.is_birth
+                mine.is_allocation |= other.is_allocation
                 self.uses.pop(other.stream, None)
         if is_real:
             mine.seen_low, mine.seen_high = low, high
@@ -176,7 +176,7 @@ cdef class Memory:
                 return
             if self.sole is not None and self.sole.stream is self.pooled.stream:
                 return
-        elif not self.is_lent and (not self.uses or self.has_current_stream or self.fixed_home):
+        elif not self.is_lent and (not self.uses or self.has_current_stream or self.named_producer):
             return  # If it was used, its library frees it on a stream that waits for ours.
         try:
             with SetUp(self.device) as device:
@@ -230,7 +230,7 @@ def allocate(size_t size: int, stream: object) -> tuple[Memory, int]:
     cdef Memory memory = Memory(buffer, (DL_CUDA, device))
     memory.pooled, memory.size = buffer._h, size
     memory.sole = memory.uses[queue] = Use()
-    memory.sole.stream, memory.sole.is_birth = queue, True
+    memory.sole.stream, memory.sole.is_allocation = queue, True
     return memory, buffer._h.raw
 
 
@@ -361,11 +361,11 @@ def adopt(
         return
     if protocol == CUDA_INTERFACE:
         if info.producer != NO_STREAM:
-            home = remember(info.producer, getattr(obj, "stream", None))
-            if home.is_borrowed and not is_brief:
-                memory.lost_home = home
+            producer = remember(info.producer, getattr(obj, "stream", None))
+            if producer.is_borrowed and not is_brief:
+                memory.borrowed_producer = producer
             else:
-                memory.fixed_home = home
+                memory.named_producer = producer
     elif protocol_of(memory.source) in (EXCHANGE_TABLE, CUPY):
         memory.has_current_stream = True
     else:  # A DLPack producer has made the legacy stream wait.

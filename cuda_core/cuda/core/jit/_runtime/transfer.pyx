@@ -48,17 +48,17 @@ def bound_stream(Strided array not None: Strided, stream: object) -> Any:
 
 cdef uintptr_t acquire(Strided array, Handle stream, bint writes) except? 0:
     """Order `stream` after earlier users. Return the stream to hand the array back to."""
-    cdef uintptr_t home = array._memory.home()
-    if home != NO_STREAM:
-        take_over(stream_context(stream), stream, home)
+    cdef uintptr_t producer = array._memory.producer()
+    if producer != NO_STREAM:
+        take_over(stream_context(stream), stream, producer)
     array._memory.use(stream, array.low, array.high, writes)
-    return home
+    return producer
 
 
-cdef int release(Strided array, Handle stream, bint captured, uintptr_t home) except -1:
+cdef int release(Strided array, Handle stream, bint captured, uintptr_t producer) except -1:
     """Order the array's own library after the work now in `stream`."""
-    if home != NO_STREAM:
-        give_over(stream_context(stream), stream, captured, home)
+    if producer != NO_STREAM:
+        give_over(stream_context(stream), stream, captured, producer)
     if array._memory.needs_host_wait(stream) and not captured:
         wait_for_stream(raw_stream(stream))
     return 0
@@ -71,7 +71,7 @@ def transfer(Strided array not None: Strided, other: Any, inward: bool, stream: 
     cdef size_t size = array.high - array.low
     cdef uintptr_t here = array.low, there = other.ctypes.data if peer is None else peer.low
     cdef uintptr_t target = here if inward else there, source = there if inward else here
-    cdef uintptr_t home, peer_home = NO_STREAM
+    cdef uintptr_t producer, peer_producer = NO_STREAM
     cdef CUresult status
     if size == 0:
         return
@@ -79,9 +79,9 @@ def transfer(Strided array not None: Strided, other: Any, inward: bool, stream: 
         memmove(<void*>target, <void*>source, size)
         return
     with SetUp(array._memory.device):
-        home = acquire(array, queue, inward)
+        producer = acquire(array, queue, inward)
         if peer is not None:
-            peer_home = acquire(peer, queue, not inward)
+            peer_producer = acquire(peer, queue, not inward)
         with nogil:
             status = drv.cuMemcpyAsync(target, source, size, raw_stream(queue))
         drv.check(status)
@@ -92,9 +92,9 @@ def transfer(Strided array not None: Strided, other: Any, inward: bool, stream: 
             keep_in_capture(raw_stream(queue), (array, other))
         elif peer is None and is_copied_later(there):
             keep_until_done(stream_context(queue), raw_stream(queue), other)
-        release(array, queue, captured, home)
+        release(array, queue, captured, producer)
         if peer is not None:
-            release(peer, queue, captured, peer_home)
+            release(peer, queue, captured, peer_producer)
 
 
 def finish(Strided array not None: Strided, stream: object) -> None:

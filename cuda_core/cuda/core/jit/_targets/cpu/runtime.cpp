@@ -36,7 +36,7 @@ struct Fiber {
 
 struct Block;
 struct Thread : cc_cpu_state {
-  Block* home;
+  Block* parent;
   Fiber* fiber;  // null until it starts
   Thread* next_ready;
   Waiting waiting;
@@ -83,7 +83,7 @@ void wake(Thread* thread) {
 void answer_active_lanes() {
   for (Thread* thread = all_threads; thread < all_threads + resident_threads; thread++) {
     if (thread->waiting != AT_ACTIVE_LANES) continue;
-    Thread *warp = thread - thread->lane, *end = thread->home->threads + block_threads;
+    Thread *warp = thread - thread->lane, *end = thread->parent->threads + block_threads;
     unsigned lanes = 0;
     for (unsigned lane = 0; lane < 32 && warp + lane < end; lane++)
       lanes |= unsigned(warp[lane].waiting == AT_ACTIVE_LANES && warp[lane].key == thread->key) << lane;
@@ -120,7 +120,7 @@ void release_barriers(Block* block) {
 
 // Lets the lanes of a collective go on if all that it names, and that still run, have arrived.
 void release_warp(Thread* member) {
-  Thread *warp = member - member->lane, *end = member->home->threads + block_threads;
+  Thread *warp = member - member->lane, *end = member->parent->threads + block_threads;
   cc_cpu_exchange exchange = {};
   unsigned mask = member->key | 1U << member->lane;
   for (int lane = 31; lane >= 0; lane--) {
@@ -194,9 +194,9 @@ void work(Fiber* self) {
     cc_cpu = thread;
     kernel(parameters);
     thread->waiting = ENDED;
-    thread->home->alive--, alive--;
-    release_barriers(thread->home);
-    Thread *warp = thread - thread->lane, *end = thread->home->threads + block_threads;
+    thread->parent->alive--, alive--;
+    release_barriers(thread->parent);
+    Thread *warp = thread - thread->lane, *end = thread->parent->threads + block_threads;
     for (Thread* other = warp; used_warps && other < warp + 32 && other < end; other++)
       if (other->waiting == AT_WARP) release_warp(other);
   }
@@ -226,7 +226,7 @@ void run_grid() {
       char* memory = shared + i / block_threads * shared_bytes;
       unsigned number = i % block_threads;
       (cc_cpu_state&)all_threads[i] = {position(number, size), {}, size, grid, number % 32, dynamic_bytes, memory, memory + dynamic_start};
-      all_threads[i].home = blocks + i / block_threads;
+      all_threads[i].parent = blocks + i / block_threads;
     }
     for (size_t first = 0; first < count; first += together) {
       for (size_t i = 0; i < together; i++) {
@@ -252,8 +252,8 @@ extern "C" {
 int cc_cpu_barrier(int predicate) {
   Thread* self = running();
   self->waiting = AT_BARRIER;
-  self->home->arrived++, self->home->votes += predicate != 0;
-  release_barriers(self->home);
+  self->parent->arrived++, self->parent->votes += predicate != 0;
+  release_barriers(self->parent);
   wait();
   return self->result;
 }
@@ -261,7 +261,7 @@ int cc_cpu_barrier(int predicate) {
 bool cc_cpu_grid_barrier() {
   running()->waiting = AT_GRID_BARRIER;
   at_grid_barrier++;
-  release_barriers(running()->home);
+  release_barriers(running()->parent);
   wait();
   return true;
 }
