@@ -34,6 +34,12 @@ class Target:
     at_most: float | None = None
     ours: str = "ours"
 
+    def ratio(self, medians: dict[str, float]) -> float | None:
+        """Return None if either contender was left out."""
+        if self.ours in medians and self.against in medians:
+            return medians[self.ours] / medians[self.against]
+        return None
+
 
 @dataclass
 class Row:

@@ -2,7 +2,7 @@
 
 Only ratios within one run mean anything: the driver's own cost moves from run to run.
 NVIDIA's cuda.core has this project's import name, so peers run under --peer-python, without
-PYTHONPATH. A peer that is not installed there is left out.
+PYTHONPATH. A peer that is not installed there is left out, and its rows say so.
 """
 
 from __future__ import annotations
@@ -75,10 +75,13 @@ def spell(value: float, unit: str) -> str:
     return f"{value * scale:.3g} {name}"
 
 
-def report(title: str, value: float, at_most: float | None) -> dict[str, object]:
-    met = at_most is None or value <= at_most
-    verdict = "" if at_most is None else f"  (at most {at_most:.3g}: {'met' if met else 'MISSED'})"
-    print(f"  {title}: {value:.3f}{verdict}", flush=True)
+def report(title: str, value: float | None, at_most: float | None) -> dict[str, object]:
+    """Print a figure. One that lacks a contender is printed too, so that no target goes unseen."""
+    text = "not measured" if value is None else f"{value:.3f}"
+    if at_most is not None:
+        verdict = "" if value is None else ": met" if value <= at_most else ": MISSED"
+        text += f"  (at most {at_most:.4g}{verdict})"
+    print(f"  {title}: {text}", flush=True)
     return {"title": title, "value": value, "at_most": at_most}
 
 
@@ -118,15 +121,14 @@ def main() -> int:
             continue
         print("  " + ", ".join(f"{name} {spell(x, row.unit)}" for name, x in medians.items()))
         ratios = [
-            report(f"{x.ours} / {x.against}", medians[x.ours] / medians[x.against], x.at_most)
-            for x in row.targets
-            if x.ours in medians and x.against in medians
+            report(f"{x.ours} / {x.against}", x.ratio(medians), x.at_most) for x in row.targets
         ]
         output["rows"][row.name] = {
             "title": row.title,
             "unit": row.unit,
             "medians": medians,
             "ratios": ratios,
+            "left_out": [name for name in row.contenders if name not in medians],
         }
     print("summary")
     output["summary"] = [report(*line) for summary in SUMMARIES for line in summary(results)]

@@ -1,4 +1,4 @@
-"""The two JITs, which run the same kernels."""
+"""The JITs, which run the same kernels."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from typing import Any
 os.environ["CUDA_CACHE_DISABLE"] = "1"
 
 JITS = ("ours", "numba-cuda")
+# These take part in the rows that time a compile.
+COMPILERS = (*JITS, "numba-cuda-mlir")
 
 
 def jit_of(name: str) -> Any:
@@ -21,7 +23,10 @@ def jit_of(name: str) -> Any:
     import numpy
 
     numpy.row_stack = numpy.vstack  # numba-cuda 0.30 needs it, and NumPy 2.5 has dropped it.
-    from numba import cuda
+    if name == "numba-cuda-mlir":
+        from numba_cuda_mlir import cuda
+    else:
+        from numba import cuda
 
     warnings.filterwarnings("ignore", ".*Grid size")
     return cuda

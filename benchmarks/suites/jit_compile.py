@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import Measure, Row, Target
-from suites._jits import JITS, jit_of
+from suites._jits import COMPILERS, jit_of
 from suites.jit_kernels import fresh
 
 N = 256
@@ -25,6 +25,8 @@ extern "C" __global__ void add(const float* a, const float* b, float* c, int n) 
   if (i < n && n != %d) c[i] = a[i] + b[i];
 }
 """
+# What the JIT gives NVRTC for such a kernel.
+NVRTC_OPTIONS = [b"--std=c++17", b"--disable-warnings", b"--minimal", b"--no-cache"]
 SCRIPT = """
 import numpy as np
 from suites._jits import jit_of
@@ -48,6 +50,7 @@ SMALL = Row(
     (
         Target("NVRTC", 1.15),
         Target("NVRTC", ours="numba-cuda"),
+        Target("NVRTC", ours="numba-cuda-mlir"),
         Target("ours", 0.1, "ours, cached"),
     ),
     11,
@@ -55,7 +58,7 @@ SMALL = Row(
 PROCESS = Row(
     "jit-first-result",
     "a new process to its first result, with empty caches",
-    (Target("numba-cuda", 1 / 2.5),),
+    (Target("numba-cuda", 1 / 2.5), Target("numba-cuda-mlir")),
     3,
 )
 
@@ -112,10 +115,11 @@ def with_bare_nvrtc() -> Iterator[Measure]:
 
     cuda = jit_of("ours")
     arch = b"-arch=sm_%d%d" % cuda.get_current_device().compute_capability
+    options = [arch, *NVRTC_OPTIONS]
 
     def run(*arrays: Any) -> None:
         _, program = nvrtc.nvrtcCreateProgram((ADD % next(fresh)).encode(), b"add.cu", 0, [], [])
-        nvrtc.nvrtcCompileProgram(program, 2, [arch, b"--no-cache"])
+        nvrtc.nvrtcCompileProgram(program, len(options), options)
         cubin = bytes(nvrtc.nvrtcGetCUBINSize(program)[1])
         nvrtc.nvrtcGetCUBIN(program, cubin)
         nvrtc.nvrtcDestroyProgram(program)
@@ -150,7 +154,7 @@ def new_process(jit: str) -> Iterator[Measure]:
         yield measure
 
 
-for _jit in JITS:
+for _jit in COMPILERS:
     SMALL.contender(_jit)(partial(with_jit, _jit))
     PROCESS.contender(_jit)(partial(new_process, _jit))
 

@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any
 
 from harness import SUITES, SUMMARIES, Measure, Results, Row, Target
-from suites._jits import JITS, jit_of
+from suites._jits import COMPILERS, JITS, jit_of
 
 LONG, SIDE, MATRIX, BODIES, BLOCKS = 2**25, 4096, 2048, 132 * 512, 4096
 REPEATS = 5
@@ -181,6 +181,7 @@ def compile_jit(jit: str, name: str) -> Iterator[Measure]:
         assert compiled(cuda, name, args).get_regs_per_thread() > 0
         return time.perf_counter() - start
 
+    measure()  # A JIT's first compile also loads its compiler.
     yield measure
 
 
@@ -188,16 +189,22 @@ for _name in WORK:
     _targets = Target("C++", 1.2), Target("numba-cuda", 1.05)
     _run = Row(f"jit-run-{_name}", f"the run time of {_name}", _targets, 7)
     _run.contender("C++", process="ours")(partial(run_cpp, _name))
-    _compile = Row(f"jit-compile-{_name}", f"compile {_name}", (Target("numba-cuda"),), 3)
+    _targets = Target("numba-cuda"), Target("numba-cuda-mlir")
+    _compile = Row(f"jit-compile-{_name}", f"compile {_name}", _targets, 3)
     for _jit in JITS:
         _run.contender(_jit)(partial(run_jit, _jit, _name))
+    for _jit in COMPILERS:
         _compile.contender(_jit)(partial(compile_jit, _jit, _name))
     if _name == "saxpy":
         _run.contender("copy", process="ours")(copy)
 
 
 def summary(results: Results) -> Iterator[tuple[str, float, float | None]]:
-    for kind, against, limit in ("run", "C++", 1.05), ("compile", "numba-cuda", 1 / 2.5):
+    for kind, against, limit in (
+        ("run", "C++", 1.05),
+        ("compile", "numba-cuda", 1 / 2.5),
+        ("compile", "numba-cuda-mlir", None),
+    ):
         rows = [results.get(f"jit-{kind}-{name}", {}) for name in WORK]
         if all(against in row for row in rows):
             mean = statistics.geometric_mean(row["ours"] / row[against] for row in rows)

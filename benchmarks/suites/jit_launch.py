@@ -69,21 +69,30 @@ def launches(jit: str, library: str) -> Iterator[Measure]:
     module = importlib.import_module(library)
     a, b, c = (module.asarray(h, **{"device": "cuda"} if library == "torch" else {}) for h in hosts)
     cuda.synchronize()
+    current, address = side_stream(module)
+    # Ours follows the library's current stream. numba-cuda must be told it.
+    stream = None if jit == "ours" else cuda.external_stream(address)
 
     def batch_on_current_stream() -> None:
         for _ in range(BATCH):
             add[1, N](a, b, c, N)
 
-    timed = per_call(batch_on_current_stream, cuda.synchronize)
-    # numba-cuda does not follow the current stream, and would wait on the host for it.
-    yield timed if jit != "ours" else partial(on_side_stream, side_stream(module), timed)
+    def batch_on_given_stream() -> None:
+        for _ in range(BATCH):
+            add[1, N, stream](a, b, c, N)
+
+    chosen = batch_on_current_stream if stream is None else batch_on_given_stream
+    yield partial(on_side_stream, current, per_call(chosen, cuda.synchronize))
     assert c.tolist() == [5.0] * N
 
 
-def side_stream(module: Any) -> Any:
+def side_stream(module: Any) -> tuple[Any, int]:
+    """Return a context manager that makes a new stream current, and the stream's address."""
     if module.__name__ == "torch":
-        return module.cuda.stream(module.cuda.Stream())
-    return module.cuda.Stream(non_blocking=True)
+        stream = module.cuda.Stream()
+        return module.cuda.stream(stream), stream.cuda_stream
+    stream = module.cuda.Stream(non_blocking=True)
+    return stream, stream.ptr
 
 
 def on_side_stream(stream: Any, timed: Measure) -> float:
@@ -124,5 +133,5 @@ def triton_launches() -> Iterator[Measure]:
             add[(1,)](a, b, c, N, BLOCK=N)
 
     torch.cuda.synchronize()
-    yield partial(on_side_stream, side_stream(torch), per_call(batch, torch.cuda.synchronize))
+    yield partial(on_side_stream, side_stream(torch)[0], per_call(batch, torch.cuda.synchronize))
     assert c.tolist() == [5.0] * N

@@ -58,7 +58,9 @@ KERNEL histogram(float* out, const float* x, int n) {
   int thread = threadIdx.x;
   counts[thread] = 0;
   __syncthreads();
-  for (int i = X; i < n; i += THREADS) atomicAdd(&counts[int(x[i] * BLOCK)], 1);
+  // With the rounds counted first, the compiler unrolls the loop, and its loads overlap.
+  unsigned rounds = X < n ? unsigned(n - 1 - X) / THREADS + 1 : 0;
+  for (int i = X; rounds; rounds--, i += THREADS) atomicAdd(&counts[int(x[i] * BLOCK)], 1);
   __syncthreads();
   if (n != FRESH) out[blockIdx.x * BLOCK + thread] = counts[thread];
 }

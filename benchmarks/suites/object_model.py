@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from harness import BATCH, Measure, Row, Target, c_library, per_call
+from harness import BATCH, SUMMARIES, Measure, Results, Row, Target, c_library, per_call
 
 N = 256
 ADD = """
@@ -32,6 +32,7 @@ TORCH = Row(
     "launch() with three PyTorch tensors and an int",
     (
         Target("C", 1.4),
+        Target("C", 1.4, "ours, other stream"),
         Target("C, other stream", 1.25, "ours, other stream"),
         Target("C", ours="C, other stream"),
         Target("C", ours="NVIDIA"),
@@ -49,7 +50,11 @@ ALLOCATE_LARGE = Row(
     "allocate and free 1 MiB, too large to be kept for reuse",
     (Target("NVIDIA"), Target("C")),
 )
-IMPORT = Row("import", "import cuda.core", (Target("NVIDIA", 0.1),), rounds=5)
+# Ours loads each name on first use, so only the first of these says what a program waits for.
+IMPORTS = {
+    "import": "from cuda.core import Device, Program, Linker, launch",
+    "import-bare": "import cuda.core",
+}
 GROWTH = Row("launch-growth", "resident memory gained in a million launches", rounds=1, unit="KiB")
 
 
@@ -237,10 +242,8 @@ for row, size in ((ALLOCATE, 1024), (ALLOCATE_LARGE, 1 << 20)):
         row.contender(name)(partial(allocate, size))
 
 
-@IMPORT.contender("NVIDIA")
-@IMPORT.contender("ours")
-def import_time() -> Iterator[Measure]:
-    script = "from time import perf_counter as now; t = now(); import cuda.core; print(now() - t)"
+def import_time(statement: str) -> Iterator[Measure]:
+    script = f"from time import perf_counter as now; t = now(); {statement}; print(now() - t)"
     with tempfile.TemporaryDirectory() as bytecode:
         env = {**os.environ, "PYTHONPYCACHEPREFIX": bytecode, "PYTHONDONTWRITEBYTECODE": ""}
 
@@ -249,6 +252,12 @@ def import_time() -> Iterator[Measure]:
 
         measure()  # Fills the bytecode cache.
         yield measure
+
+
+for row_name, statement in IMPORTS.items():
+    row = Row(row_name, statement, (Target("NVIDIA", 0.1),), rounds=5)
+    for name in ("NVIDIA", "ours"):
+        row.contender(name)(partial(import_time, statement))
 
 
 def resident_kib() -> float:
@@ -270,3 +279,11 @@ def growth() -> Iterator[Measure]:
     start = run(20_000)
     yield lambda: run(1_000_000) - start
     work.check()
+
+
+def summary(results: Results) -> Iterator[tuple[str, float, float | None]]:
+    if row := results.get(GROWTH.name):
+        yield f"{GROWTH.title}, in KiB", row["ours"], 1024
+
+
+SUMMARIES.append(summary)
