@@ -5,7 +5,6 @@ apart from adding lines to public_api.txt.
 import contextlib
 import copyreg
 import dataclasses
-import inspect
 import pickle
 import shutil
 import sys
@@ -27,41 +26,19 @@ from cuda.core.utils import FileStreamProgramCache
 from support import TESTS
 from support.backends import force
 from support.fake_driver import on_fake_driver
-from support.public_api import exports, members, parameters
+from support.public_api import exports
 from support.specimens import ON_A_DEVICE, Specimens
+from support.surface import surface
 
 STORED = TESTS / "stored"
 
 
-def surface():
-    """Yield a line for each public name, and for each way that an argument can be passed."""
-    for name, thing in exports():
-        named = {name: thing}
-        if isinstance(thing, type):
-            named |= {f"{name}.{member}": getattr(thing, member, None) for member in members(thing)}
-        for dotted, value in named.items():
-            is_ours = str(getattr(value, "__module__", "")).startswith("cuda.core")
-            is_code = inspect.isroutine(value) or (
-                isinstance(value, type) and "__init__" in vars(value)
-            )
-            given = parameters(value) if is_ours and is_code else None
-            words = [spell(p) for p in given or () if p.name not in ("self", "cls")]
-            yield " ".join([dotted, *words])
-
-
-def spell(parameter):
-    prefix = {
-        parameter.VAR_POSITIONAL: "*",
-        parameter.VAR_KEYWORD: "**",
-        parameter.KEYWORD_ONLY: "@",
-    }
-    optional = "" if parameter.default is parameter.empty else "="
-    return f"{prefix.get(parameter.kind, '')}{parameter.name}{optional}"
-
-
+@on_fake_driver
 def test_the_public_api_is_what_was_promised():
-    """A line may gain optional parameters at its end. "@" marks a keyword-only one."""
-    assert list(surface()) == (STORED / "public_api.txt").read_text().splitlines()
+    """A line may gain optional parameters at its end. support/surface.py explains the marks."""
+    promised, offered = set((STORED / "public_api.txt").read_text().splitlines()), surface()
+    assert not promised - offered, "\n".join(["Gone or changed:", *sorted(promised - offered)])
+    assert not offered - promised, "\n".join(["Add, or make private:", *sorted(offered - promised)])
 
 
 def load(name):
