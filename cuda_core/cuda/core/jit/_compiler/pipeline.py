@@ -91,9 +91,11 @@ class _Compilation:
         self.statements = [(f, stmt) for f in self.functions for stmt in ir.walk(f.body)]
         self.ops = [(f, stmt) for f, stmt in self.statements if isinstance(stmt, ir.Op)]
         self.synchronising = {f for f, op in self.ops if op.opcode is oc.GRID_SYNC}
-        self.pointers = pointers.summarise_all(self.functions)[self.entry]
+        summaries = pointers.summarise_all(self.functions)
+        self.pointers = summaries[self.entry]
         self._mark_callers()
         self.module = Module(self.functions, self.counts)
+        self.module.escaping = pointers.locals_among_other_memory(summaries)
 
     def _mark_callers(self) -> None:
         """Find which functions may raise or recurse, themselves or in what they call."""

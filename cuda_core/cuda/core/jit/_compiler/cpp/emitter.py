@@ -61,6 +61,7 @@ class Module:
         self.borrowed_sites: dict[ir.Function, list[RaiseSite]] = defaultdict(list)
         self.sources: dict[str, None] = {}
         self.tables: dict[ir.Storage, str] = {}
+        self.escaping: set[ir.Storage] = set()  # local arrays that need cc_escape
         self.shared_bytes = self.table_bytes = 0
         self.dynamic_alignment = 0  # the greatest of any dynamic shared array
 
@@ -203,6 +204,8 @@ class FunctionEmitter:
             t, count, aligned = c_type(storage.element), max(storage.count, 1), storage.alignment
             if storage.space == "local":
                 text = f"alignas({aligned}) {t} {name}[{count}];"
+                if storage in self.module.escaping:
+                    text += f" cc_escape({name});"
             elif storage.space == "dynamic":
                 self.module.dynamic_alignment = max(self.module.dynamic_alignment, aligned, 16)
                 text = f"{t}* {name} = ({t}*)cc_dynamic_shared;"

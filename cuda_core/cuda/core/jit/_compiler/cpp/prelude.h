@@ -13,6 +13,15 @@ typedef unsigned long long u64; typedef float f32; typedef double f64;
 #define cc_mul(a, b) ((i64)((u64)(a) * (u64)(b)))
 #define cc_neg(a) ((i64)(0 - (u64)(a)))
 
+//: cc_escape
+// Up to CUDA 13.0, NVVM drops a store through a pointer that may be into a local array that nothing
+// reads, although it may be into other memory too. It cannot tell that of an array that escapes.
+#if !defined(CC_CPU) && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ <= 1300
+#define cc_escape(array) asm volatile("" : : "l"(array))
+#else
+#define cc_escape(array)
+#endif
+
 //: cc_bitcast
 template <class To, class From> __device__ inline To cc_bitcast(From value) {
   union { From from; To to; } both = {value};

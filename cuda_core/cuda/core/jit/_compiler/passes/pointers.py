@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from cuda.core.jit._compiler import ir
@@ -21,6 +21,8 @@ class Summary:
     returned: dict[int, set[object]] = field(default_factory=dict)
     #: Operations that fault in some spaces, each with the only origins that its pointer can have.
     demands: set[tuple[ir.Function, ir.Op, frozenset[object]]] = field(default_factory=set)
+    #: Sets of origins between which some pointer chooses at run time.
+    choices: set[frozenset[object]] = field(default_factory=set)
     origins_of: Callable[[list[ir.Atom]], set[object]] = field(default=set, compare=False)
 
 
@@ -33,6 +35,7 @@ def summarise(function: ir.Function, summaries: dict[ir.Function, Summary]) -> S
     written: list[ir.Atom] = []
     returned: dict[int, list[ir.Atom]] = defaultdict(list)
     demands: list[tuple[ir.Function, ir.Op, list[ir.Atom]]] = []
+    chosen: list[list[ir.Atom]] = []  # between these, in some callee
     for stmt in ir.walk(function.body):
         given = pointers_among(stmt.args)
         if not given:
@@ -50,6 +53,10 @@ def summarise(function: ir.Function, summaries: dict[ir.Function, Summary]) -> S
                 feeds[stmt.dests[position]] += [ir.Const(voidptr, other) for other in others]
             for owner, op, only in summary.demands:
                 demands.append((owner, op, [a for p, a in passed.items() if p in only]))
+            for origins in summary.choices:
+                others = origins.difference(stmt.callee.params)
+                chosen.append([a for p, a in passed.items() if p in origins])
+                chosen[-1] += [ir.Const(voidptr, other) for other in others]
         elif isinstance(stmt, ir.Op):
             if stmt.opcode.faults_in:
                 demands.append((function, stmt, given[:1]))
@@ -90,7 +97,44 @@ def summarise(function: ir.Function, summaries: dict[ir.Function, Summary]) -> S
                 raise error
 
     results = {i: origins_of(atoms) for i, atoms in returned.items() if atoms}
-    return Summary(origins_of(written), results, open_demands, origins_of)
+    chosen += [[slot] for slot, sources in feeds.items() if len(sources) > 1]
+    chosen += [atoms for atoms in returned.values() if len(atoms) > 1]
+    groups = (frozenset(origins_of(group)) for group in _connected(chosen, feeds))
+    choices = {origins for origins in groups if len(origins) > 1}
+    return Summary(origins_of(written), results, open_demands, choices, origins_of)
+
+
+def _connected(
+    groups: list[list[ir.Atom]], feeds: dict[ir.Atom, list[ir.Atom]]
+) -> Iterator[list[ir.Atom]]:
+    """Yield the groups, grown by all that their pointers feed or are fed by, and then merged."""
+    if not groups:
+        return
+    neighbours: dict[ir.Atom, list[ir.Atom]] = defaultdict(list)
+    links = [(slot, source) for slot, sources in feeds.items() for source in sources]
+    for one, other in itertools.chain(links, *map(itertools.pairwise, groups)):
+        neighbours[one].append(other)
+        neighbours[other].append(one)
+    seen: set[ir.Atom] = set()
+    for group in groups:
+        found, work = [], list(group)
+        while work:
+            if (atom := work.pop()) not in seen:
+                seen.add(atom)
+                found.append(atom)
+                work += neighbours[atom]
+        yield found
+
+
+def locals_among_other_memory(summaries: dict[ir.Function, Summary]) -> set[ir.Storage]:
+    """Return each local array that some pointer may hold instead of memory of another kind."""
+    found: set[ir.Storage] = set()
+    for summary in summaries.values():
+        for origins in summary.choices:
+            local = {x for x in origins if isinstance(x, ir.Storage) and x.space == "local"}
+            if local != origins:
+                found |= local
+    return found
 
 
 def summarise_all(functions: list[ir.Function]) -> dict[ir.Function, Summary]:
