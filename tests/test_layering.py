@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 import cuda.core
+from cuda.core._utils import forward
+from support import run_python
 from support.import_graph import import_graph, parents, read_imports, within
 
 PACKAGE = Path(cuda.core.__file__).parent
@@ -18,18 +20,19 @@ LAYERS = {
     "": [
         "_version typing _utils",
         "_handle _capture _wait",
-        "_context _device_properties",
+        "_device_properties _device_resources",
+        "_context",
         "_event",
         "_stream _tracking",
         "_exchange",
         "_memory",
-        "_memoryview _view_table _tensor_map",
         "_toolchain",
         "_kernel _kernel_attributes _occupancy",
         "_object_code _linker _program",
         "_launch",
-        "_view_copy",
-        "graph _device_resources _green",
+        "_strided_copy _view_copy",
+        "_memoryview _view_table _tensor_map",
+        "graph _green",
         "_device",
         "utils system __main__",
         "jit",
@@ -130,6 +133,22 @@ def test_the_jit_uses_only_what_an_outside_jit_could():
         if within(importer, "jit") and not is_cimport and spelled.startswith("_")
     }
     assert private <= {"_utils.cuda_utils"}  # Documented for dependents.
+
+
+def test_forward_references_stay_few():
+    # The import graph cannot see them, so each is a decision that is recorded here.
+    assert set(forward.MODULES) == {
+        "Device",
+        "builder_on",
+        "create_green_stream",
+        "tiled_map",
+    }
+
+
+@pytest.mark.parametrize("name", forward.MODULES)
+def test_a_forward_reference_needs_no_other_import(name):
+    script = f"from cuda.core._utils import forward; print(forward.{name}.__name__)"
+    assert run_python("-c", script).stdout == f"{name}\n"
 
 
 def graph_of(folder, sources):

@@ -10,6 +10,7 @@ import weakref
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
+from cuda.core._utils import forward
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import ArgumentError, LimitError, is_integer, whole
 
@@ -46,9 +47,9 @@ cdef class Context:
     @property
     def is_green(self) -> bool:
         """Whether this is a green context, which runs on a part of its device."""
-        from cuda.core._green import is_green
+        from cuda.core._device_resources import green_of
 
-        return self._h is not None and is_green(self._h)
+        return self._h is not None and green_of(self._h) != 0
 
     @property
     def resources(self) -> DeviceResources:
@@ -72,9 +73,7 @@ cdef class Context:
 
     def create_stream(self, options: StreamOptions | dict[str, Any] | None = None) -> Stream:
         """Make a stream in this green context."""
-        from cuda.core._green import create_stream
-
-        return create_stream(opened(self._h, "Context"), options)
+        return forward.create_green_stream(opened(self._h, "Context"), options)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Context):

@@ -7,8 +7,9 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from cuda.core._handle import Handle, Scope
+from cuda.core._utils import forward
 from cuda.core._utils.bindings import cu
-from cuda.core._utils.checks import as_member, as_options, as_whole
+from cuda.core._utils.checks import UNSET, as_member, as_options, as_whole
 from cuda.core._utils.cuda_utils import UnsupportedError
 from cuda.core._utils.features import has_cuda, require_cuda
 from cuda.core._utils.pickling import Options
@@ -133,8 +134,8 @@ def _split_evenly(whole: Any, groups: list[_Group]) -> tuple[list[Any], Any]:
 class SMResource:
     """Some multiprocessors of a device. Get one from ``resources.sm`` or `split`."""
 
-    _raw: Any  # A CUdevResource.
-    _device: int
+    _raw: Any = UNSET  # A CUdevResource.
+    _device: int = UNSET
     _is_dry_run: bool
 
     def __init__(self, *args: object, **kwargs: object) -> None:
@@ -195,8 +196,8 @@ class SMResource:
 class WorkqueueResource:
     """The queues that feed a device. Get one from ``resources.workqueue``."""
 
-    _raw: Any  # A CUdevResource that holds the configuration.
-    _device: int
+    _raw: Any = UNSET  # A CUdevResource that holds the configuration.
+    _device: int = UNSET
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise RuntimeError(
@@ -219,9 +220,7 @@ class WorkqueueResource:
     @property
     def device(self) -> Device:
         """The device that the queues feed."""
-        from cuda.core._device import Device
-
-        return Device(self._device)
+        return forward.Device(self._device)
 
     @property
     def sharing_scope(self) -> WorkqueueSharingScopeType:
@@ -237,8 +236,8 @@ class WorkqueueResource:
 class DeviceResources:
     """What a device, or one context, runs on: the `resources` of a Device, Context or Stream."""
 
-    _device: int
-    _context: Handle | None
+    _device: int = UNSET
+    _context: Handle | None = UNSET
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise RuntimeError("DeviceResources cannot be made directly: use Device.resources")

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from cuda.core._handle import Scope
+from cuda.core._utils import forward
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_options, expect
 from cuda.core._utils.cuda_utils import CUDAError
@@ -137,9 +138,7 @@ cdef class Event:
     @property
     def device(self) -> Device:
         """The device that the event was made on."""
-        from cuda.core._device import Device
-
-        return Device(opened(self._h, "Event").device)
+        return forward.Device(opened(self._h, "Event").device)
 
     @property
     def ipc_descriptor(self) -> IPCEventDescriptor:

@@ -27,14 +27,9 @@ class ContextOptions(Options):
     resources: DeviceResourcesType
 
 
-def is_green(context: Handle) -> bool:
-    """Say whether a context, ours or another library's, is green."""
-    return green_of(context) != 0
-
-
-def create_stream(context: Handle, options: StreamOptions | dict[str, Any] | None) -> Stream:
+def create_green_stream(context: Handle, options: StreamOptions | dict[str, Any] | None) -> Stream:
     """Make a stream in a green context."""
-    if not is_green(context):
+    if not green_of(context):
         raise RuntimeError(
             "Context.create_stream() is only for green contexts: use Device.create_stream()"
         )

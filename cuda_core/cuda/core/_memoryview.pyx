@@ -37,6 +37,7 @@ from typing import TYPE_CHECKING, Any
 from cuda.core._exchange import dtypes
 from cuda.core._exchange.layout import StridedLayout, unchecked_layout
 from cuda.core._handle import Scope
+from cuda.core._utils import forward
 from cuda.core._utils.checks import as_address, expect, is_integer, whole
 from cuda.core._view_table import exchange_table, set_view_class
 from cuda.core.typing import IsStreamType
@@ -205,9 +206,7 @@ cdef class StridedMemoryView:
 
         Pass the fields of `TensorMapDescriptorOptions` one by one, or as `options`.
         """
-        from cuda.core._tensor_map import tiled_map
-
-        return tiled_map(
+        return forward.tiled_map(
             self,
             options,
             box_dim=box_dim,

@@ -113,11 +113,11 @@ class KernelOccupancy:
         return self._ask(cu.cuOccupancyAvailableDynamicSMemPerBlock, 0, blocks, threads)
 
     def _ask_of_launch(self, question: Any, config: LaunchConfig, stream: IsStreamType) -> int:
-        from cuda.core._launch.config import NativeConfig
-
         queue = stream_handle(stream)
         context = stream_context(queue)
-        native = NativeConfig(config, queue)
+        if not hasattr(type(config), "_to_native"):
+            raise TypeError(f"config must be of type LaunchConfig, got {type(config).__name__}")
+        native = config._to_native(queue)
         with Scope(context):
             function = self._function(context.device, config.shmem_size)
             return question(function, cu.CUlaunchConfig(_ptr=native.address))

@@ -30,6 +30,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from cuda.core._handle import Scope
+from cuda.core._utils import forward
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_address, as_options, as_whole, expect
 from cuda.core._utils.pickling import Options
@@ -123,9 +124,7 @@ cdef class Stream:
 
     def create_graph_builder(self) -> GraphBuilder:
         """Make a builder that captures this stream's work into a graph."""
-        from cuda.core.graph._builder import builder_on
-
-        return builder_on(self)
+        return forward.builder_on(self)
 
     @property
     def resources(self) -> DeviceResources:
@@ -165,9 +164,7 @@ cdef class Stream:
     @property
     def device(self) -> Device:
         """The stream's device. For a default stream it is the current one."""
-        from cuda.core._device import Device
-
-        return Device(stream_context(stream_handle(self)).device)
+        return forward.Device(stream_context(stream_handle(self)).device)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Stream):

@@ -170,6 +170,9 @@ cdef class LaunchConfig:
     def __hash__(self) -> int:
         return hash(values(self))
 
+    def _to_native(self, stream: Handle) -> NativeConfig:
+        return NativeConfig(self, stream)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return reduce_to_fields(self, dict(zip(FIELDS, values(self))))
 

@@ -77,6 +77,10 @@ class CopyOptions(Options):
                 raise ValueError(f"invalid {name}: {value!r} is not one of {choices}")
             object.__setattr__(self, name, kind(value))
 
+    def _copy_range(self, stream: Handle, target: int, source: int, size: int) -> None:
+        """Make one Buffer's copy. The driver takes hints only for a batch."""
+        copy_ranges(stream, [(target, source, size)], [self])
+
     def _struct(self) -> Any:
         struct = cu.CUmemcpyAttributes()
         order = f"CU_MEMCPY_SRC_ACCESS_ORDER_{self.src_access_order.upper()}"

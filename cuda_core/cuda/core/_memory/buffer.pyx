@@ -32,13 +32,13 @@ import sys
 from typing import TYPE_CHECKING, Any, Self
 
 from cuda.core._exchange.pointers import Location, locate
+from cuda.core._memory.ipc import FORMAT, IPCBufferDescriptor, restore_buffer
 from cuda.core._utils.checks import as_pointer, as_whole, expect, is_integer
 from cuda.core._utils.cuda_utils import CUDAError, driver_error
 from cuda.core.typing import DevicePointerType, IsStreamType
 
 if TYPE_CHECKING:
     from cuda.core._memory.batch import CopyOptions
-    from cuda.core._memory.ipc import IPCBufferDescriptor
 
 cdef tuple INT8 = (0, 8)
 
@@ -140,8 +140,6 @@ cdef class Buffer:
         `mr` is this process's mapping of the exporter's pool, or a `VirtualMemoryResource` with
         the exporter's handle type. Take descriptors only from processes that you trust.
         """
-        from cuda.core._memory.ipc import IPCBufferDescriptor
-
         expect(ipc_descriptor, IPCBufferDescriptor, "ipc_descriptor")
         expect(mr, MemoryResource, "mr")
         return mr._import(ipc_descriptor, wrap_stream(stream_handle(stream)))
@@ -160,8 +158,6 @@ cdef class Buffer:
         return getattr(self._resource, "is_mapped", False) is True
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from cuda.core._memory.ipc import FORMAT, restore_buffer
-
         return restore_buffer, (FORMAT, self._resource, self.ipc_descriptor)
 
     def close(self, stream: IsStreamType | None = None) -> None:
@@ -485,9 +481,9 @@ cdef int copy(object dst, object src, Handle stream, object options) except -1:
     if size != target_size:
         raise ValueError(f"buffer sizes mismatch: src has {size} bytes and dst has {target_size}")
     if options is not None:
-        from cuda.core._memory.batch import copy_ranges
-
-        copy_ranges(stream, [(target, source, size)], [options])
+        if not hasattr(type(options), "_copy_range"):
+            raise TypeError(f"options must be of type CopyOptions, got {type(options).__name__}")
+        options._copy_range(stream, target, source, size)
         if size:
             hold_for_batch(stream, [held_target, held_source])
         return 0

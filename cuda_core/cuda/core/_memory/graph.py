@@ -11,7 +11,8 @@ from cuda.core._context import device_ordinal
 from cuda.core._handle import Handle, Scope, drain
 from cuda.core._memory.attributes import GraphMemoryResourceAttributes
 from cuda.core._memory.buffer import Buffer, adopt_memory, as_size, captures, disown
-from cuda.core._memory.places import PlacedResource, device_at
+from cuda.core._memory.placed import PlacedResource
+from cuda.core._memory.places import device_at
 from cuda.core._memory.pool import out_of_memory
 from cuda.core._stream import LEGACY_DEFAULT_STREAM, stream_context, stream_handle
 from cuda.core._utils.bindings import cu

@@ -6,15 +6,17 @@ import ctypes
 import operator
 import os
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from uuid import UUID
 
-from cuda.core._memory.buffer import Buffer, MemoryResource
 from cuda.core._memory.places import scope_on
 from cuda.core._stream import default_stream
 from cuda.core._utils.checks import is_integer
 from cuda.core._utils.pickling import check_version
 from cuda.core.typing import VirtualMemoryHandleType
+
+if TYPE_CHECKING:
+    from cuda.core._memory.buffer import Buffer, MemoryResource
 
 # Pickles start with this version, and name the restore functions, which must keep their names.
 FORMAT = 1
@@ -255,4 +257,4 @@ def restore_buffer(version: int, mr: MemoryResource, descriptor: IPCBufferDescri
     """Unpickle a Buffer. A new process does so before it can make a context current."""
     check_version(version, FORMAT, "Buffer")
     with scope_on(mr.device_id):
-        return Buffer.from_ipc_descriptor(mr, descriptor, stream=default_stream())
+        return mr._import(descriptor, default_stream())

@@ -5,7 +5,8 @@ from __future__ import annotations
 from cuda.core._context import context_on, device_ordinal
 from cuda.core._handle import Handle, Scope
 from cuda.core._memory.buffer import Buffer, as_size, captures
-from cuda.core._memory.places import PlacedResource, is_created
+from cuda.core._memory.placed import PlacedResource
+from cuda.core._memory.places import is_created
 from cuda.core._memory.pool import out_of_memory
 from cuda.core._stream import stream_handle, wrap_stream
 from cuda.core._utils.bindings import cu

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from cuda.core._context import context_on, device_ordinal
 from cuda.core._device_properties import DeviceProperties
 from cuda.core._handle import Handle, Scope
-from cuda.core._memory.buffer import MemoryResource
 from cuda.core._memory.host import Host
+from cuda.core._utils import forward
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import ArgumentError
 from cuda.core._utils.cuda_utils import CUDAError, driver_error
@@ -46,32 +46,9 @@ class Place(NamedTuple):
         return {HOST: Host(), HOST_NUMA_CURRENT: Host.numa_current()}.get(self.kind)
 
 
-class PlacedResource(MemoryResource):
-    """A resource whose memory is on one device, or for -1 is pinned on the host."""
-
-    _device_id = -1
-
-    @property
-    def device_id(self) -> int:
-        """The device that the memory is on, or -1."""
-        return self._device_id
-
-    @property
-    def is_device_accessible(self) -> bool:
-        """Whether kernels can reach the memory."""
-        return True
-
-    @property
-    def is_host_accessible(self) -> bool:
-        """Whether the CPU can reach the memory."""
-        return self._device_id < 0
-
-
 def device_at(ordinal: int) -> Device:
-    """Return a Device. Memory sits below that class, and reaches up to it only here."""
-    from cuda.core._device import Device
-
-    return Device(ordinal)
+    """Return the Device that has this ordinal."""
+    return forward.Device(ordinal)
 
 
 def place_of(location: object, what: str = "location") -> Place:

@@ -14,9 +14,9 @@ from cuda.core._memory.attributes import PoolAttributes
 from cuda.core._memory.buffer import NOT_SHAREABLE, Buffer, wrap_memory
 from cuda.core._memory.driver_pools import set_access
 from cuda.core._memory.ipc import IPCAllocationHandle, IPCBufferDescriptor
+from cuda.core._memory.placed import PlacedResource
 from cuda.core._memory.places import (
     READ_WRITE,
-    PlacedResource,
     device_at,
 )
 from cuda.core._memory.pool import MemoryPool

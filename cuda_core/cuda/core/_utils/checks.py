@@ -25,6 +25,21 @@ class ArgumentError(TypeError, ValueError):
     """A wrong argument, where programs for NVIDIA's cuda.core catch the other of the two."""
 
 
+class _Unset:
+    """Stands for an attribute that a factory sets, in an object that no factory made."""
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        if instance is None:
+            return self
+        raise RuntimeError(
+            f"this {owner.__name__} was never initialised: use the method that makes one, "
+            "not __new__"
+        )
+
+
+UNSET: Any = _Unset()
+
+
 def as_options(kind: type[T], options: object) -> T:
     """Return `options` as a `kind`. It may be one, a dict of its fields, or None."""
     if isinstance(options, kind):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-from importlib import import_module
 from typing import Any
 
+from cuda.core._utils import forward
+
 FORMAT_VERSION = 1
-_PUBLIC_MODULES = ("cuda.core", "cuda.core.utils", "cuda.core.graph")
 
 
 def check_version(version: object, readable: int, what: object) -> None:
@@ -16,22 +16,17 @@ def check_version(version: object, readable: int, what: object) -> None:
         raise ValueError(f"this {what} was pickled in format {version!r}: upgrade cuda-core")
 
 
-def _public(name: str) -> Any:
-    found = (getattr(import_module(module), name, None) for module in _PUBLIC_MODULES)
-    return next(filter(None, found), None)
-
-
 def reduce_to_fields(value: object, fields: dict[str, Any]) -> tuple[Any, tuple[Any, ...]]:
     """Return the value of `__reduce__`. Our classes go by public name, so that they may move."""
     kind = type(value)
-    named = kind.__name__ if _public(kind.__name__) is kind else kind
+    named = kind.__name__ if forward.public(kind.__name__) is kind else kind
     return _unpickle, (FORMAT_VERSION, named, fields)
 
 
 def _unpickle(version: int, kind: str | type, fields: dict[str, Any]) -> Any:
     """Stored pickles name this function, so it must keep its name and module."""
     check_version(version, FORMAT_VERSION, kind)
-    return (_public(kind) if isinstance(kind, str) else kind)(**fields)
+    return (forward.public(kind) if isinstance(kind, str) else kind)(**fields)
 
 
 def _stored(options: object, name: str) -> Any:

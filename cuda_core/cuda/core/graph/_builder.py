@@ -11,6 +11,7 @@ from cuda.core._stream import Stream, new_stream, stream_context, stream_handle,
 from cuda.core._utils.checks import as_whole, expect
 from cuda.core._utils.cuda_utils import CUDAError, UnsupportedError
 from cuda.core.graph import _capture, _work
+from cuda.core.graph._bases import GraphSource
 from cuda.core.graph._capture import Capture
 from cuda.core.graph._condition import GraphCondition
 from cuda.core.graph._definition import GraphDefinition
@@ -22,7 +23,7 @@ from cuda.core.typing import GraphConditionalType
 _MAX_SPLIT = 65_536
 
 
-class GraphBuilder:
+class GraphBuilder(GraphSource):
     """Records the work queued on it, as if it were a stream, into a graph.
 
     Make one with `Device.create_graph_builder` or `Stream.create_graph_builder`. The graph keeps
@@ -67,6 +68,9 @@ class GraphBuilder:
             raise kind("the graph has not finished building: call end_building() first")
         self._tree.check(self._level)
         return GraphDefinition._view(self._tree, self._level)
+
+    def _whole(self) -> Level:
+        return self._finished(ValueError)._whole()
 
     def _check_open(self) -> Stream:
         if self._stream is None:
@@ -182,7 +186,7 @@ class GraphBuilder:
     def embed(self, child: GraphBuilder) -> None:
         """Record a copy of a finished builder's graph, as one node."""
         self._check_open()
-        source = expect(child, GraphBuilder, "child")._finished(ValueError)._whole()
+        source = expect(child, GraphBuilder, "child")._whole()
         if not self.is_building:
             raise ValueError("the parent graph is not being built: call begin_building() first")
         level, slot = self._append(_work.child(source.raw), "embed a graph")

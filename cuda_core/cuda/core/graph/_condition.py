@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from cuda.core._handle import Handle
 from cuda.core._utils.bindings import cu
-from cuda.core._utils.checks import as_whole
+from cuda.core._utils.checks import UNSET, as_whole
 from cuda.core._utils.cuda_utils import UnsupportedError
 
 if TYPE_CHECKING:
@@ -21,10 +21,10 @@ class GraphCondition:
     Pass it to a kernel as a ``cudaGraphConditionalHandle``, which ``cudaGraphSetConditional`` sets.
     """
 
-    _raw: int
-    _context: Handle
+    _raw: int = UNSET
+    _context: Handle = UNSET
     # Weak, because a graph keeps its kernels' arguments, and so would keep itself.
-    _level: weakref.ref[Level]
+    _level: weakref.ref[Level] = UNSET
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise RuntimeError("a GraphCondition cannot be made directly: use create_condition()")

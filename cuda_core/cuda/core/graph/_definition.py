@@ -6,21 +6,22 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from cuda.core._utils.bindings import cu
-from cuda.core._utils.checks import as_options, expect
+from cuda.core._utils.checks import as_options
 from cuda.core._utils.cuda_utils import CUDAError, driver_error
 from cuda.core._utils.features import require_cuda
+from cuda.core.graph._bases import DefinitionBase
 from cuda.core.graph._condition import GraphCondition
+from cuda.core.graph._executable import Graph, instantiate
 from cuda.core.graph._extend import Extensible
 from cuda.core.graph._options import GraphCompleteOptions, GraphDebugPrintOptions
 from cuda.core.graph._tree import Level, Tree, listed
 
 if TYPE_CHECKING:
-    from cuda.core.graph._executable import Graph
     from cuda.core.graph._node import GraphNode
     from cuda.core.graph._node_kinds import EmptyNode
 
 
-class GraphDefinition(Extensible):
+class GraphDefinition(Extensible, DefinitionBase):
     """A graph that is built node by node. `instantiate` makes it ready to launch.
 
     Its methods add nodes that have no predecessor; the same methods on a node add its successors.
@@ -41,14 +42,6 @@ class GraphDefinition(Extensible):
     def _sources(self) -> list[int]:
         self._valid()
         return []
-
-    def _valid(self) -> Level:
-        self._tree.check(self._level)
-        return self._level
-
-    def _whole(self) -> Level:
-        self._tree.check_finished(self._level)
-        return self._level
 
     def empty(self) -> EmptyNode:
         """Add a node that does nothing."""
@@ -74,8 +67,6 @@ class GraphDefinition(Extensible):
 
     def instantiate(self, options: GraphCompleteOptions | dict[str, Any] | None = None) -> Graph:
         """Return an executable graph. Later changes to the definition do not reach it."""
-        from cuda.core.graph._executable import instantiate
-
         return instantiate(self._whole(), as_options(GraphCompleteOptions, options or None))
 
     def debug_dot_print(
@@ -120,8 +111,3 @@ class GraphDefinition(Extensible):
 
     def __repr__(self) -> str:
         return f"<GraphDefinition handle={int(self.handle):#x}>"
-
-
-def whole_graph(child: GraphDefinition) -> Level:
-    """Return the graph of a `child` argument, which is about to be copied."""
-    return expect(child, GraphDefinition, "child")._whole()

@@ -14,10 +14,9 @@ from cuda.core._stream import Stream, stream_handle
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.cuda_utils import CUDAError, CUDAOutOfMemoryError, driver_error
 from cuda.core._utils.features import require_cuda
-from cuda.core.graph._definition import GraphDefinition
+from cuda.core.graph._bases import GraphSource, NodeBase
 from cuda.core.graph._executable_nodes import ExecutableGraphNode, view_of
 from cuda.core.graph._native import Executable, update_executable
-from cuda.core.graph._node import GraphNode
 from cuda.core.graph._options import GraphCompleteOptions
 from cuda.core.graph._tree import GraphError, Level
 from cuda.core.graph._work import Work
@@ -25,6 +24,8 @@ from cuda.core.typing import IsStreamType
 
 if TYPE_CHECKING:
     from cuda.core.graph._builder import GraphBuilder
+    from cuda.core.graph._definition import GraphDefinition
+    from cuda.core.graph._node import GraphNode
 
 # By CUgraphInstantiateResult.
 _NOT_INSTANTIATED = {
@@ -105,7 +106,7 @@ class Graph(Executable):
             raise RuntimeError("Graph has been closed")
         return self._h
 
-    def _set_node(self, node: GraphNode, work: Work) -> None:
+    def _set_node(self, node: NodeBase, work: Work) -> None:
         graph, raw, overrides = self._open(), node._raw(), self._overrides
         with Scope(node._level.context_of(node._slot)):
             overrides.drop_finished()
@@ -124,12 +125,8 @@ class Graph(Executable):
 
         This is quicker than making a new Graph. If it fails, the graph is unchanged.
         """
-        from cuda.core.graph._builder import GraphBuilder
-
         graph = self._open()
-        if isinstance(source, GraphBuilder):
-            source = source._finished(ValueError)
-        elif not isinstance(source, GraphDefinition):
+        if not isinstance(source, GraphSource):
             raise TypeError(
                 f"expected a GraphBuilder or a GraphDefinition, got {type(source).__name__}"
             )

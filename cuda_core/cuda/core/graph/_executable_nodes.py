@@ -11,24 +11,24 @@ from cuda.core._kernel import Kernel
 from cuda.core._launch.config import LaunchConfig
 from cuda.core._memory.buffer import Buffer
 from cuda.core._utils.bindings import cu
-from cuda.core._utils.checks import expect
+from cuda.core._utils.checks import UNSET
 from cuda.core._utils.cuda_utils import UnsupportedError
-from cuda.core.graph import _node_kinds as kinds
 from cuda.core.graph import _work
-from cuda.core.graph._definition import GraphDefinition, whole_graph
-from cuda.core.graph._node import GraphNode
+from cuda.core.graph._bases import NodeBase, whole_graph
 
 if TYPE_CHECKING:
+    from cuda.core.graph import _node_kinds as kinds  # noqa: F401 (the bases name it)
+    from cuda.core.graph._definition import GraphDefinition
     from cuda.core.graph._executable import Graph
 
-N = TypeVar("N", bound=GraphNode)
+N = TypeVar("N", bound=NodeBase)
 
 
 class ExecutableGraphNode(Generic[N]):
     """A node as one `Graph` runs it. Changes reach later launches, and not the definition."""
 
-    _graph: Graph
-    _node: N
+    _graph: Graph = UNSET
+    _node: N = UNSET
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise RuntimeError("an executable node cannot be made directly: use graph[node]")
@@ -65,7 +65,7 @@ class _Switchable(ExecutableGraphNode[N]):
         return bool(cu.cuGraphNodeGetEnabled(graph.raw, node))
 
 
-class ExecutableKernelNode(_Switchable[kinds.KernelNode]):
+class ExecutableKernelNode(_Switchable["kinds.KernelNode"]):
     """A kernel launch in an executable graph."""
 
     def update(self, *, config: LaunchConfig, kernel: Kernel, args: Iterable[object]) -> None:
@@ -81,7 +81,7 @@ class ExecutableKernelNode(_Switchable[kinds.KernelNode]):
         self._set(work)
 
 
-class ExecutableMemcpyNode(_Switchable[kinds.MemcpyNode]):
+class ExecutableMemcpyNode(_Switchable["kinds.MemcpyNode"]):
     """A copy in an executable graph."""
 
     def update(self, *, dst: Buffer | int, src: Buffer | int, size: int) -> None:
@@ -90,7 +90,7 @@ class ExecutableMemcpyNode(_Switchable[kinds.MemcpyNode]):
         self._set(_work.memcpy(self._context(), *sides, size))
 
 
-class ExecutableMemsetNode(_Switchable[kinds.MemsetNode]):
+class ExecutableMemsetNode(_Switchable["kinds.MemsetNode"]):
     """A fill in an executable graph."""
 
     def update(
@@ -101,7 +101,7 @@ class ExecutableMemsetNode(_Switchable[kinds.MemsetNode]):
         self._set(_work.memset(self._context(), target, value, width, height, pitch))
 
 
-class ExecutableHostCallbackNode(ExecutableGraphNode[kinds.HostCallbackNode]):
+class ExecutableHostCallbackNode(ExecutableGraphNode["kinds.HostCallbackNode"]):
     """A host function in an executable graph."""
 
     def update(self, fn: Callable[..., object], *, user_data: Any = None) -> None:
@@ -109,7 +109,7 @@ class ExecutableHostCallbackNode(ExecutableGraphNode[kinds.HostCallbackNode]):
         self._set(_work.callback(fn, user_data))
 
 
-class ExecutableEventRecordNode(ExecutableGraphNode[kinds.EventRecordNode]):
+class ExecutableEventRecordNode(ExecutableGraphNode["kinds.EventRecordNode"]):
     """The recording of an event in an executable graph."""
 
     def update(self, event: Event) -> None:
@@ -117,7 +117,7 @@ class ExecutableEventRecordNode(ExecutableGraphNode[kinds.EventRecordNode]):
         self._set(_work.record(event))
 
 
-class ExecutableEventWaitNode(ExecutableGraphNode[kinds.EventWaitNode]):
+class ExecutableEventWaitNode(ExecutableGraphNode["kinds.EventWaitNode"]):
     """A wait for an event in an executable graph."""
 
     def update(self, event: Event) -> None:
@@ -125,7 +125,7 @@ class ExecutableEventWaitNode(ExecutableGraphNode[kinds.EventWaitNode]):
         self._set(_work.wait(event))
 
 
-class ExecutableChildGraphNode(ExecutableGraphNode[kinds.ChildGraphNode]):
+class ExecutableChildGraphNode(ExecutableGraphNode["kinds.ChildGraphNode"]):
     """A child graph in an executable graph."""
 
     def update(self, child: GraphDefinition) -> None:
@@ -133,20 +133,11 @@ class ExecutableChildGraphNode(ExecutableGraphNode[kinds.ChildGraphNode]):
         self._set(_work.child(whole_graph(child).raw))
 
 
-_VIEWS: dict[type[GraphNode], type[ExecutableGraphNode[Any]]] = {
-    kinds.KernelNode: ExecutableKernelNode,
-    kinds.MemcpyNode: ExecutableMemcpyNode,
-    kinds.MemsetNode: ExecutableMemsetNode,
-    kinds.HostCallbackNode: ExecutableHostCallbackNode,
-    kinds.EventRecordNode: ExecutableEventRecordNode,
-    kinds.EventWaitNode: ExecutableEventWaitNode,
-    kinds.ChildGraphNode: ExecutableChildGraphNode,
-}
-
-
-def view_of(graph: Graph, node: GraphNode) -> ExecutableGraphNode[Any]:
-    expect(node, GraphNode, "node")._raw()
-    kind = _VIEWS.get(type(node))
+def view_of(graph: Graph, node: object) -> ExecutableGraphNode[Any]:
+    if not isinstance(node, NodeBase):
+        raise TypeError(f"node must be of type GraphNode, got {type(node).__name__}")
+    node._raw()
+    kind = node._EXECUTABLE
     if kind is None:
         raise TypeError(f"{type(node).__name__} does not support executable updates")
     view = kind.__new__(kind)

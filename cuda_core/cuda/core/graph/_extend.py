@@ -14,8 +14,8 @@ from cuda.core._memory.buffer import Buffer
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.cuda_utils import CUDAError, UnsupportedError
 from cuda.core.graph import _work
+from cuda.core.graph._bases import InGraph, NodeBase, whole_graph
 from cuda.core.graph._condition import GraphCondition
-from cuda.core.graph._tree import Level, Slot, Tree
 from cuda.core.typing import GraphConditionalType, GraphMemoryType
 
 if TYPE_CHECKING:
@@ -25,31 +25,21 @@ if TYPE_CHECKING:
     from cuda.core.graph._node import GraphNode
 
 
-class Extensible:
+class Extensible(InGraph):
     """Adds nodes to a graph: with no predecessor on a definition, and after itself on a node."""
-
-    _tree: Tree
-    _level: Level
 
     def _sources(self) -> list[int]:
         """Check that this is still valid, and return the predecessors of a new node."""
         raise NotImplementedError
-
-    def _wrap(self, slot: Slot) -> Any:
-        from cuda.core.graph._node_kinds import node_for
-
-        return node_for(self._tree, self._level, slot)
 
     def _add(self, work: _work.Work) -> Any:
         return self._wrap(self._level.add(work, self._sources()))
 
     def _sibling(self, node: GraphNode) -> int:
         """Return the address of a valid node of the same graph."""
-        from cuda.core.graph._node import GraphNode
-
-        if not isinstance(node, GraphNode):
+        if not isinstance(node, NodeBase):
             raise TypeError(f"expected a GraphNode, got {type(node).__name__}")
-        (raw,) = node._sources()
+        raw = node._raw()
         if node._level is not self._level:
             raise UnsupportedError(f"{node!r} belongs to another graph, and edges stay within one")
         return raw
@@ -142,8 +132,6 @@ class Extensible:
 
     def embed(self, child: GraphDefinition) -> kinds.ChildGraphNode:
         """Add a copy of `child`, which may have no allocation, free or conditional node."""
-        from cuda.core.graph._definition import whole_graph
-
         sources, source = self._sources(), whole_graph(child)
         if source.encloses(self._level):
             raise UnsupportedError("a graph cannot be embedded in itself")

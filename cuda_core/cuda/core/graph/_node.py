@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Generic, Self, TypeVar, overload
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.features import require_cuda
 from cuda.core.graph._adjacency_set_proxy import AdjacencySetProxy
+from cuda.core.graph._bases import NodeBase
 from cuda.core.graph._definition import GraphDefinition
 from cuda.core.graph._extend import Extensible
-from cuda.core.graph._tree import GraphError, Slot
 from cuda.core.graph._work import Work
 
 T = TypeVar("T")
@@ -34,10 +34,9 @@ class Parameter(property, Generic[T]):
         return super().__get__(node, owner)
 
 
-class GraphNode(Extensible):
+class GraphNode(Extensible, NodeBase):
     """A node of a `GraphDefinition`. Its methods add nodes that run after it."""
 
-    _slot: Slot
     _last_read: dict[str, Any] | None = None
     _SHOWN: ClassVar[dict[str, str]] = {}  # The attributes in the repr, and their formats.
 
@@ -46,12 +45,6 @@ class GraphNode(Extensible):
 
     def _sources(self) -> list[int]:
         return [self._raw()]
-
-    def _raw(self) -> int:
-        self._tree.check(self._level)
-        if not self._slot.is_valid:
-            raise GraphError("this GraphNode has been destroyed")
-        return self._slot.raw
 
     def _read(self, raw: int) -> dict[str, Any]:
         """Ask the driver for the node's parameters."""

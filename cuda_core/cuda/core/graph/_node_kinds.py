@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import sys
-import weakref
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
@@ -15,12 +14,14 @@ from cuda.core._launch.config import LaunchConfig
 from cuda.core._launch.host import python_callable
 from cuda.core._memory.buffer import Buffer
 from cuda.core._utils.bindings import cu
+from cuda.core.graph import _executable_nodes as executable
 from cuda.core.graph import _work
+from cuda.core.graph._bases import NODE_CLASSES, whole_graph
 from cuda.core.graph._condition import GraphCondition
-from cuda.core.graph._definition import GraphDefinition, whole_graph
+from cuda.core.graph._definition import GraphDefinition
 from cuda.core.graph._native import allocation_peers, borrow_event, share_event
 from cuda.core.graph._node import GraphNode, Parameter
-from cuda.core.graph._tree import GraphError, Level, Slot, Tree
+from cuda.core.graph._tree import GraphError
 from cuda.core.typing import GraphConditionalType, GraphMemoryType
 
 Dims = tuple[int, int, int]
@@ -41,6 +42,7 @@ class KernelNode(GraphNode):
     block = Parameter[Dims]("The threads of a block.")
     shmem_size = Parameter[int]("Dynamic shared memory for each block, in bytes.")
     _SHOWN: ClassVar = {"grid": "", "block": ""}
+    _EXECUTABLE = executable.ExecutableKernelNode
 
     def _read(self, raw: int) -> dict[str, Any]:
         params = cu.cuGraphKernelNodeGetParams(raw)
@@ -125,6 +127,7 @@ class MemcpyNode(_MemoryNode):
     src = Parameter[int]("The address that is read.")
     size = Parameter[int]("The number of bytes.")
     _SHOWN: ClassVar = {"dst": "#x", "src": "#x", "size": ""}
+    _EXECUTABLE = executable.ExecutableMemcpyNode
 
     def _read(self, raw: int) -> dict[str, Any]:
         copy, host = cu.cuGraphMemcpyNodeGetParams(raw), cu.CUmemorytype.CU_MEMORYTYPE_HOST
@@ -173,6 +176,7 @@ class MemsetNode(_MemoryNode):
     height = Parameter[int]("The number of rows.")
     pitch = Parameter[int]("The bytes from one row to the next.")
     _SHOWN: ClassVar = {"dptr": "#x", "value": ""}
+    _EXECUTABLE = executable.ExecutableMemsetNode
 
     def _read(self, raw: int) -> dict[str, Any]:
         fill = cu.cuGraphMemsetNodeGetParams(raw)
@@ -249,6 +253,8 @@ class FreeNode(GraphNode):
 class HostCallbackNode(GraphNode):
     """A host function. Its `callback` hides the method, so chain with ``join().callback(fn)``."""
 
+    _EXECUTABLE = executable.ExecutableHostCallbackNode
+
     @property
     def callback(self) -> Callable[[], object] | None:  # type: ignore[override]
         """The Python callable; None for a ctypes function, or once the node is not valid."""
@@ -279,6 +285,7 @@ class EventRecordNode(_EventNode):
     """Records an event."""
 
     _QUERY = "cuGraphEventRecordNodeGetEvent"
+    _EXECUTABLE = executable.ExecutableEventRecordNode
 
     def update(self, event: Event) -> None:
         """Replace the event."""
@@ -289,6 +296,7 @@ class EventWaitNode(_EventNode):
     """Waits for an event."""
 
     _QUERY = "cuGraphEventWaitNodeGetEvent"
+    _EXECUTABLE = executable.ExecutableEventWaitNode
 
     def update(self, event: Event) -> None:
         """Replace the event."""
@@ -297,6 +305,8 @@ class EventWaitNode(_EventNode):
 
 class ChildGraphNode(GraphNode):
     """Runs a copy of another graph."""
+
+    _EXECUTABLE = executable.ExecutableChildGraphNode
 
     @property
     def child_graph(self) -> GraphDefinition:
@@ -367,41 +377,21 @@ class SwitchNode(ConditionalNode):
     """Runs the branch that the condition indexes, if there is one."""
 
 
-# By the CUgraphNodeType after CU_GRAPH_NODE_TYPE_. Any other type is a plain GraphNode.
-_KINDS: dict[str, type[GraphNode]] = {
-    "KERNEL": KernelNode,
-    "MEMCPY": MemcpyNode,
-    "MEMSET": MemsetNode,
-    "HOST": HostCallbackNode,
-    "GRAPH": ChildGraphNode,
-    "EMPTY": EmptyNode,
-    "WAIT_EVENT": EventWaitNode,
-    "EVENT_RECORD": EventRecordNode,
-    "MEM_ALLOC": AllocNode,
-    "MEM_FREE": FreeNode,
-    "CONDITIONAL": ConditionalNode,
-}
-_CONDITIONALS: dict[GraphConditionalType, type[GraphNode]] = {
-    GraphConditionalType.IF: IfNode,
-    GraphConditionalType.WHILE: WhileNode,
-    GraphConditionalType.SWITCH: SwitchNode,
-}
-
-
-def _kind_of(slot: Slot) -> type[GraphNode]:
-    if "cond_type" in slot.known:
-        kind = _CONDITIONALS[slot.known["cond_type"]]
-        return IfElseNode if kind is IfNode and len(slot.inner) == 2 else kind
-    name = cu.cuGraphNodeGetType(slot.raw).name
-    return _KINDS.get(name.removeprefix("CU_GRAPH_NODE_TYPE_"), GraphNode)
-
-
-def node_for(tree: Tree, level: Level, slot: Slot) -> GraphNode:
-    """Return the one object that stands for a node."""
-    node = None if slot.node is None else slot.node()
-    if node is None:
-        kind = _kind_of(slot)
-        node = kind.__new__(kind)
-        node._tree, node._level, node._slot = tree, level, slot
-        slot.node = weakref.ref(node)
-    return node
+NODE_CLASSES.update(
+    KERNEL=KernelNode,
+    MEMCPY=MemcpyNode,
+    MEMSET=MemsetNode,
+    HOST=HostCallbackNode,
+    GRAPH=ChildGraphNode,
+    EMPTY=EmptyNode,
+    WAIT_EVENT=EventWaitNode,
+    EVENT_RECORD=EventRecordNode,
+    MEM_ALLOC=AllocNode,
+    MEM_FREE=FreeNode,
+    CONDITIONAL=ConditionalNode,
+    IF=IfNode,
+    IF_ELSE=IfElseNode,
+    WHILE=WhileNode,
+    SWITCH=SwitchNode,
+    OTHER=GraphNode,
+)

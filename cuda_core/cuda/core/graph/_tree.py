@@ -24,7 +24,6 @@ from cuda.core.graph._work import Work, set_attributes
 
 if TYPE_CHECKING:
     from cuda.core.graph._capture import Capture
-    from cuda.core.graph._node import GraphNode
 
 
 class GraphError(CUDAError, RuntimeError):
@@ -41,7 +40,7 @@ class Slot:
     known: dict[str, Any] = field(default_factory=dict)
     anchor: int = 0  # The CUuserObject that keeps `held`.
     inner: list[Level] = field(default_factory=list)  # A child graph, or a conditional's bodies.
-    node: weakref.ref[GraphNode] | None = None
+    node: weakref.ref[Any] | None = None  # Its GraphNode.
     identity: object = field(default_factory=object)  # The driver reuses addresses.
 
     def invalidate(self) -> None:
