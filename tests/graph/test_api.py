@@ -1,4 +1,4 @@
-"""What can be checked with no driver."""
+"""What can be checked with no GPU."""
 
 import copy
 import dataclasses
@@ -11,10 +11,14 @@ import cuda.core
 from cuda.core import graph
 from cuda.core.graph import GraphBuilder, GraphCompleteOptions, GraphDebugPrintOptions
 from support import run_python
+from support.fake_driver import on_fake_driver
+from support.specimens import ON_A_DEVICE, Specimens
 
 GREEN = ("SMResource", "WorkqueueResource", "DeviceResources")
 CLASSES = [getattr(graph, name) for name in graph.__all__ if "Options" not in name]
 CLASSES += [getattr(cuda.core, name) for name in GREEN]
+OPTIONS = {"SMResource.split": {}, "WorkqueueResource.configure": {"concurrency_limit": 1}}
+NEED_NO_STATE = ("Graph.close", "GraphBuilder.close", "GraphBuilder.join")
 
 
 def test_importing_starts_no_driver():
@@ -28,14 +32,32 @@ def test_objects_come_only_from_factories(kind):
         kind()
 
 
-@pytest.mark.parametrize("kind", CLASSES)
-def test_every_method_of_a_bare_object_raises(kind):
-    bare = kind.__new__(kind)
-    for name, method in inspect.getmembers(kind, inspect.isroutine):
-        if not name.startswith("_") and name != "close":
-            count = len(inspect.signature(method).parameters) - 1
-            with pytest.raises((AttributeError, RuntimeError, TypeError, ValueError)):
-                getattr(bare, name)(*[1] * count)
+def required_arguments(method, label, good):
+    if label in OPTIONS:
+        return {"options": OPTIONS[label]}
+    wanted = inspect.signature(method).parameters.values()
+    return {
+        each.name: good.argument(label, each.name)
+        for each in wanted
+        if each.default is each.empty and each.kind != each.VAR_POSITIONAL
+    }
+
+
+@on_fake_driver
+def test_every_method_of_a_bare_object_says_that_it_is_unusable():
+    good = Specimens(ON_A_DEVICE)
+    good.device.set_current()
+    for kind in CLASSES:
+        for name, _ in inspect.getmembers(kind, inspect.isfunction):
+            label = f"{kind.__name__}.{name}"
+            if name.startswith("_") or label in NEED_NO_STATE:
+                continue
+            method = getattr(kind.__new__(kind), name)
+            arguments = required_arguments(method, label, good)  # So that only the object is wrong.
+            with pytest.raises(
+                RuntimeError, match=f"{kind.__name__} (was never init|has been clo)"
+            ):
+                method(**arguments)
 
 
 @pytest.mark.parametrize(

@@ -195,7 +195,8 @@ def test_the_other_setters(device, name, value, reads):
     attributes = kernel_from(EMPTY).attributes
     setattr(attributes, name, value)
     assert getattr(attributes, name) == reads
-    with pytest.raises((TypeError, ValueError), match=name):
+    error = ValueError if name == "cluster_scheduling_policy_preference" else TypeError
+    with pytest.raises(error, match=name):
         setattr(attributes, name, -1.5)
 
 

@@ -60,7 +60,7 @@ def test_a_bad_extent_is_refused_and_changes_nothing(value):
     [{"shmem_size": -1}, {"shmem_size": 1.5}, {"cluster_scheduling_policy_preference": "spread"}],
 )
 def test_other_bad_fields(field):
-    with pytest.raises((TypeError, ValueError), match=next(iter(field))):
+    with pytest.raises(ValueError, match=next(iter(field))):
         LaunchConfig(grid=1, block=1, **field)
 
 

@@ -69,9 +69,17 @@ def test_a_foreign_stream_is_kept_alive(device, stream):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("thing", [7, Foreign((1, 0)), Foreign(0), Foreign((0, "x"))])
-def test_what_is_not_a_stream(device, thing):
-    with pytest.raises((TypeError, RuntimeError), match="stream"):
+@pytest.mark.parametrize(
+    ("thing", "error"),
+    [
+        (7, TypeError),
+        (Foreign((1, 0)), RuntimeError),
+        (Foreign(0), RuntimeError),
+        (Foreign((0, "x")), TypeError),
+    ],
+)
+def test_what_is_not_a_stream(device, thing, error):
+    with pytest.raises(error, match="stream"):
         device.create_stream(thing)
 
 

@@ -158,21 +158,21 @@ def test_as_bytes(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "options",
+    ("options", "error"),
     [
-        {"debug": "no"},
-        {"max_register_count": "many"},
-        {"max_register_count": True},
-        {"max_register_count": -1},
-        {"include_path": [1]},
-        {"define_macro": [("A", 1, 2)]},
-        {"std": "c++\0"},
-        {"extra_sources": [("a", "")]},
+        ({"debug": "no"}, TypeError),
+        ({"max_register_count": "many"}, TypeError),
+        ({"max_register_count": True}, TypeError),
+        ({"max_register_count": -1}, ValueError),
+        ({"include_path": [1]}, TypeError),
+        ({"define_macro": [("A", 1, 2)]}, TypeError),
+        ({"std": "c++\0"}, ValueError),
+        ({"extra_sources": [("a", "")]}, ValueError),
     ],
     ids=str,
 )
-def test_a_bad_value_names_its_option(options):
-    with pytest.raises((TypeError, ValueError), match=next(iter(options))):
+def test_a_bad_value_names_its_option(options, error):
+    with pytest.raises(error, match=next(iter(options))):
         ProgramOptions(**options)
 
 

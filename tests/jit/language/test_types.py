@@ -81,10 +81,15 @@ def test_typeof(value, expected):
     assert pickle.loads(pickle.dumps(expected)) is expected is copy.deepcopy(expected)
 
 
-@pytest.mark.parametrize("value", [[1], {}, object(), np.zeros(1, ">f4"), np.zeros(1, "O"), 2**64])
+@pytest.mark.parametrize("value", [[1], {}, object(), np.zeros(1, ">f4"), np.zeros(1, "O")])
 def test_values_that_have_no_type(value):
-    with pytest.raises((TypeError, OverflowError)):
+    with pytest.raises(TypeError):
         cuda.typeof(value)
+
+
+def test_an_integer_too_large_for_any_type():
+    with pytest.raises(OverflowError):
+        cuda.typeof(2**64)
 
 
 @pytest.mark.parametrize(
