@@ -119,11 +119,9 @@ class FunctionEmitter:
         self.pending: dict[ir.Atom, _Code] = {}
         self.loops: list[ir.Stmt] = []
         self.labels: dict[tuple[type, ir.Stmt], str] = {}
-        self.reads: Counter[ir.Atom] = Counter()
-        self.writes: Counter[ir.Atom] = Counter()
-        for stmt in ir.walk(function.body):
-            self.reads.update(stmt.args)
-            self.writes.update(stmt.dests)
+        statements = list(ir.walk(function.body))
+        self.reads: Counter[ir.Atom] = Counter([arg for s in statements for arg in s.args])
+        self.writes: Counter[ir.Atom] = Counter([dest for s in statements for dest in s.dests])
         self.parameters = [f"{c_type(p.type)} {self.fresh(p, p.name)}" for p in function.params]
 
     def prototype(self) -> str:
