@@ -61,6 +61,7 @@ class Module:
         self.borrowed_sites: dict[ir.Function, list[RaiseSite]] = defaultdict(list)
         self.sources: dict[str, None] = {}
         self.tables: dict[ir.Storage, str] = {}
+        self.escaping: set[ir.Storage] = set()  # local arrays that need cc_escape
         self.shared_bytes = self.table_bytes = 0
         self.dynamic_alignment = 0  # the greatest of any dynamic shared array
 
@@ -118,11 +119,9 @@ class FunctionEmitter:
         self.pending: dict[ir.Atom, _Code] = {}
         self.loops: list[ir.Stmt] = []
         self.labels: dict[tuple[type, ir.Stmt], str] = {}
-        self.reads: Counter[ir.Atom] = Counter()
-        self.writes: Counter[ir.Atom] = Counter()
-        for stmt in ir.walk(function.body):
-            self.reads.update(stmt.args)
-            self.writes.update(stmt.dests)
+        statements = list(ir.walk(function.body))
+        self.reads: Counter[ir.Atom] = Counter([arg for s in statements for arg in s.args])
+        self.writes: Counter[ir.Atom] = Counter([dest for s in statements for dest in s.dests])
         self.parameters = [f"{c_type(p.type)} {self.fresh(p, p.name)}" for p in function.params]
 
     def prototype(self) -> str:
@@ -203,6 +202,8 @@ class FunctionEmitter:
             t, count, aligned = c_type(storage.element), max(storage.count, 1), storage.alignment
             if storage.space == "local":
                 text = f"alignas({aligned}) {t} {name}[{count}];"
+                if storage in self.module.escaping:
+                    text += f" cc_escape({name});"
             elif storage.space == "dynamic":
                 self.module.dynamic_alignment = max(self.module.dynamic_alignment, aligned, 16)
                 text = f"{t}* {name} = ({t}*)cc_dynamic_shared;"
