@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from cuda.core import jit as cuda
-from cuda.core.jit._arrays import copying
+from cuda.core.jit._targets.selection import current_target
 from cuda.core.jit.devicearray import DeviceNDArray
 
 pytestmark = pytest.mark.usefixtures("target")
@@ -103,7 +103,7 @@ def test_the_copying_kernel(dtype):
     """On the CPU target nothing else runs it."""
     host = np.arange(24).astype(dtype).reshape(4, 6)
     target = cuda.to_device(np.zeros((4, 6), dtype))
-    copying.copy_strided(target[::-2, 1:4], cuda.to_device(host)[1:3, ::-2], 0)
+    current_target().copy_strided(target[::-2, 1:4], cuda.to_device(host)[1:3, ::-2], 0)
     expected = np.zeros_like(host)
     expected[::-2, 1:4] = host[1:3, ::-2]
     assert_array_equal(target.copy_to_host(), expected)

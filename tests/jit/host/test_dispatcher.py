@@ -101,7 +101,7 @@ def test_a_known_launch_calls_no_python(target):
     finally:
         sys.setprofile(None)
     names = {frame.f_globals["__name__"] for frame in called}
-    assert names == (set() if target == "cuda" else {"cuda.core.jit._targets.cpu"})
+    assert names == (set() if target == "cuda" else {"cuda.core.jit._targets.cpu.build"})
     assert x[0] == 4
 
 

@@ -95,7 +95,7 @@ from cuda.core.jit._language import (
     warpsize,
 )
 from cuda.core.jit._language.intrinsics import intrinsic
-from cuda.core.jit._runtime.devices import (
+from cuda.core.jit._targets.devices import (
     close,
     current_context,
     defer_cleanup,
@@ -107,7 +107,7 @@ from cuda.core.jit._runtime.devices import (
     select_device,
     synchronize,
 )
-from cuda.core.jit._runtime.diagnostics import (
+from cuda.core.jit._targets.diagnostics import (
     cuda_error,
     detect,
     is_bfloat16_supported,
@@ -118,15 +118,6 @@ from cuda.core.jit._runtime.diagnostics import (
     profile_stop,
     profiling,
     runtime,
-)
-from cuda.core.jit._runtime.streams import (
-    default_stream,
-    event,
-    event_elapsed_time,
-    external_stream,
-    legacy_default_stream,
-    per_thread_default_stream,
-    stream,
 )
 from cuda.core.jit._targets.linking import (
     LTOIR,
@@ -139,6 +130,15 @@ from cuda.core.jit._targets.linking import (
     PTXSource,
 )
 from cuda.core.jit._targets.nrt import rtsys
+from cuda.core.jit._targets.streams import (
+    default_stream,
+    event,
+    event_elapsed_time,
+    external_stream,
+    legacy_default_stream,
+    per_thread_default_stream,
+    stream,
+)
 from cuda.core.jit._typing.typeof import typeof
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import (

@@ -12,64 +12,67 @@ import pickle
 import sys
 from typing import Any
 
-import cloudpickle
-
 from cuda.core.jit._compiler.frontend import source
-from cuda.core.jit._dispatch.dispatcher import Dispatcher
-from cuda.core.jit._dispatch.options import JitOptions
+from cuda.core.jit._targets.options import JitOptions
 from cuda.core.jit.errors import TypingError
 
 FORMAT_VERSION = 1
 
-
-class _Pickler(cloudpickle.Pickler):
-    """Notes each function that goes by value: a compile in another process needs its source."""
-
-    def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file)
-        self.functions: list[Any] = []
-
-    def reducer_override(self, obj: Any) -> Any:
-        if isinstance(obj, Dispatcher):
-            state = obj.py_func, obj._declared, vars(obj._options), obj.specialized
-            # The state is set afterwards, since a function may refer to its own dispatcher.
-            return _new, (), state, None, None, _restore
-        reduced = super().reducer_override(obj)
-        if inspect.isfunction(obj) and reduced is not NotImplemented:
-            self.functions.append(obj)
-        return reduced
+_dispatcher_class: Any = None
 
 
-def reduce_dispatcher(dispatcher: Dispatcher) -> tuple[Any, ...]:
+def register(dispatcher_class: type) -> None:
+    """Name the class that `_new` makes. Stored pickles call it with no arguments."""
+    global _dispatcher_class
+    _dispatcher_class = dispatcher_class
+
+
+def reduce_dispatcher(dispatcher: Any) -> tuple[Any, ...]:
     """Return the value of ``dispatcher.__reduce__()``."""
+    import cloudpickle  # It is slow to import, and few programs need it.
+
+    functions = []  # Those that go by value: a compile in another process needs their source.
+
+    class Pickler(cloudpickle.Pickler):
+        def reducer_override(self, obj: Any) -> Any:
+            if isinstance(obj, _dispatcher_class):
+                state = obj.py_func, obj._declared, vars(obj._options), obj.specialized
+                # The state is set afterwards, since a function may refer to its own dispatcher.
+                return _new, (), state, None, None, _restore
+            reduced = super().reducer_override(obj)
+            if inspect.isfunction(obj) and reduced is not NotImplemented:
+                functions.append(obj)
+            return reduced
+
     file = io.BytesIO()
-    pickler = _Pickler(file)
+    pickler = Pickler(file)
     pickler.dump(dispatcher)
     sources = []
-    for function in pickler.functions:
+    for function in functions:
         try:
             sources.append((function, source.export_source(function)))
         except TypingError:  # It matters only if a kernel calls it, and then the compile says so.
             continue
     pickler.dump(sources)
+    functions.clear()  # The class refers to it, and lives until the next garbage collection.
     return _unpickle, (FORMAT_VERSION, tuple(sys.version_info[:2]), file.getvalue())
 
 
 # Stored pickles name the functions below, so they must keep their names and their module.
 
 
-def _new() -> Dispatcher:
-    return Dispatcher.__new__(Dispatcher)
+def _new() -> Any:
+    return _dispatcher_class.__new__(_dispatcher_class)
 
 
-def _restore(dispatcher: Dispatcher, state: tuple[Any, ...]) -> None:
+def _restore(dispatcher: Any, state: tuple[Any, ...]) -> None:
     py_func, signatures, options, specialized = state
-    Dispatcher.__init__(dispatcher, py_func, signatures, JitOptions(**options), specialized)
+    dispatcher.__init__(py_func, signatures, JitOptions(**options), specialized)
 
 
 # A worker gets the same kernel with each task, and should compile it once.
 @functools.lru_cache(maxsize=64)
-def _unpickle(version: int, python: tuple[int, int], payload: bytes) -> Dispatcher:
+def _unpickle(version: int, python: tuple[int, int], payload: bytes) -> Any:
     if version != FORMAT_VERSION:
         raise ValueError(f"this kernel was pickled in format {version}: upgrade cuda-core")
     if python != sys.version_info[:2]:

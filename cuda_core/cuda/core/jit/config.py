@@ -9,8 +9,6 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any, Literal
 
-from cuda.core.jit._dispatch import launcher
-
 __all__ = ["CACHE_SIZE", "CUDA_ENABLE_NRT", "CUDA_NRT_HEAP_SIZE", "CUDA_NRT_STATS", "target"]
 
 #: Where kernels run: "cuda", or "cpu" for development without a GPU.
@@ -25,7 +23,7 @@ CUDA_NRT_HEAP_SIZE: int | None = None
 CACHE_SIZE: int = 2**30
 
 _LARGEST_HEAP = 2**37  # runtime.cu counts its units in 32 bits.
-_WORDS = {"1": True, "true": True, "on": True, "0": False, "false": False, "off": False}
+_SWITCHES = {"1": True, "true": True, "on": True, "0": False, "false": False, "off": False}
 
 
 def _target(value: Any) -> str:
@@ -35,9 +33,9 @@ def _target(value: Any) -> str:
 
 
 def _switch(value: Any) -> bool:
-    if str(value).lower() not in _WORDS:
+    if str(value).lower() not in _SWITCHES:
         raise ValueError("true or false (1 or 0)")
-    return _WORDS[str(value).lower()]
+    return _SWITCHES[str(value).lower()]
 
 
 def _size(value: Any, least: int = 0, most: int = 2**63 - 1) -> int:
@@ -69,6 +67,7 @@ _WITHOUT_EFFECT = (
     "CUDA_WARN_ON_IMPLICIT_COPY",
     "DISABLE_PERFORMANCE_WARNINGS",
 )
+_observers: list[Callable[[], None]] = []
 
 
 def _set(name: str, value: Any, source: str) -> None:
@@ -76,7 +75,14 @@ def _set(name: str, value: Any, source: str) -> None:
         globals()[name] = _SETTINGS[name][1](value)
     except ValueError as error:
         raise ValueError(f"{source} must be {error}, got {value!r}") from None
-    launcher.follow_config(target == "cpu", CUDA_ENABLE_NRT)
+    for observer in _observers:
+        observer()
+
+
+def _observe(observer: Callable[[], None]) -> None:
+    """Call `observer` now, and after each change of a setting."""
+    _observers.append(observer)
+    observer()
 
 
 def _unknown(name: str) -> AttributeError:

@@ -6,8 +6,16 @@ from typing import Any
 
 from cuda.core import CUDAError
 from cuda.core.jit import devicearray
-from cuda.core.jit._runtime import devices as _devices
-from cuda.core.jit._runtime import diagnostics, streams
+from cuda.core.jit._targets import diagnostics, streams
+from cuda.core.jit._targets.devices import (
+    Context,
+    Device,
+    MemoryInfo,
+    close,
+    current_context,
+    gpus,
+    require_context,
+)
 
 __all__ = ["devicearray", "devices", "driver", "error", "runtime"]
 
@@ -22,25 +30,23 @@ def _submodule(name: str, **names: Any) -> Any:
 sys.modules[f"{__name__}.devicearray"] = devicearray
 devices = _submodule(
     "devices",
-    get_context=_devices.current_context,
-    gpus=_devices.gpus,
-    require_context=_devices.require_context,
-    reset=_devices.close,
+    get_context=current_context,
+    gpus=gpus,
+    require_context=require_context,
+    reset=close,
 )
 driver = _submodule(
     "driver",
-    Context=_devices.Context,
-    Device=_devices.Device,
+    Context=Context,
+    Device=Device,
     Event=streams.Event,
-    MemoryInfo=_devices.MemoryInfo,
+    MemoryInfo=MemoryInfo,
     Stream=streams.Stream,
     **dict.fromkeys(
         ["CudaAPIError", "CudaDriverError", "CudaSupportError", "LinkerError"], CUDAError
     ),
     get_version=diagnostics.driver_version,
-    driver=SimpleNamespace(
-        get_device_count=_devices.gpus.__len__, get_version=diagnostics.driver_version
-    ),
+    driver=SimpleNamespace(get_device_count=gpus.__len__, get_version=diagnostics.driver_version),
 )
 error = _submodule(
     "error", **dict.fromkeys(["CudaDriverError", "CudaSupportError", "NvrtcError"], CUDAError)

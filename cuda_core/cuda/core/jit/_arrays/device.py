@@ -8,19 +8,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from cuda.core.jit import config
 from cuda.core.jit._arrays import copying
 from cuda.core.jit._arrays import layout as _layout
 from cuda.core.jit._arrays.layout import Ints
-from cuda.core.jit._runtime import ordering, storage, transfer
-from cuda.core.jit._runtime.storage import Memory, Strided
-from cuda.core.jit._runtime.streams import Address, check_on_cpu
+from cuda.core.jit._runtime import storage, transfer
+from cuda.core.jit._runtime.storage import Strided
+from cuda.core.jit._targets.selection import current_target, target_of
+from cuda.core.jit._targets.streams import Address
 from cuda.core.jit._typing.numba_objects import is_numba_object
 from cuda.core.jit._typing.protocol import as_type
 
-HOST = (1, 0)  # As DLPack names it.
 _DLPACK_HOSTS = (1, 3)  # Pageable and pinned.
-_ALIGNMENT = 256  # What the driver gives, and so what the CPU target does.
 
 
 def as_dtype(dtype: Any) -> np.dtype:
@@ -30,12 +28,6 @@ def as_dtype(dtype: Any) -> np.dtype:
     if found.hasobject or not found.itemsize or found.shape:
         raise TypeError(f"a device array holds numbers or records, and cannot have dtype {found}")
     return found
-
-
-def host_memory(size: int) -> tuple[Memory, int]:
-    """Return the CPU target's stand-in for device memory, and its address."""
-    block = np.empty(size + _ALIGNMENT, np.uint8)
-    return Memory(block, HOST), block.ctypes.data + -block.ctypes.data % _ALIGNMENT
 
 
 class GpuData:
@@ -70,11 +62,8 @@ class DeviceNDArrayBase(Strided):
                 raise ValueError(f"the elements lie outside the {gpu_data.size} bytes of gpu_data")
             source = gpu_data._array
             memory, address, readonly = source._memory, source._ptr, source._readonly
-        elif config.target == "cpu":
-            check_on_cpu(stream)
-            memory, address = host_memory(size)
         else:
-            memory, address = storage.allocate(size, stream)
+            memory, address = current_target().allocate(size, stream)
         is_record = isinstance(self, DeviceRecord)
         self._lay_out(memory, address + before, shape, strides, dtype, readonly, is_record)
         self.stream = stream
@@ -98,16 +87,18 @@ class DeviceNDArrayBase(Strided):
 
     def _own_stream(self) -> Any:
         """Return the stream for a copy that is given none."""
-        return self.stream and transfer.bound_stream(self, self.stream)
+        return self.stream and target_of(self._memory.device).bound_stream(self, self.stream)
 
     def _like(self, order: str, stream: Any, shape: Ints | None = None) -> DeviceNDArray:
         """Return a new, dense array in the same place, by default of the same shape."""
         shape = self.shape if shape is None else shape
         strides = _layout.dense_strides(shape, self.dtype.itemsize, order)
-        if self._memory.device == storage.CPU_TARGET:
-            return DeviceNDArray(shape, strides, self.dtype, stream)
-        with ordering.SetUp(self._memory.device):
-            return DeviceNDArray(shape, strides, self.dtype, stream)
+        target, array = target_of(self._memory.device), DeviceNDArray.__new__(DeviceNDArray)
+        with target.using(self._memory.device):
+            size = _layout.span(shape, strides, self.dtype.itemsize)[1]
+            array._lay_out(*target.allocate(size, stream), shape, strides, self.dtype)
+        array.stream = stream
+        return array
 
     def _field(self, name: str) -> DeviceNDArray:
         if name not in (self.dtype.names or ()):
@@ -128,7 +119,7 @@ class DeviceNDArrayBase(Strided):
         source, queue = as_array(value, self.dtype), stream or self._own_stream()
         copying.assign(self, source, queue, not stream)
         if self.stream and not queue:  # Later work on the bound stream could not wait for it.
-            transfer.finish(self, queue)
+            target_of(self._memory.device).finish(self, queue)
 
     def copy_to_device(self, ary: Any, stream: Any = 0) -> None:
         """Copy in a host or device array of the same shape and dtype.
@@ -205,7 +196,7 @@ class DeviceNDArrayBase(Strided):
             "typestr": self.dtype.str,
             "descr": self.dtype.descr,
             "data": (self._ptr if self.size else 0, self._readonly),
-            "stream": transfer.lend_on(self, self._own_stream()),
+            "stream": target_of(self._memory.device).lend_on(self, self._own_stream()),
         }
 
     def __reduce__(self) -> Any:
@@ -365,7 +356,8 @@ class DeviceNDArray(DeviceNDArrayBase):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        return transfer.to_dlpack(self, stream, max_version, dl_device, copy)
+        finish = target_of(self._memory.device).finish
+        return transfer.to_dlpack(self, finish, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._memory.dl_device
@@ -436,7 +428,7 @@ def wrap(
 ) -> DeviceNDArray:
     """Return a device array over another library's memory; if `is_brief`, for this call only."""
     array = DeviceNDArray.__new__(DeviceNDArray)
-    storage.adopt(array, obj, interface, config.target == "cpu", is_brief)
+    current_target().adopt(array, obj, interface, is_brief)
     return array
 
 
@@ -457,4 +449,4 @@ def as_array(obj: Any, dtype: Any = None) -> Any:
         return wrap(obj)
     if hasattr(obj, "__array__"):
         return np.asarray(obj, dtype)
-    return wrap(obj) if config.target == "cpu" else np.asarray(np.from_dlpack(obj), dtype)
+    return current_target().from_host_dlpack(obj, wrap, dtype)

@@ -3,33 +3,27 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from cuda.core import Buffer, CUDAError, LegacyPinnedMemoryResource, MemoryResource
-from cuda.core.jit import config
-from cuda.core.jit._arrays import copying
+from cuda.core import Buffer, LegacyPinnedMemoryResource, MemoryResource
+from cuda.core._utils.bindings import cu
 from cuda.core.jit._arrays import layout as _layout
 from cuda.core.jit._arrays.allocation import described, like
 from cuda.core.jit._arrays.device import (
-    HOST,
     DeviceNDArray,
     ManagedNDArray,
     MappedNDArray,
     as_dtype,
-    host_memory,
 )
-from cuda.core.jit._runtime.devices import call_driver
 from cuda.core.jit._runtime.ordering import SetUp
-from cuda.core.jit._runtime.storage import Memory
+from cuda.core.jit._runtime.storage import host_view
+from cuda.core.jit._targets.selection import current_target
 
 _PINNED, _MANAGED = (3, 0), (13, 0)  # As DLPack names them.
 _ATTACH_GLOBAL, _ATTACH_HOST = 1, 2
-_REGISTER_PORTABLE_MAPPED, _REGISTER_READ_ONLY = 3, 8
-_PAGES_REFUSED = (1, 304, 800, 801)  # Invalid value, operating system, not permitted or supported.
 
 
 class _Managed(MemoryResource):
@@ -37,7 +31,7 @@ class _Managed(MemoryResource):
         self._flags = flags
 
     def allocate(self, size: int, *, stream: Any = None) -> Buffer:
-        address = call_driver("cuMemAllocManaged", size, self._flags)
+        address = cu.cuMemAllocManaged(size, self._flags)
         try:
             return Buffer.from_handle(address, size, self)
         except BaseException:
@@ -45,25 +39,21 @@ class _Managed(MemoryResource):
             raise
 
     def deallocate(self, ptr: Any, size: int, *, stream: Any = None) -> None:
-        call_driver("cuMemFree", ptr)
+        with SetUp():
+            cu.cuMemFree(ptr)
 
 
 def _host_reachable(resource: Any, place: tuple[int, int], *description: Any) -> DeviceNDArray:
     shape, strides, dtype = described(*description)
     before, size = _layout.span(shape, strides, dtype.itemsize)
-    if config.target == "cpu":
-        memory, address = host_memory(size)
-    else:
-        with SetUp():
-            buffer = resource.allocate(size or 1)
-        memory, address = Memory(buffer, place), int(buffer.handle)
+    memory, address = current_target().allocate_host(size, resource, place)
     array = DeviceNDArray.__new__(DeviceNDArray)
     array._lay_out(memory, address + before, shape, strides, dtype)
     return array
 
 
 def _shared_with_host(kind: type[MappedNDArray], array: DeviceNDArray) -> Any:
-    view = copying.host_view(array).view(kind)
+    view = host_view(array).view(kind)
     view._whole = array
     return view
 
@@ -73,7 +63,7 @@ def pinned_array(
 ) -> np.ndarray:
     """Return a NumPy array in page-locked memory, which copies on a stream need not wait for."""
     resource = LegacyPinnedMemoryResource()
-    return copying.host_view(_host_reachable(resource, _PINNED, shape, dtype, strides, order))
+    return host_view(_host_reachable(resource, _PINNED, shape, dtype, strides, order))
 
 
 def pinned_array_like(ary: Any) -> np.ndarray:
@@ -116,33 +106,14 @@ def managed_array(
     return _shared_with_host(ManagedNDArray, array)
 
 
-def _register(array: np.ndarray) -> None:
-    register = functools.partial(call_driver, "cuMemHostRegister", array.ctypes.data, array.nbytes)
-    try:
-        register(_REGISTER_PORTABLE_MAPPED)
-    except CUDAError as error:
-        # The flag is a last resort: the pages of a read-only view may hold writable arrays too.
-        if array.flags.writeable or error.status not in _PAGES_REFUSED:
-            raise
-        register(_REGISTER_PORTABLE_MAPPED | _REGISTER_READ_ONLY)
-
-
 @contextlib.contextmanager
 def _registered(array: np.ndarray) -> Iterator[DeviceNDArray]:
     if not isinstance(array, np.ndarray) or not array.flags.forc:
         raise TypeError("only contiguous NumPy arrays can be pinned or mapped")
-    address, place = array.ctypes.data, HOST
-    with contextlib.ExitStack() as stack:
-        if config.target == "cuda":
-            place = _PINNED
-            if array.size:
-                _register(array)
-                stack.callback(call_driver, "cuMemHostUnregister", address)
-                stack.callback(call_driver, "cuCtxSynchronize")
-                address = int(call_driver("cuMemHostGetDevicePointer", address, 0))
+    with current_target().register(array) as (memory, address):
         view = DeviceNDArray.__new__(DeviceNDArray)
         layout = array.shape, array.strides, as_dtype(array.dtype)
-        view._lay_out(Memory(array, place), address, *layout, not array.flags.writeable)
+        view._lay_out(memory, address, *layout, not array.flags.writeable)
         yield view
 
 

@@ -11,8 +11,8 @@ from cuda.core.jit._compiler import Definition, compile_device
 from cuda.core.jit._dispatch.decorator import python_function
 from cuda.core.jit._dispatch.dispatcher import Dispatcher
 from cuda.core.jit._dispatch.options import checked_options
-from cuda.core.jit._runtime.devices import get_current_device
 from cuda.core.jit._targets.cuda.build import OLDEST_ARCH, Build, kernel_and_inputs
+from cuda.core.jit._targets.devices import get_current_device
 from cuda.core.jit._targets.linking import read_inputs
 from cuda.core.jit._typing.signatures import as_signature
 from cuda.core.jit.types import Type

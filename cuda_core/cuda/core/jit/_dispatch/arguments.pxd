@@ -9,13 +9,13 @@ cdef extern from "Python.h":
     PyObject** items_of "PySequence_Fast_ITEMS"(tuple)
 
 cdef enum:
-    MAX_WORDS = 4096  # As many as a kernel's parameter block can hold.
+    MAX_SLOTS = 4096  # As many as a kernel's parameter block can hold.
     MAX_KEYS = 2048
     MAX_PRODUCERS = 16
 
-# The words before the arguments' own.
+# The slots before the arguments' own.
 cdef enum:
-    ZERO = 0  # Two words, for the widest scalar.
+    ZERO = 0  # Two slots, for the widest scalar.
     ONE = 2
     ERROR = 3
     ERROR_TAG = 4
@@ -29,28 +29,27 @@ cdef struct ArrayArgument:
     bint readonly
 
 # The arguments of one launch, flattened. Equal keys mean equal types, and so equal places for
-# the words. An array's words are its address, shape and strides; a scalar has two.
+# the slots. An array's slots are its address, shape and strides; a scalar has two.
 cdef struct Call:
     PyObject** args
     Py_ssize_t arg_count
-    bint on_cpu
     bint types_only  # Host arrays will do.
+    int device  # Where the arrays are. It starts as the target's `any_device`.
     # read_arguments() fills the rest.
-    int key_count, word_count, array_count, producer_count
-    int device  # Where the arrays are; ANY_DEVICE if they do not say.
+    int key_count, slot_count, array_count, producer_count
     bint has_own
     bint is_large  # An integer or an array is beyond what a kernel for small launches takes.
     uintptr_t current  # The current stream of the first PyTorch or CuPy array, or NO_STREAM.
     CurrentStream memo
     uintptr_t producers[MAX_PRODUCERS]  # The streams that other libraries expect their arrays on.
     uint64_t keys[MAX_KEYS]  # The first is left for the caller.
-    int64_t words[MAX_WORDS]
+    int64_t slots[MAX_SLOTS]
     ArrayArgument arrays[MAX_KEYS]
-    void* parameters[MAX_WORDS]  # Left for the caller.
+    void* parameters[MAX_SLOTS]  # Left for the caller.
 
 # Turns a scalar into the type that a signature declares. Kinds are NumPy's letters.
 cdef struct Conversion:
-    int word
+    int slot
     char from_kind, to_kind
     int from_size, to_size
 
@@ -63,4 +62,4 @@ cdef bint read_arguments(Call* call, set constants) except -1
 cdef int note_producer_of(Call* call, Memory memory) except -1
 cdef tuple describe(const Call* call, bint weak)
 # Returns False if the value does not fit.
-cdef bint convert(const Conversion* conversion, int64_t* words) except -1
+cdef bint convert(const Conversion* conversion, int64_t* slots) except -1

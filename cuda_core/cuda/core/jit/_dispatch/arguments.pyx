@@ -1,4 +1,4 @@
-"""Reads a launch's arguments into keys and words, with no Python call for the usual kinds."""
+"""Reads a launch's arguments into keys and slots, with no Python call for the usual kinds."""
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.float cimport PyFloat_AS_DOUBLE
@@ -44,6 +44,7 @@ import numpy as np
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import SMALL
+from cuda.core.jit._runtime.storage import out_of_reach
 from cuda.core.jit._typing.protocol import Aggregate
 from cuda.core.jit._typing.typeof import ARRAY_READERS, MAX_TUPLE_DEPTH, aggregate_type, typeof
 
@@ -53,7 +54,7 @@ cdef extern from "Python.h":
     double PyFloat_Unpack2(const char*, int little_endian) except? -1
 
 cdef enum:
-    MAX_ARRAY_WORDS = 129
+    MAX_ARRAY_SLOTS = 129
     HALF_OVERFLOW = 65520
 
 cdef object BOOL = types.boolean, UINT = types.uint64
@@ -68,8 +69,8 @@ cdef dict NUMPY_SCALARS = {
 }
 
 
-# The words that hold no argument, for parameters that need them.
-FIXED_WORDS: dict[str, int] = {
+# The slots that hold no argument, for parameters that need them.
+FIXED_SLOTS: dict[str, int] = {
     "absent": ZERO,
     "present": ONE,
     "error": ERROR,
@@ -80,35 +81,35 @@ FIXED_WORDS: dict[str, int] = {
 
 
 class Place(NamedTuple):
-    """Where an argument, or an item of a tuple, is in a launch's words and among its arrays."""
+    """Where an argument, or an item of a tuple, is in a launch's slots and among its arrays."""
 
     type: types.Type
-    word: int
+    slot: int
     array: int
 
 
-cdef inline int64_t* add(Call* call, uint64_t key, int words) noexcept:
+cdef inline int64_t* add(Call* call, uint64_t key, int slots) noexcept:
     call.keys[call.key_count] = key
     call.key_count += 1
-    call.word_count += words
-    return call.words + call.word_count - words
+    call.slot_count += slots
+    return call.slots + call.slot_count - slots
 
 
 cdef inline int64_t* add_scalar(Call* call, Tag tag, object kind) noexcept:
-    cdef int64_t* words = add(call, make_key(tag, <void*>kind, 0), 2)
-    words[0] = words[1] = 0
-    return words
+    cdef int64_t* slots = add(call, make_key(tag, <void*>kind, 0), 2)
+    slots[0] = slots[1] = 0
+    return slots
 
 
 cdef int add_array(
     Call* call, uint64_t key, uintptr_t ptr, int ndim, const int64_t* shape, const int64_t* strides
 ) noexcept:
-    cdef int64_t* words = add(call, key, 1 + 2 * ndim)
+    cdef int64_t* slots = add(call, key, 1 + 2 * ndim)
     cdef int axis
     cdef double span = 0
-    words[0] = ptr
+    slots[0] = ptr
     for axis in range(ndim):
-        words[1 + axis], words[1 + ndim + axis] = shape[axis], strides[axis]
+        slots[1 + axis], slots[1 + ndim + axis] = shape[axis], strides[axis]
         call.is_large |= shape[axis] > small
         if shape[axis] > 1:
             span += (shape[axis] - 1) * fabs(<double>strides[axis])
@@ -118,15 +119,12 @@ cdef int add_array(
 
 
 cdef int note_device(Call* call, int device, object array) except -1:
-    if call.types_only:
+    if call.types_only or device == call.device:
         return 0
-    if (device == CPU) != call.on_cpu:
-        raise TypeError(
-            f"this {type(array).__name__} is in {'GPU' if call.on_cpu else 'host'} memory, which "
-            f"the {'CPU target' if call.on_cpu else 'GPU'} cannot reach: copy it there first"
-        )
+    if CPU in (device, call.device):
+        raise out_of_reach(array, device == CPU)
     if device != ANY_DEVICE:
-        if call.device != ANY_DEVICE and call.device != device:
+        if call.device != ANY_DEVICE:
             raise ValueError(
                 f"the arrays are on devices {call.device} and {device}: copy them to one device"
             )
@@ -157,7 +155,7 @@ cdef int read_own(Call* call, Strided array) except -1:
     cdef Memory memory = array._memory
     if memory is None:
         raise TypeError("this device array was never initialised")
-    if memory.device != call.device or memory.device == ANY_DEVICE:  # Else it was checked.
+    if memory.device != call.device:
         note_device(call, memory.device, array)
     if memory.source is not None or memory.named_producer is not None:
         note_producer_of(call, memory)
@@ -206,7 +204,7 @@ cdef bint read(Call* call, object value, set constants, int depth) except -1:
     global last_library_class
     cdef Py_buffer view
     cdef Protocol protocol
-    if call.key_count == MAX_KEYS or call.word_count > MAX_WORDS - MAX_ARRAY_WORDS:
+    if call.key_count == MAX_KEYS or call.slot_count > MAX_SLOTS - MAX_ARRAY_SLOTS:
         raise TypeError("there are too many values for a kernel's parameters: pass an array")
     if type(value) is int:
         read_int(call, value)
@@ -284,10 +282,10 @@ cdef void free_call(Call* call) noexcept:
 
 cdef bint read_arguments(Call* call, set constants) except -1:
     cdef Py_ssize_t position
-    call.key_count, call.word_count, call.array_count, call.producer_count = 1, FIRST_ARGUMENT, 0, 0
-    call.device, call.current, call.has_own = ANY_DEVICE, NO_STREAM, False
-    call.words[ZERO] = call.words[ZERO + 1] = 0
-    call.words[ONE] = 1
+    call.key_count, call.slot_count, call.array_count, call.producer_count = 1, FIRST_ARGUMENT, 0, 0
+    call.current, call.has_own = NO_STREAM, False
+    call.slots[ZERO] = call.slots[ZERO + 1] = 0
+    call.slots[ONE] = 1
     call.is_large = False
     call.memo.protocol = NOT_AN_ARRAY
     try:
@@ -300,9 +298,9 @@ cdef bint read_arguments(Call* call, set constants) except -1:
 
 
 cdef object describe_next(const Call* call, int* at, tuple path, dict places, bint weak):
-    """Return the type of one value. `at` counts keys, words and arrays."""
+    """Return the type of one value. `at` counts keys, slots and arrays."""
     cdef uint64_t key = call.keys[at[0]]
-    cdef int tag = key & 15, count = key >> 4 & 0xFFF, word = at[1], array = -1
+    cdef int tag = key & 15, count = key >> 4 & 0xFFF, slot = at[1], array = -1
     kind = <object><PyObject*><uintptr_t>(key >> 16)
     at[0] += 1
     if tag == TUPLE:
@@ -315,7 +313,7 @@ cdef object describe_next(const Call* call, int* at, tuple path, dict places, bi
     elif tag != CONSTANT:
         kind = kind if weak or tag == SCALAR else kind.strong
         at[1] += 2
-    places[path] = Place(kind, word, array)
+    places[path] = Place(kind, slot, array)
     return kind
 
 
@@ -337,7 +335,7 @@ def argument_types(tuple args not None: tuple[Any, ...], weak: bool) -> tuple[ty
     cdef Call* call = new_call()
     try:
         call.args, call.arg_count = items_of(args), len(args)
-        call.on_cpu, call.types_only = False, True
+        call.device, call.types_only = ANY_DEVICE, True
         if not read_arguments(call, constants):
             raise TypeError("expected arrays, numbers, None, or tuples of those")
         return describe(call, weak)[0]
@@ -348,49 +346,49 @@ def argument_types(tuple args not None: tuple[Any, ...], weak: bool) -> tuple[ty
 ARRAY_READERS.append(argument_types)
 
 
-cdef long double load(const void* word, char kind, int size) except? -1:
+cdef long double load(const void* slot, char kind, int size) except? -1:
     if kind in b"bu":
-        return (<uint64_t*>word)[0]
+        return (<uint64_t*>slot)[0]
     if kind == b"i":
         if size == 1:
-            return (<int8_t*>word)[0]
+            return (<int8_t*>slot)[0]
         if size == 2:
-            return (<int16_t*>word)[0]
-        return <int64_t>(<int32_t*>word)[0] if size == 4 else (<int64_t*>word)[0]
+            return (<int16_t*>slot)[0]
+        return <int64_t>(<int32_t*>slot)[0] if size == 4 else (<int64_t*>slot)[0]
     if size == 2:
-        return PyFloat_Unpack2(<char*>word, True)
-    return <double>(<float*>word)[0] if size == 4 else (<double*>word)[0]
+        return PyFloat_Unpack2(<char*>slot, True)
+    return <double>(<float*>slot)[0] if size == 4 else (<double*>slot)[0]
 
 
-cdef int store_float(void* word, int size, long double value) except -1:
+cdef int store_float(void* slot, int size, long double value) except -1:
     if size == 8:
-        (<double*>word)[0] = <double>value
+        (<double*>slot)[0] = <double>value
     elif size == 4:
-        (<float*>word)[0] = <float>value
+        (<float*>slot)[0] = <float>value
     elif fabs(<double>value) >= HALF_OVERFLOW:
-        PyFloat_Pack2(copysign(INFINITY, <double>value), <char*>word, True)
+        PyFloat_Pack2(copysign(INFINITY, <double>value), <char*>slot, True)
     else:
-        PyFloat_Pack2(<double>value, <char*>word, True)
+        PyFloat_Pack2(<double>value, <char*>slot, True)
     return 0
 
 
-cdef bint convert(const Conversion* conversion, int64_t* words) except -1:
-    cdef int64_t* word = words + conversion.word
+cdef bint convert(const Conversion* conversion, int64_t* slots) except -1:
+    cdef int64_t* slot = slots + conversion.slot
     cdef int size = conversion.from_size // (2 if conversion.from_kind == b"c" else 1)
-    cdef long double limit, imag = 0, real = load(word, conversion.from_kind, size)
+    cdef long double limit, imag = 0, real = load(slot, conversion.from_kind, size)
     if conversion.from_kind == b"c":
-        imag = load(<char*>word + size, b"f", size)
+        imag = load(<char*>slot + size, b"f", size)
     size = conversion.to_size
     if conversion.to_kind == b"b":
-        word[0] = real != 0
+        slot[0] = real != 0
     elif conversion.to_kind == b"f":
-        store_float(word, size, real)
+        store_float(slot, size, real)
     elif conversion.to_kind == b"c":
-        store_float(word, size // 2, real)
-        store_float(<char*>word + size // 2, size // 2, imag)
+        store_float(slot, size // 2, real)
+        store_float(<char*>slot + size // 2, size // 2, imag)
     else:
         limit = ldexpl(1, 8 * size - (conversion.to_kind == b"i"))
         if not (-limit if conversion.to_kind == b"i" else 0) <= real < limit:
             return False
-        word[0] = <int64_t>real if real < 0 else <int64_t><uint64_t>real
+        slot[0] = <int64_t>real if real < 0 else <int64_t><uint64_t>real
     return True

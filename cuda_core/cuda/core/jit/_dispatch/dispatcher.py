@@ -4,24 +4,21 @@ from __future__ import annotations
 
 import functools
 import inspect
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any
 
-from cuda.core import Device, Kernel
-from cuda.core.jit import config, types
+from cuda.core import Kernel
+from cuda.core.jit import _pickling, types
 from cuda.core.jit._compiler import Definition, Parameter
 from cuda.core.jit._compiler.frontend import source
 from cuda.core.jit._dispatch import staging
-from cuda.core.jit._dispatch.arguments import FIXED_WORDS, Place, argument_types
+from cuda.core.jit._dispatch.arguments import FIXED_SLOTS, Place, argument_types
 from cuda.core.jit._dispatch.launcher import Launch, Launcher, Plan
-from cuda.core.jit._dispatch.options import JitOptions
 from cuda.core.jit._dispatch.report import Reports
 from cuda.core.jit._dispatch.specialization import Specialization
-from cuda.core.jit._runtime.ordering import SetUp, device_in_use
-from cuda.core.jit._runtime.storage import CPU_TARGET
-from cuda.core.jit._targets import nrt
+from cuda.core.jit._targets.options import JitOptions
+from cuda.core.jit._targets.selection import current_target, target_of
 from cuda.core.jit._typing import ranking
 from cuda.core.jit._typing.compounds import as_number
 from cuda.core.jit._typing.signatures import as_signature
@@ -43,25 +40,18 @@ def kernel_signature(given: Any) -> Signature:
     return signature
 
 
-def _word(parameter: Parameter, places: Places) -> int:
-    """Return where a parameter's value is, among the words of a launch."""
+def _slot(parameter: Parameter, places: Places) -> int:
+    """Return where a parameter's value is, among the slots of a launch."""
     if parameter.argument < 0:
-        return FIXED_WORDS[parameter.field]
+        return FIXED_SLOTS[parameter.field]
     place = places.get((parameter.argument, *parameter.path))
     if place is None or place.type is types.none:  # An Optional that is absent.
-        return FIXED_WORDS["absent"]
+        return FIXED_SLOTS["absent"]
     if parameter.field == "present":
-        return FIXED_WORDS["present"]
+        return FIXED_SLOTS["present"]
     if isinstance(place.type, types.Array) and parameter.field in ("shape", "stride"):
-        return place.word + 1 + parameter.axis + place.type.ndim * (parameter.field == "stride")
-    return place.word
-
-
-def _heap(device: int) -> int:
-    if device == CPU_TARGET:
-        return nrt.heap_handle(None)
-    with SetUp(device):  # The heap may be made now, in the middle of a capture.
-        return nrt.heap_handle(Device(device))
+        return place.slot + 1 + parameter.axis + place.type.ndim * (parameter.field == "stride")
+    return place.slot
 
 
 def _for_each(get: Callable[[Specialization], Any], what: str, is_figure: bool = True) -> Any:
@@ -118,8 +108,9 @@ class Dispatcher(Launcher):
         for signature in self._declared:
             self._specialization(signature.args)
             self._overloads[signature.args] = self._usual(signature)
-        if self._declared and config.target == "cuda" and (device := device_in_use()) is not None:
-            self._build_all(device)
+        if self._declared:
+            for device in current_target().devices_to_build_for(may_start=False):
+                self._build_all(device)
 
     def _specialization(self, argtypes: Types) -> Specialization:
         options = self._options.for_compiler(outermost=True)
@@ -136,15 +127,8 @@ class Dispatcher(Launcher):
             return self._specialization(signature.args)
 
     def _build_all(self, device: int) -> None:
-        """Build all overloads for a device. The compilers run in parallel, without the GIL."""
-        from concurrent.futures import ThreadPoolExecutor
-
-        overloads = list(self._overloads.values())
-        if len(overloads) == 1:
-            overloads[0]._kernel_on(device)
-        else:
-            with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-                list(pool.map(lambda overload: overload._kernel_on(device), overloads))
+        target = target_of(device)
+        target.load_all([found._on(target) for found in self.overloads.values()], device)
         self._built_on.add(device)
 
     def _resolve(self, argtypes: Types) -> Specialization:
@@ -202,20 +186,22 @@ class Dispatcher(Launcher):
                 continue
             if given.dtype != wanted.dtype:
                 message = f"{self._label(path)} does not fit in {wanted}"
-                yield places[path].word, given, wanted, message
+                yield places[path].slot, given, wanted, message
 
     def _plan(self, argtypes: Types, places: Places, device: int, is_large: bool) -> Plan:
         """Compile if need be, and say how to launch. The C half asks once for each case."""
         found = self._resolve(argtypes)
         if is_large:
             found = found._for_any_launch()
-        compiled, on_cpu = found._compiled, device == CPU_TARGET
-        if len(self._declared) > 1 and not on_cpu and device not in self._built_on:
+        compiled, target = found._compiled, target_of(device)
+        executable = found._on(target)
+        recurses = any(parameter.field == "stack" for parameter in compiled.parameters)
+        if len(self._declared) > 1 and device not in self._built_on:
             self._build_all(device)
         refusal = "{} is read-only, and the kernel writes to it: pass a copy"
         return Plan(
-            code=found._on_cpu() if on_cpu else found._kernel_on(device),
-            parameters=[(_word(p, places), p.offset, p.size) for p in compiled.parameters],
+            code=executable.load(device),
+            parameters=[(_slot(p, places), p.offset, p.size) for p in compiled.parameters],
             parameter_bytes=compiled.parameter_bytes,
             conversions=list(self._conversions(compiled.parameters, places)),
             written=[
@@ -226,9 +212,9 @@ class Dispatcher(Launcher):
             captured=compiled.captured,
             written_addresses=compiled.written_addresses,
             error_tag=found._error_tag,
-            heap=functools.partial(_heap, device) if compiled.needs_nrt else None,
-            stack=found._stack_room(device),
-            best_block=functools.cache(found._best_block),
+            heap=functools.partial(target.heap, device) if compiled.needs_nrt else None,
+            stack=executable.stack_room(device) if recurses else None,
+            best_block=functools.cache(executable.best_block),
             is_cooperative=compiled.cooperative,
             waits=bool(self._options.debug),
             held=(argtypes, compiled.captured),
@@ -252,8 +238,6 @@ class Dispatcher(Launcher):
     __iter__ = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from cuda.core.jit import _pickling
-
         return _pickling.reduce_dispatcher(self)
 
     def __deepcopy__(self, memo: object = None) -> Dispatcher:
@@ -289,9 +273,8 @@ class Dispatcher(Launcher):
         """Compile for a signature, and return the result; or for a list of them, in parallel."""
         signatures = [kernel_signature(s) for s in (sig if isinstance(sig, list) else [sig])]
         found = [self._resolve(signature.args) for signature in signatures]
-        if config.target == "cuda":
-            with SetUp() as device:
-                self._build_all(device)
+        for device in current_target().devices_to_build_for(may_start=True):
+            self._build_all(device)
         return found if isinstance(sig, list) else found[0]
 
     def recompile(self) -> None:
@@ -346,3 +329,6 @@ class Dispatcher(Launcher):
     get_local_mem_per_thread = _for_each(lambda f: f.local_mem_per_thread, "the local memory")
     get_shared_mem_per_block = _for_each(lambda f: f.shared_mem_per_block, "the shared memory")
     get_max_threads_per_block = _for_each(lambda f: f.max_threads_per_block, "the largest block")
+
+
+_pickling.register(Dispatcher)

@@ -28,7 +28,7 @@ from cuda.core.jit._dispatch.arguments cimport (
     ERROR,
     ERROR_TAG,
     HEAP,
-    MAX_WORDS,
+    MAX_SLOTS,
     STACK,
     Call,
     Conversion,
@@ -49,10 +49,12 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from cuda.core import CUDAWarning
-from cuda.core.jit._runtime import faults
+from cuda.core.jit import config
 from cuda.core.jit._arrays.device import wrap
 from cuda.core.jit._compiler import SMALL_GRID
+from cuda.core.jit._runtime import faults
 from cuda.core.jit._runtime.storage import WRITES_IMMUTABLE
+from cuda.core.jit._targets.selection import current_target, target_of
 
 
 cdef extern from "Python.h":
@@ -63,18 +65,21 @@ cdef extern from "Python.h":
     Py_ssize_t PyVectorcall_NARGS(size_t)
 
 cdef int64_t small_grid = SMALL_GRID
-cdef bint on_cpu = False
+cdef int any_device = ANY_DEVICE  # The current target's.
 cdef uint64_t settings = 0  # Stands for all of config that a compiled kernel depends on.
 cdef uint64_t launch_count = 0  # Of those that can raise.
 cdef Handle DEFAULT = default_stream()._h
 cdef object per_thread = faults.per_thread
 
 
-def follow_config(cpu: bool, nrt: bool) -> None:
+def _follow_config() -> None:
     """Take note of the settings, so that a launch need not look them up."""
-    global on_cpu, settings
-    on_cpu = cpu
-    settings = nrt
+    global any_device, settings
+    any_device = current_target().any_device
+    settings = config.CUDA_ENABLE_NRT
+
+
+config._observe(_follow_config)
 
 
 def checked_carveout(value: int | str) -> int:
@@ -93,10 +98,10 @@ cdef class Plan:
     """How to launch one specialisation on one device, for one list of argument types.
 
     Args:
-        code: A Kernel, or on the CPU target a function of (grid, block, shared, parameters).
-        parameters: For each, its word in the launch, and its offset and size.
+        code: From `Executable.load`.
+        parameters: For each, its slot in the launch, and its offset and size.
         parameter_bytes: The size of the parameter block.
-        conversions: For each scalar of another type than declared, its word, both dtypes, and
+        conversions: For each scalar of another type than declared, its slot, both dtypes, and
             the message for a value that does not fit.
         written: For each array, None if it is only read, else the message for a read-only one.
         captured: Device arrays, of any library, that the kernel names as globals.
@@ -116,7 +121,7 @@ cdef class Plan:
     cdef bytes keys
     cdef list parameters
     cdef Py_ssize_t parameter_bytes
-    cdef int* words
+    cdef int* slots
     cdef Conversion* conversions
 
     def __init__(
@@ -144,19 +149,19 @@ cdef class Plan:
         self.parameter_bytes = parameter_bytes
         self.captured = [as_captured(array, written_addresses) for array in captured]
         self.conversion_messages = [conversion[3] for conversion in conversions]
-        self.words = <int*>PyMem_Calloc(len(parameters), sizeof(int))
+        self.slots = <int*>PyMem_Calloc(len(parameters), sizeof(int))
         self.conversions = <Conversion*>PyMem_Calloc(len(conversions), sizeof(Conversion))
-        if self.words == NULL or self.conversions == NULL or len(parameters) > MAX_WORDS:
+        if self.slots == NULL or self.conversions == NULL or len(parameters) > MAX_SLOTS:
             raise MemoryError
         for index, parameter in enumerate(parameters):
-            self.words[index] = parameter[0]
-        for index, (word, given, wanted, _) in enumerate(conversions):
+            self.slots[index] = parameter[0]
+        for index, (slot, given, wanted, _) in enumerate(conversions):
             self.conversions[index] = Conversion(
-                word, ord(given.kind), ord(wanted.kind), given.itemsize, wanted.itemsize
+                slot, ord(given.kind), ord(wanted.kind), given.itemsize, wanted.itemsize
             )
 
     def __dealloc__(self):
-        PyMem_Free(self.words)
+        PyMem_Free(self.slots)
         PyMem_Free(self.conversions)
 
 
@@ -308,11 +313,11 @@ cdef bint run(Launch launch, PyObject** args, Py_ssize_t count) except -1:
         return True
     cdef Call* call = new_call()
     try:
-        call.args, call.arg_count, call.on_cpu, call.types_only = args, count, on_cpu, False
+        call.args, call.arg_count, call.device, call.types_only = args, count, any_device, False
         if not read_arguments(call, launch.launcher.constants):
             return False
-        if call.on_cpu:
-            run_on_cpu(launch, call)
+        if call.device == CPU:
+            run_on_host(launch, call)
         else:
             run_on_gpu(launch, call)
         return True
@@ -344,24 +349,24 @@ cdef Plan choose(Launch launch, Call* call, int device, Geometry* shape):
 
 
 cdef inline int complete(Plan plan, Call* call, Handle stream) except -1:
-    """Check and complete the words."""
+    """Check and complete the slots."""
     global launch_count
     cdef int index
     for index in range(len(plan.conversion_messages)):
-        if not convert(plan.conversions + index, call.words):
+        if not convert(plan.conversions + index, call.slots):
             raise OverflowError(plan.conversion_messages[index])
     for index in range(call.array_count):
         if call.arrays[index].readonly and plan.written[index] is not None:
             raise TypeError(plan.written[index])
     if plan.heap is not None:
-        call.words[HEAP] = <int64_t><uint64_t>plan.heap()
+        call.slots[HEAP] = <int64_t><uint64_t>plan.heap()
     if plan.stack is not None:
-        call.words[STACK] = plan.stack()
+        call.slots[STACK] = plan.stack()
     if plan.error_tag:
-        call.words[ERROR_TAG] = plan.error_tag
+        call.slots[ERROR_TAG] = plan.error_tag
         if stream is None or not is_capturing(raw_stream(stream)):  # See faults.
             launch_count = launch_count % 0xFFFFFFFFU + 1
-            call.words[ERROR_TAG] |= launch_count << 32
+            call.slots[ERROR_TAG] |= launch_count << 32
     return 0
 
 
@@ -385,6 +390,10 @@ cdef int warn_once(Launcher launcher) except -1:
     return 0
 
 
+cdef object new_record(int device):
+    return faults.new_record(device, target_of(device).allocate_record)
+
+
 cdef inline bint prepare(
     Launcher launcher, Plan plan, Call* call, Handle stream, int device
 ) except -1:
@@ -393,8 +402,8 @@ cdef inline bint prepare(
     cdef bint writes, must_wait = False
     record = None
     if plan.error_tag:
-        record = per_thread.records.get(device) or faults.new_record(device)
-        call.words[ERROR] = record.address
+        record = per_thread.records.get(device) or new_record(device)
+        call.slots[ERROR] = record.address
     for index in range(call.array_count):
         writes = plan.written[index] is not None
         if call.arrays[index].own != NULL:
@@ -421,7 +430,7 @@ cdef inline bint submit(
     """Launch, and order other libraries' streams after that. Return whether it was captured."""
     cdef int index
     for index in range(len(plan.parameters)):
-        call.parameters[index] = call.words + plan.words[index]
+        call.parameters[index] = call.slots + plan.slots[index]
     if in_turn:
         launch_in_turn(
             stream, context, geometry, <Kernel>plan.code, call.parameters, call.producers[0]
@@ -483,17 +492,18 @@ cdef int run_on_gpu(Launch launch, Call* call) except -1:
     return 0
 
 
-cdef int run_on_cpu(Launch launch, Call* call) except -1:
+cdef int run_on_host(Launch launch, Call* call) except -1:
+    """Hand the parameter block to code that the host calls, with no stream to order."""
     cdef Geometry geometry
-    cdef Py_ssize_t word, offset, size
-    if launch.stream and not hasattr(launch.stream, "__cuda_stream__"):
-        raise TypeError(f"expected a stream or 0, got {launch.stream!r}")
-    cdef Plan plan = choose(launch, call, CPU, &geometry)
+    cdef Py_ssize_t slot, offset, size
+    if launch.stream:
+        target_of(call.device).check_stream(launch.stream)
+    cdef Plan plan = choose(launch, call, call.device, &geometry)
     complete(plan, call, None)
-    prepare(launch.launcher, plan, call, None, CPU)
+    prepare(launch.launcher, plan, call, None, call.device)
     cdef bytearray block = bytearray(plan.parameter_bytes)
-    for word, offset, size in plan.parameters:
-        memcpy(<char*>block + offset, call.words + word, size)
+    for slot, offset, size in plan.parameters:
+        memcpy(<char*>block + offset, call.slots + slot, size)
     plan.code(tuple(geometry.grid), tuple(geometry.block), geometry.shmem_size, block)
     if plan.waits:
         faults.deliver()

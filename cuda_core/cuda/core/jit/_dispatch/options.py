@@ -5,44 +5,15 @@ from __future__ import annotations
 import operator
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any
 
-from cuda.core.jit import config
-from cuda.core.jit._compiler import Options
 from cuda.core.jit._dispatch.launcher import checked_carveout
 from cuda.core.jit._targets.linking import checked_links
+from cuda.core.jit._targets.options import JitOptions
 
 # numba's options for its CPU target, which programs pass to both of its decorators.
 _IGNORED = ("nopython", "nogil", "parallel", "error_model", "target", "_nrt")
-
-
-@dataclass(frozen=True)
-class JitOptions:
-    """The options of one function. None leaves one to the caller, or to the default."""
-
-    device: bool = False
-    inline: bool | None = None
-    link: tuple[Any, ...] = ()
-    debug: bool | None = None
-    opt: bool | None = None
-    lineinfo: bool = False
-    cache: bool = True
-    launch_bounds: tuple[int, ...] = ()
-    lto: bool | None = None
-    shared_memory_carveout: int | None = None
-    fastmath: bool | None = None
-    max_registers: int | None = None
-    boundscheck: bool | None = None
-    nrt: bool | None = None
-    literals: Any = None
-
-    def for_compiler(self, outermost: bool) -> Options:
-        """Return the options that change the C++. Only the outermost function reads `config`."""
-        given = {field.name: getattr(self, field.name) for field in fields(Options)}
-        if outermost and self.nrt is None:
-            given["nrt"] = config.CUDA_ENABLE_NRT
-        return Options(**given)
 
 
 def _switch(value: Any, name: str) -> bool:

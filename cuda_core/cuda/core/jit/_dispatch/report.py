@@ -3,18 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
-import re
 
 from cuda.core.jit._compiler import Widening
 from cuda.core.jit.types import Signature
-
-# What the assembler's log calls each figure.
-_FIGURES = {
-    "registers": r"[Uu]sed (\d+) registers",
-    "spill_store_bytes": r"(\d+) bytes spill stores",
-    "spill_load_bytes": r"(\d+) bytes spill loads",
-    "local_bytes": r"(\d+) bytes stack frame",
-}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,11 +53,3 @@ class Reports(list[Report]):
         return "\n\n".join(map(str, self)) or "nothing is compiled yet: launch the kernel first"
 
     __repr__ = __str__
-
-
-def figures_in(log: str) -> dict[str, int]:
-    """Return those fields of a Report that the assembler's verbose log gives."""
-    return {
-        name: max(map(int, re.findall(pattern, log)), default=0)
-        for name, pattern in _FIGURES.items()
-    }

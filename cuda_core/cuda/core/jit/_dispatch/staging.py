@@ -9,14 +9,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cuda.core.jit import config
 from cuda.core.jit._arrays import copying, layout
 from cuda.core.jit._arrays.device import DeviceNDArray, DeviceRecord, as_array
 from cuda.core.jit._dispatch.launcher import Launch
 from cuda.core.jit._runtime import faults
-from cuda.core.jit._runtime.ordering import SetUp, is_captured
+from cuda.core.jit._runtime.ordering import SetUp
 from cuda.core.jit._runtime.storage import is_read_in_place, note_host_write
-from cuda.core.jit._runtime.transfer import finish
+from cuda.core.jit._targets.selection import current_target
 from cuda.core.jit._typing.typeof import (
     is_array,
     require_plain_array,
@@ -120,7 +119,7 @@ def _sharing_memory(copies: list[_Copy]) -> list[list[_Copy]]:
 
 class _Stage:
     def __init__(self, stream: Any, args: tuple[Any, ...]) -> None:
-        self.stream, self.args = stream, args
+        self.stream, self.args, self.target = stream, args, current_target()
         self.copies: list[_Copy] = []
 
     def prepare(
@@ -149,7 +148,7 @@ class _Stage:
     def copy_in(self, read_first: Callable[[], Collection[Path]]) -> None:
         if not self.copies:
             return
-        if config.target == "cuda" and is_captured(self.stream):
+        if self.target.is_capturing(self.stream):
             raise TypeError("a graph cannot capture a launch with host arrays: use to_device first")
         with nullcontext() if (device := _device_of(self.args)) is None else SetUp(device):
             tangled = [c for group in _sharing_memory(self.copies) for c in self._pack(group)]
@@ -193,7 +192,7 @@ class _Stage:
             copying.to_host(copy.array, copy.host, self.stream, wait=False)
             note_host_write(copy.given)
         for copy in self.copies:
-            finish(copy.array, self.stream)
+            self.target.finish(copy.array, self.stream)
         if self.copies:
             faults.deliver()
 

@@ -16,13 +16,15 @@ import ctypes
 import os
 import threading
 import warnings
+from collections.abc import Callable
 from typing import Any
 
-from cuda.core import CUDAWarning, LegacyPinnedMemoryResource
+from cuda.core import CUDAWarning
 from cuda.core.jit._compiler import ERROR_RECORD, RaiseSite
-from cuda.core.jit._runtime.ordering import SetUp, wait_for_device
-from cuda.core.jit._runtime.storage import CPU_TARGET
+from cuda.core.jit._runtime.ordering import wait_for_device
 
+#: Takes a device and a size, and returns an owner of host memory and its address.
+Allocator = Callable[[int, int], tuple[Any, int]]
 _Words = ctypes.c_uint32 * (ERROR_RECORD.size // 4)
 _SITE = 1  # The word that a kernel writes last.
 _KERNEL, _LAUNCH = 2, 3  # The halves of the tag.
@@ -31,16 +33,9 @@ _KERNEL, _LAUNCH = 2, 3  # The halves of the tag.
 class Record:
     """Room for one exception."""
 
-    def __init__(self, device: int) -> None:
+    def __init__(self, device: int, allocate: Allocator) -> None:
         self.device, self.thread = device, threading.current_thread()
-        self._memory: Any
-        if device == CPU_TARGET:
-            self._memory = _Words()
-            self.address = ctypes.addressof(self._memory)
-        else:
-            with SetUp(device):
-                self._memory = LegacyPinnedMemoryResource().allocate(ERROR_RECORD.size)
-            self.address = int(self._memory.handle)
+        self._memory, self.address = allocate(device, ERROR_RECORD.size)
         self.words = _Words.from_address(self.address)
         self.words[:] = [0] * len(self.words)
         self._heard: collections.deque[int] = collections.deque(maxlen=1024)
@@ -83,7 +78,7 @@ def register(sites: tuple[RaiseSite, ...]) -> int:
         return len(_sites)
 
 
-def new_record(device: int) -> Record:
+def new_record(device: int, allocate: Allocator) -> Record:
     """Give this thread its record on a device: one that a finished thread has left, if any."""
     with _lock:
         for record in _records:
@@ -91,7 +86,7 @@ def new_record(device: int) -> Record:
                 record.thread = threading.current_thread()
                 break
         else:
-            _records.append(record := Record(device))
+            _records.append(record := Record(device, allocate))
     per_thread.records[device] = record
     return record
 

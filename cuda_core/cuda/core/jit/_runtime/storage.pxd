@@ -8,7 +8,7 @@ cdef enum:
     ANY_DEVICE = -1  # Mapped and managed memory, and empty arrays.
     CPU = -2  # The CPU target.
 
-# One word says all that the type of an argument depends on. From the top: the address of an
+# One 64-bit key says all that the type of an argument depends on. From the top: the address of an
 # object that stays alive (47 bits), a count (12), and a Tag (4).
 cdef enum Tag:
     ARRAY  # The object is its dtype. The count holds rank, layout and alignment.

@@ -63,6 +63,7 @@ cdef enum:
     MAX_STREAMS = 32  # For one allocation. Past it, the oldest is merged into the newest.
 
 CPU_TARGET: int = CPU
+ANY_GPU: int = ANY_DEVICE
 WRITES_IMMUTABLE: str = (
     "writes to a JAX array, which is immutable: other arrays may share its memory, and JAX may "
     "keep using the old values. Write to cuda.device_array_like(x), and pass that to "
@@ -329,36 +330,65 @@ def note_host_write(obj: object) -> None:
     note_write(obj)
 
 
-def adopt(
-    Strided array not None: Strided, obj: object, interface: Any, on_cpu: bool, is_brief: bool
-) -> None:
-    """Lay a new array out over another library's `obj`, or over an `interface` that it owns.
+def host_view(array: Strided) -> np.ndarray:
+    """Return a NumPy view of an array that the host can reach."""
+    interface = {
+        "version": 3,
+        "shape": array.shape,
+        "strides": array.strides,
+        "typestr": f"V{array.dtype.itemsize}",
+        "data": (array._ptr or 1, array._readonly),  # NumPy would allocate for a null address.
+    }
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=array)).view(array.dtype)
 
-    With `is_brief`, the array goes before the user's call returns, so its stream will still exist.
-    """
-    cdef ArrayInfo info
-    cdef Protocol protocol = protocol_of(obj) if interface is None else CUDA_INTERFACE
-    cdef bint is_live = protocol in (EXCHANGE_TABLE, CUPY)
-    source = obj if interface is None else SimpleNamespace(__cuda_array_interface__=interface)
-    if on_cpu and protocol == CUDA_INTERFACE:
-        source = SimpleNamespace(__array_interface__=source.__cuda_array_interface__)
-        protocol = HOST_INTERFACE
-    elif not on_cpu and not is_live:
-        active_context()
-    held = read_array(source, protocol, NO_STREAM if on_cpu else LEGACY_STREAM, &info)
-    if (info.device.device_type == DL_CPU) != on_cpu:
-        raise TypeError(
-            f"this {type(obj).__name__} is in {'GPU' if on_cpu else 'host'} memory, which the "
-            f"{'CPU target' if on_cpu else 'GPU'} cannot reach: copy it there first"
-        )
+
+def out_of_reach(array: object, is_on_host: bool) -> TypeError:
+    """Return the error for an array that is in the other target's memory."""
+    memory, target = ("host", "GPU") if is_on_host else ("GPU", "CPU target")
+    return TypeError(
+        f"this {type(array).__name__} is in {memory} memory, which the {target} cannot reach: "
+        "copy it there first"
+    )
+
+
+cdef Memory lay_over(Strided array, object obj, object held, const ArrayInfo* info):
     if info.dtype == NULL:
         raise TypeError("NumPy has no such dtype. For bfloat16 and float8: pip install ml_dtypes")
     cdef Memory memory = Memory((obj, held), (info.device.device_type, info.device.device_id))
     shape, strides = as_tuple(info.shape, info.ndim), as_tuple(info.strides, info.ndim)
     array._lay_out(memory, info.ptr, shape, strides, <object>info.dtype, info.readonly)
     memory.source = source_of(obj)
-    if on_cpu:
-        return
+    return memory
+
+
+def adopt_from_host(Strided array not None: Strided, obj: object, interface: Any) -> None:
+    """As `adopt`, where a CUDA array interface describes host memory."""
+    cdef ArrayInfo info
+    cdef Protocol protocol = protocol_of(obj) if interface is None else CUDA_INTERFACE
+    source = obj
+    if protocol == CUDA_INTERFACE:
+        interface = obj.__cuda_array_interface__ if interface is None else interface
+        source, protocol = SimpleNamespace(__array_interface__=interface), HOST_INTERFACE
+    held = read_array(source, protocol, NO_STREAM, &info)
+    if info.device.device_type != DL_CPU:
+        raise out_of_reach(obj, False)
+    lay_over(array, obj, held, &info)
+
+
+def adopt(Strided array not None: Strided, obj: object, interface: Any, is_brief: bool) -> None:
+    """Lay a new array out over another library's `obj`, or over an `interface` that it owns.
+
+    With `is_brief`, the array goes before the user's call returns, so its stream will still exist.
+    """
+    cdef ArrayInfo info
+    cdef Protocol protocol = protocol_of(obj) if interface is None else CUDA_INTERFACE
+    source = obj if interface is None else SimpleNamespace(__cuda_array_interface__=interface)
+    if protocol not in (EXCHANGE_TABLE, CUPY):
+        active_context()
+    held = read_array(source, protocol, LEGACY_STREAM, &info)
+    if info.device.device_type == DL_CPU:
+        raise out_of_reach(obj, True)
+    cdef Memory memory = lay_over(array, obj, held, &info)
     if protocol == CUDA_INTERFACE:
         if info.producer != NO_STREAM:
             producer = remember(info.producer, getattr(obj, "stream", None))

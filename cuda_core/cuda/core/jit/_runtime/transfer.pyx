@@ -1,8 +1,7 @@
-"""Moves a device array's bytes, or lends them to another library, in stream order."""
+"""Moves the bytes of a GPU's array, or lends them to another library, in stream order."""
 
 from cuda.bindings.cydriver cimport CUresult
 from libc.stdint cimport uintptr_t
-from libc.string cimport memmove
 
 from cuda.core._capture cimport is_copied_later, keep_in_capture, keep_until_done
 from cuda.core._exchange.arrays cimport NO_STREAM
@@ -13,16 +12,15 @@ from cuda.core._tracking cimport find_lasting, follow_context, mark_progress, re
 from cuda.core._utils cimport driver as drv
 from cuda.core._wait cimport wait_for_stream
 from cuda.core.jit._runtime.ordering cimport SetUp, give_over, given_stream, take_over
-from cuda.core.jit._runtime.storage cimport CPU, Strided, Use
+from cuda.core.jit._runtime.storage cimport Strided, Use
 
+from collections.abc import Callable
 from typing import Any
 
 
 cdef Handle queue_for(Strided array, object stream):
     if array._memory is None:
         raise RuntimeError("this device array was never initialised")
-    if array._memory.device == CPU:
-        return None
     return remembered(given_stream(stream) or default_stream()._h)
 
 
@@ -31,8 +29,6 @@ def bound_stream(Strided array not None: Strided, stream: object) -> Any:
 
     The default stream then waits for whatever was queued there.
     """
-    if array._memory.device == CPU:
-        return stream
     if getattr(stream, "is_closed", False):
         return 0
     cdef Handle queue = given_stream(stream)
@@ -75,9 +71,6 @@ def transfer(Strided array not None: Strided, other: Any, inward: bool, stream: 
     cdef CUresult status
     if size == 0:
         return
-    if queue is None:
-        memmove(<void*>target, <void*>source, size)
-        return
     with SetUp(array._memory.device):
         producer = acquire(array, queue, inward)
         if peer is not None:
@@ -100,17 +93,14 @@ def transfer(Strided array not None: Strided, other: Any, inward: bool, stream: 
 def finish(Strided array not None: Strided, stream: object) -> None:
     """Wait on the host for `stream`, and for every stream that writes to the array."""
     cdef Handle queue = queue_for(array, stream)
-    if queue is not None:
-        with SetUp(array._memory.device):
-            acquire(array, queue, False)
-            wait_for_stream(raw_stream(queue))
+    with SetUp(array._memory.device):
+        acquire(array, queue, False)
+        wait_for_stream(raw_stream(queue))
 
 
-def lend_on(Strided array not None: Strided, stream: object) -> int | None:
+def lend_on(Strided array not None: Strided, stream: object) -> int:
     """Make an array ready for another library on one stream, and return that stream's address."""
     cdef Handle queue = queue_for(array, stream)
-    if queue is None:
-        return None
     array._memory.is_lent = True
     with SetUp(array._memory.device):
         acquire(array, queue, not array._readonly)
@@ -121,12 +111,13 @@ def lend_on(Strided array not None: Strided, stream: object) -> int | None:
 
 def to_dlpack(
     Strided array not None: Strided,
+    wait: Callable[[Any, Any], None],
     stream: int | None,
     max_version: Any,
     dl_device: Any,
     copy: bool | None,
 ) -> object:
-    """Return the capsule for ``__dlpack__``."""
+    """Return the capsule for ``__dlpack__``. `wait` is the `finish` of the array's target."""
     code = dlpack_type(array.dtype)
     device, itemsize = array._memory.dl_device, array.dtype.itemsize
     if any([stride % itemsize for stride in array.strides]):
@@ -135,7 +126,7 @@ def to_dlpack(
     if consumer != -1:
         lend_on(array, wrap_stream(new_handle(consumer, NULL, None)))
     elif stream is None:
-        finish(array, None)
+        wait(array, None)
     array._memory.is_lent = True
     steps = tuple([stride // itemsize for stride in array.strides])
     return export(array._ptr, array.shape, steps, code, device, array._readonly, array, max_version)

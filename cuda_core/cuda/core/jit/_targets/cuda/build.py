@@ -11,12 +11,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from cuda.core import CUDAError, Linker, ObjectCode, Program
+from cuda.core._utils.cuda_utils import handle_return
 from cuda.core.jit import config
 from cuda.core.jit._compiler import Compiled, Definition, compile_kernel
-from cuda.core.jit._dispatch.options import JitOptions
 from cuda.core.jit._targets import nrt
 from cuda.core.jit._targets.cuda import clamps
 from cuda.core.jit._targets.linking import Input, read_inputs
+from cuda.core.jit._targets.options import JitOptions
 from cuda.core.jit.types import Signature
 from cuda.core.utils import FileStreamProgramCache
 
@@ -26,10 +27,24 @@ _STATISTICS = {"ptxas_options": "--verbose"}
 _INCLUDE = re.compile(r"#\s*include")
 _FRAME = re.compile(r"properties for '?([^\s':]+).*\n.*?(\d+) bytes stack frame")
 _FRAMES = struct.Struct("<QQ")
+# What the assembler's log calls each figure.
+_FIGURES = {
+    "registers": r"[Uu]sed (\d+) registers",
+    "spill_store_bytes": r"(\d+) bytes spill stores",
+    "spill_load_bytes": r"(\d+) bytes spill loads",
+    "local_bytes": r"(\d+) bytes stack frame",
+}
 _MISCOMPILED = (
     "{} has an integer clamp that CUDA 13.0's assembler compiles wrongly. Give what it links as "
     "CUDA C++ or PTX, or build it with CUDA 13.5"
 )
+
+
+def compiler_version() -> tuple[int, int]:
+    """Return the (major, minor) of NVRTC."""
+    from cuda.bindings import nvrtc
+
+    return handle_return(nvrtc.nvrtcVersion())
 
 
 def kernel_and_inputs(
@@ -140,6 +155,14 @@ class Build:
         else:
             build.linked()
         return build._log.getvalue()
+
+    def figures(self) -> dict[str, int]:
+        """Return the registers, and the bytes of spills and of local memory."""
+        log = self.assembler_log()
+        return {
+            name: max(map(int, re.findall(pattern, log)), default=0)
+            for name, pattern in _FIGURES.items()
+        }
 
     def stack_frames(self) -> tuple[int, int]:
         """Return the bytes of the kernel's stack frame, and of all other functions' together."""

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from cuda.core.jit._runtime.devices import call_driver
+from cuda.core._utils.bindings import cu
+from cuda.core.jit._runtime.ordering import SetUp
 
 #: What recursion may use at least. Each KiB takes 264 MiB of an H100's memory.
 LEAST_ROOM = 2048
-#: A fiber has 2 MiB, less two frames of the largest size.
-CPU_ROOM = 768 * 2**10
 _MARGIN = 128  # For code that was assembled earlier, such as NRT.
 
 
@@ -16,13 +15,12 @@ def make_room(own_frame: int, other_frames: int) -> int:
 
     Between two checks each function is entered at most once, so all their frames are held back.
     """
-    from cuda.bindings.driver import CUlimit
-
     if not other_frames:  # The compiler has made loops of the recursion.
         return LEAST_ROOM
     held = own_frame + other_frames + _MARGIN
-    limit = call_driver("cuCtxGetLimit", CUlimit.CU_LIMIT_STACK_SIZE)
-    if limit < held + LEAST_ROOM:
-        limit = held + LEAST_ROOM
-        call_driver("cuCtxSetLimit", CUlimit.CU_LIMIT_STACK_SIZE, limit)
+    with SetUp():
+        limit = cu.cuCtxGetLimit(cu.CUlimit.CU_LIMIT_STACK_SIZE)
+        if limit < held + LEAST_ROOM:
+            limit = held + LEAST_ROOM
+            cu.cuCtxSetLimit(cu.CUlimit.CU_LIMIT_STACK_SIZE, limit)
     return limit - held

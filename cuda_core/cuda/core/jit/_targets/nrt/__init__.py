@@ -9,9 +9,9 @@ from typing import Any
 
 from cuda.core import ObjectCode, Program, ProgramOptions
 from cuda.core.jit._compiler.cpp.prelude import prelude_for
-from cuda.core.jit._targets.nrt.heap import heap_handle, rtsys
+from cuda.core.jit._targets.nrt.heap import rtsys
 
-__all__ = ["INCLUDE_DIR", "heap_handle", "rtsys", "runtime", "runtime_source"]
+__all__ = ["INCLUDE_DIR", "rtsys", "runtime", "runtime_source"]
 
 #: Holds cuda_core_nrt.h.
 INCLUDE_DIR = Path(__file__).parents[2] / "include"

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import ctypes
-import mmap
+import abc
 import operator
 import struct
 import threading
+from collections.abc import Callable
 from typing import NamedTuple
 
-from cuda.core import Buffer, Device
 from cuda.core.jit import config
 
-#: ``struct Heap`` of runtime.cu: words, threads, address of the units, allocations, frees.
+#: ``struct Heap`` of runtime.cu: bitmap words, threads, address of the units, allocations, frees.
 _HEADER = struct.Struct("<5Q24x")
 _BYTES_A_WORD = 64 * 64
-#: The default size, for each thread that the device can hold at once.
-_BYTES_A_THREAD = 2048
-_CPU_THREADS = 1024
-_CPU_BYTES = 256 * 2**20
 
 
 class AllocationStats(NamedTuple):
@@ -30,77 +25,59 @@ class AllocationStats(NamedTuple):
     mi_free: int
 
 
-class _Heap:
-    """The header, then the bitmap, then the units."""
+class Heap(abc.ABC):
+    """The header, then the bitmap, then the units. A target supplies the memory."""
 
-    def __init__(self, device: Device | None, setting: int | None) -> None:
-        self.device, self.setting = device, setting
-        threads, size = _CPU_THREADS, _CPU_BYTES
-        if device is not None:
-            properties = device.properties
-            threads = properties.multiprocessor_count * properties.max_threads_per_multiprocessor
-            size = threads * _BYTES_A_THREAD
-        size = setting or size
+    def __init__(self, setting: int | None, threads: int, default_size: int) -> None:
+        self.setting, size = setting, setting or default_size
         words = -(-size // _BYTES_A_WORD)
         start = -(-(_HEADER.size + 8 * words) // _BYTES_A_WORD) * _BYTES_A_WORD
         try:
-            self._reserve(start + words * _BYTES_A_WORD)
+            self.address = self._reserve(start + words * _BYTES_A_WORD)
         except (MemoryError, OSError) as error:
             raise MemoryError(
                 f"there is no room for an NRT heap of {size} bytes: lower config.CUDA_NRT_HEAP_SIZE"
             ) from error
         self._write(_HEADER.pack(words, threads, self.address + start, 0, 0) + bytes(8 * words))
 
-    def _reserve(self, size: int) -> None:
-        if self.device is None:
-            self.pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
-            self.address = ctypes.addressof(ctypes.c_char.from_buffer(self.pages))
-        else:
-            # A stream of its own, so that this works while the caller's is being captured.
-            self.stream = self.device.create_stream()
-            self.buffer = self.device.allocate(size, stream=self.stream)
-            self.address = int(self.buffer.handle)
+    @abc.abstractmethod
+    def _reserve(self, size: int) -> int:
+        """Allocate the heap's memory, and return its address."""
 
+    @abc.abstractmethod
     def _write(self, data: bytes) -> None:
-        if self.device is None:
-            self.pages[: len(data)] = data
-        else:
-            Buffer.from_handle(self.address, len(data)).copy_from(data, stream=self.stream)
-            self.stream.sync()
+        """Store the first bytes."""
+
+    @abc.abstractmethod
+    def _read(self, size: int) -> bytes:
+        """Wait for the device, and return the first bytes."""
 
     def counts(self) -> tuple[int, ...]:
         """Wait for the device, and return the numbers of allocations and of frees."""
-        header = bytearray(_HEADER.size)
-        if self.device is None:
-            header[:] = self.pages[: len(header)]
-        else:
-            self.device.sync()
-            Buffer.from_handle(self.address, len(header)).copy_to(header, stream=self.stream)
-            self.stream.sync()
-        return _HEADER.unpack(header)[3:]
+        return _HEADER.unpack(self._read(_HEADER.size))[3:]
 
 
 class _Handle(int):
     """Whoever holds it, such as a captured graph, keeps its heap alive."""
 
-    heap: _Heap
+    heap: Heap
 
 
 _lock = threading.Lock()
-_heaps: dict[int | None, _Heap] = {}
+_heaps: dict[int, Heap] = {}
 _earlier = [0, 0]  # the counts of heaps that have been replaced
 
 
-def heap_handle(device: Device | None) -> int:
-    """Return what a kernel that allocates is given. None stands for the CPU target."""
-    key, setting = None if device is None else device.device_id, config.CUDA_NRT_HEAP_SIZE
-    heap = _heaps.get(key)
+def heap_handle(device: int, make: Callable[[int, int | None], Heap]) -> int:
+    """Return what a kernel that allocates is given. `make` takes the device and the size."""
+    setting = config.CUDA_NRT_HEAP_SIZE
+    heap = _heaps.get(device)
     if heap is None or heap.setting != setting:
         with _lock:
-            if key in _heaps and _heaps[key].setting != setting:
-                _earlier[:] = map(operator.add, _earlier, _heaps[key].counts())
-                del _heaps[key]
-            heap = _heaps[key] = _heaps.get(key) or _Heap(device, setting)
+            if device in _heaps and _heaps[device].setting != setting:
+                _earlier[:] = map(operator.add, _earlier, _heaps[device].counts())
+                del _heaps[device]
+            heap = _heaps[device] = _heaps.get(device) or make(device, setting)
     handle = _Handle(heap.address | config.CUDA_NRT_STATS)
     handle.heap = heap
     return handle

@@ -1,60 +1,22 @@
-"""Devices and contexts, with numba's names. The CPU target has one device, which is the host."""
+"""Devices and contexts, with numba's names."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
 import operator
-import os
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from cuda import core
-from cuda.core._utils.cuda_utils import handle_return
-from cuda.core.jit import config
-from cuda.core.jit._runtime import faults, streams
-from cuda.core.jit._runtime.ordering import SetUp, active_context
+from cuda.core._utils.bindings import cu
+from cuda.core.jit._runtime import faults
+from cuda.core.jit._targets import streams
+from cuda.core.jit._targets.protocol import Target
+from cuda.core.jit._targets.selection import current_target, target_behind
 
-# What the CPU target keeps to and can do. Its other attributes are 0.
-_CPU_ATTRIBUTES = {
-    "MAX_THREADS_PER_BLOCK": 1024,
-    "MAX_BLOCK_DIM_X": 1024,
-    "MAX_BLOCK_DIM_Y": 1024,
-    "MAX_BLOCK_DIM_Z": 64,
-    "MAX_GRID_DIM_X": 2**31 - 1,
-    "MAX_GRID_DIM_Y": 65535,
-    "MAX_GRID_DIM_Z": 65535,
-    "MAX_SHARED_MEMORY_PER_BLOCK": 48 * 1024,
-    "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN": 64 * 1024,
-    "MAX_SHARED_MEMORY_PER_MULTIPROCESSOR": 64 * 1024,
-    "MAX_REGISTERS_PER_BLOCK": 65536,
-    "MAX_THREADS_PER_MULTIPROCESSOR": 1024,
-    "MULTIPROCESSOR_COUNT": 1,
-    "TOTAL_CONSTANT_MEMORY": 65536,
-    "WARP_SIZE": 32,
-    "COMPUTE_CAPABILITY_MAJOR": 7,
-    "COMPUTE_CAPABILITY_MINOR": 5,
-    "MAX_REGISTERS_PER_MULTIPROCESSOR": 65536,
-    "MAX_BLOCKS_PER_MULTIPROCESSOR": 16,
-    "COOPERATIVE_LAUNCH": 1,
-    "CAN_MAP_HOST_MEMORY": 1,
-    "MANAGED_MEMORY": 1,
-    "UNIFIED_ADDRESSING": 1,
-}
 _OLD_NAMES = {"MAX_THREADS_PER_MULTI_PROCESSOR": "MAX_THREADS_PER_MULTIPROCESSOR"}
-
-
-def _driver() -> Any:
-    from cuda.bindings import driver
-
-    return driver
-
-
-def call_driver(name: str, *args: Any) -> Any:
-    """Call a driver function in the current context, which is made if there is none."""
-    with SetUp():
-        return handle_return(getattr(_driver(), name)(*args))
 
 
 class MemoryInfo(NamedTuple):
@@ -82,7 +44,11 @@ class Device:
 
     def __init__(self, device_id: int) -> None:
         self.id = device_id
-        self._core = None if config.target == "cpu" else core.Device(device_id)
+        self._core = current_target().device(device_id)
+
+    @property
+    def _target(self) -> Target:
+        return target_behind(self._core)
 
     @property
     def _device(self) -> Device:
@@ -92,12 +58,12 @@ class Device:
     @property
     def name(self) -> str:
         """The product name."""
-        return _Name("CPU target" if self._core is None else self._core.name)
+        return _Name(self._target.device_name(self.id))
 
     @property
     def uuid(self) -> str:
         """The identifier that nvidia-smi shows."""
-        return "CPU" if self._core is None else f"GPU-{self._core.uuid}"
+        return self._target.uuid(self.id)
 
     @property
     def compute_capability(self) -> tuple[int, int]:
@@ -106,12 +72,9 @@ class Device:
 
     def __getattr__(self, name: str) -> int:
         name = _OLD_NAMES.get(name, name)
-        attribute = getattr(_driver().CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}", None)
-        if attribute is None:
+        if not hasattr(cu.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}"):
             raise AttributeError(f"this device has no attribute {name!r}")
-        if self._core is None:
-            return _CPU_ATTRIBUTES.get(name, 0)
-        return handle_return(_driver().cuDeviceGetAttribute(attribute, self.id))
+        return self._target.device_attribute(self.id, name)
 
     def get_primary_context(self) -> Context:
         """Return the device's context."""
@@ -122,13 +85,11 @@ class Device:
         Context(self).reset()
 
     def __enter__(self) -> Context:
-        if self._core is not None:
-            core.Device(self.id).__enter__()
+        self._target.scope(self.id).__enter__()
         return Context(self)
 
     def __exit__(self, *exception: object) -> None:
-        if self._core is not None:
-            core.Device(self.id).__exit__(*exception)
+        self._target.scope(self.id).__exit__(*exception)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Device) and (self.id, self._core) == (other.id, other._core)
@@ -159,36 +120,21 @@ class Context:
     @property
     def handle(self) -> streams.Address:
         """The address of the ``CUcontext``."""
-        if self.device._core is None:
-            return streams.Address(0)
-        with self.device:
-            return streams.Address(core.Device().context.handle)
-
-    def _trim(self) -> None:
-        if self.device._core is not None:
-            pool = core.Device(self.device.id).memory_resource
-            if isinstance(pool, core.DeviceMemoryResource):
-                pool.trim()
+        return streams.Address(self.device._target.context_address(self.device.id))
 
     def synchronize(self) -> None:
         """Wait for all the work on the device, and raise what a kernel has raised."""
-        if self.device._core is not None:
-            core.Device(self.device.id).sync()
+        self.device._target.synchronize(self.device.id)
         faults.deliver()
 
     def reset(self) -> None:
         """Wait for the device, and give back the memory that no array uses. Arrays stay valid."""
         self.synchronize()
-        self._trim()
+        self.device._target.trim(self.device.id)
 
     def get_memory_info(self) -> MemoryInfo:
         """Return the free and the total memory."""
-        if self.device._core is None:
-            pages = os.sysconf("SC_AVPHYS_PAGES"), os.sysconf("SC_PHYS_PAGES")
-            return MemoryInfo(*(count * os.sysconf("SC_PAGE_SIZE") for count in pages))
-        with self.device:
-            self._trim()
-            return MemoryInfo(*call_driver("cuMemGetInfo"))
+        return MemoryInfo(*self.device._target.memory_info(self.device.id))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Context) and self.device == other.device
@@ -204,7 +150,7 @@ class _Devices(Sequence[Device]):
     """The visible devices. ``with gpus[i]:`` makes one current."""
 
     def __len__(self) -> int:
-        return 1 if config.target == "cpu" else len(core.Device.get_all_devices())
+        return current_target().device_count()
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
@@ -245,14 +191,13 @@ def is_available() -> bool:
 
 def get_current_device() -> Device:
     """Return this thread's device. If it has none, the first becomes current."""
-    return Device(0 if config.target == "cpu" else active_context().device)
+    return Device(current_target().current_device())
 
 
 def select_device(device_id: int) -> Device:
     """Make a device current on this thread, and return it."""
     device = gpus[operator.index(device_id)]
-    if device._core is not None:
-        device._core.set_current()
+    device._target.select(device.id)
     return device
 
 

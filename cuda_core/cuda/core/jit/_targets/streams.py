@@ -1,19 +1,16 @@
-"""Streams and events, with numba's methods. On the CPU target all work is done at once."""
+"""Streams and events, with numba's methods."""
 
 from __future__ import annotations
 
 import contextlib
 import operator
-import time
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 from cuda import core
-from cuda.core.jit import config
 from cuda.core.jit._runtime import faults
-from cuda.core.jit._runtime.ordering import SetUp, active_context, share_stream
-
-_LAST_DEFAULT_STREAM = 2
+from cuda.core.jit._runtime.ordering import share_stream
+from cuda.core.jit._targets.selection import current_target, target_behind
 
 
 class Address(int):
@@ -24,48 +21,28 @@ class Address(int):
         return int(self)
 
 
-def _is_default(stream: Any) -> bool:
-    return stream is None or (isinstance(stream, int) and stream == 0)
-
-
-def check_on_cpu(stream: Any) -> None:
-    """Refuse what a GPU would not take as a stream, though the CPU target needs none."""
-    if not _is_default(stream) and not hasattr(stream, "__cuda_stream__"):
-        raise TypeError(f"expected a stream or 0, got {stream!r}")
-
-
-def _core_stream(stream: Any) -> core.Stream:
-    active_context()
-    if _is_default(stream):
-        return core.Device().default_stream
-    return stream if isinstance(stream, core.Stream) else core.Device().create_stream(stream)
-
-
 class Stream(core.Stream):
     """A `cuda.core.Stream` with numba's methods too. Make one with `stream`."""
 
     def __init__(self, source: core.Stream | None) -> None:
-        self._on_cpu = source is None
+        self._target = target_behind(source)
         if source is not None:
             share_stream(self, source)
 
     @property
     def handle(self) -> Address:
         """The address of the ``CUstream``."""
-        return Address(0 if self._on_cpu else self.__cuda_stream__()[1])
+        return Address(self._target.stream_address(self))
 
     def __repr__(self) -> str:
-        return "<Stream of the CPU target>" if self._on_cpu else super().__repr__()
+        return self._target.describe_stream(self)
 
     def __int__(self) -> int:
         return int(self.handle)
 
     def synchronize(self) -> None:
         """Wait for the stream's work, and raise what a kernel has raised."""
-        if not self._on_cpu:
-            if self.handle <= _LAST_DEFAULT_STREAM:
-                active_context()
-            super().sync()
+        self._target.wait_for_stream(self)
         faults.deliver()
 
     sync = synchronize
@@ -80,10 +57,7 @@ class Stream(core.Stream):
         """Call ``callback(stream, 0, arg)`` after the work so far. It must not use CUDA."""
         if not callable(callback):
             raise TypeError(f"the callback must be callable, got {type(callback).__name__}")
-        if self._on_cpu:
-            callback(self, 0, arg)
-        else:
-            core.host_launch(self, lambda: callback(self, 0, arg))
+        self._target.call_after(self, lambda: callback(self, 0, arg))
 
     def async_done(self) -> Any:
         """Return an asyncio future whose result is the stream, once the work so far is done."""
@@ -100,88 +74,65 @@ class Stream(core.Stream):
         return future
 
 
-def _stream(make: Callable[[], core.Stream]) -> Stream:
-    return Stream(None if config.target == "cpu" else make())
-
-
 def stream() -> Stream:
     """Return a new stream. As in numba, it and the legacy default stream wait for each other."""
-    if config.target == "cpu":
-        return Stream(None)
-    with SetUp() as device:
-        return Stream(core.Device(device).create_stream(options={"nonblocking": False}))
+    return Stream(current_target().stream("new"))
 
 
 def default_stream() -> Stream:
     """Return the stream that is used when none is given."""
-    return _stream(lambda: core.Device().default_stream)
+    return Stream(current_target().stream("default"))
 
 
 def legacy_default_stream() -> Stream:
     """Return the legacy default stream."""
-    return _stream(lambda: core.LEGACY_DEFAULT_STREAM)
+    return Stream(current_target().stream("legacy"))
 
 
 def per_thread_default_stream() -> Stream:
     """Return the per-thread default stream."""
-    return _stream(lambda: core.PER_THREAD_DEFAULT_STREAM)
+    return Stream(current_target().stream("per_thread"))
 
 
 def external_stream(ptr: int) -> Stream:
     """Return the stream at this address, which its owner must keep alive while it is used."""
-    address = operator.index(ptr)
-    return _stream(lambda: core.Stream.from_handle(address))
+    return Stream(current_target().stream(operator.index(ptr)))
 
 
 class Event:
     """A point in a stream's work. Make one with `event`."""
 
     def __init__(self, timing: bool = True) -> None:
-        self._event: core.Event | None = None
-        self._time: float | None = None  # On the CPU target.
-        self._timing = timing
-        if config.target == "cuda":
-            with SetUp() as device:
-                self._event = core.Device(device).create_event({"timing_enabled": bool(timing)})
+        self._target = current_target()
+        self._event = self._target.event(bool(timing))
 
     @property
     def handle(self) -> Address:
         """The address of the ``CUevent``."""
-        return Address(0 if self._event is None else int(self._event.handle))
+        return Address(int(self._event.handle))
 
     def record(self, stream: Any = 0) -> None:
         """Mark the work that is now in `stream`."""
-        if self._event is None:
-            check_on_cpu(stream)
-            self._time = time.perf_counter()
-        else:
-            _core_stream(stream).record(self._event)
+        self._target.record_event(self._event, stream)
 
     def wait(self, stream: Any = 0) -> None:
         """Make later work in `stream` wait for the event."""
-        if self._event is None:
-            check_on_cpu(stream)
-        else:
-            _core_stream(stream).wait(self._event)
+        self._target.wait_for_event(self._event, stream)
 
     def query(self) -> bool:
         """Say whether the marked work is done."""
-        return self._event is None or self._event.is_done
+        return self._event.is_done
 
     def synchronize(self) -> None:
         """Wait for the marked work, and raise what a kernel has raised."""
-        if self._event is not None:
-            self._event.sync()
+        self._event.sync()
         faults.deliver()
 
     def elapsed_time(self, evtend: Event) -> float:
         """Return the milliseconds from this event to a later one."""
-        evtend = _as_event(evtend)
-        if self._event is not None and evtend._event is not None:
-            return evtend._event - self._event
-        if self._time is None or evtend._time is None or not (self._timing and evtend._timing):
-            raise RuntimeError("Both events must have timing enabled, and must be recorded")
-        return 1000 * (evtend._time - self._time)
+        if _as_event(evtend)._target is not self._target:
+            raise RuntimeError("Both events must be of one target, and must be recorded")
+        return evtend._event - self._event
 
 
 def _as_event(given: Any) -> Event:

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from types import SimpleNamespace
 
 from cuda.core import CUDAError
-from cuda.core._utils.cuda_utils import handle_return
-from cuda.core.jit import config
-from cuda.core.jit._runtime.devices import call_driver, gpus, is_available
+from cuda.core.jit._targets.cuda.build import compiler_version
+from cuda.core.jit._targets.devices import gpus, is_available
+from cuda.core.jit._targets.selection import current_target
 
 
 def detect() -> bool:
@@ -51,35 +51,23 @@ def is_supported_version() -> bool:
     return True
 
 
-def _compiler_version() -> tuple[int, int]:
-    from cuda.bindings import nvrtc
-
-    return handle_return(nvrtc.nvrtcVersion())
-
-
 def driver_version() -> tuple[int, int]:
     """Return the (major, minor) of the CUDA that the driver, or the CPU target, supports."""
-    if config.target == "cpu":
-        return _compiler_version()
-    from cuda.bindings import driver
-
-    return divmod(handle_return(driver.cuDriverGetVersion()) // 10, 100)
+    return current_target().cuda_version()
 
 
 #: ``runtime.get_version()`` gives the (major, minor) of the CUDA compiler.
-runtime = SimpleNamespace(get_version=_compiler_version, is_supported_version=is_supported_version)
+runtime = SimpleNamespace(get_version=compiler_version, is_supported_version=is_supported_version)
 
 
 def profile_start() -> None:
     """Tell a profiler that was started with capture off to begin."""
-    if config.target == "cuda":
-        call_driver("cuProfilerStart")
+    current_target().set_profiling(True)
 
 
 def profile_stop() -> None:
     """Tell the profiler to pause."""
-    if config.target == "cuda":
-        call_driver("cuProfilerStop")
+    current_target().set_profiling(False)
 
 
 @contextlib.contextmanager

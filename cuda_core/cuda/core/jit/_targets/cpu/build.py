@@ -1,0 +1,182 @@
+"""Builds the C++ of a kernel with the host's compiler, and runs it on fibers."""
+
+from __future__ import annotations
+
+import _ctypes
+import ctypes
+import itertools
+import math
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import weakref
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from cuda.core.jit._compiler import Compiled
+from cuda.core.jit._runtime import faults
+from cuda.core.jit._runtime.storage import CPU_TARGET
+from cuda.core.jit._targets import nrt
+
+MAX_COOPERATIVE_THREADS = 16384  # each needs a stack
+
+_HERE = Path(__file__).parent
+# Results should not depend on the host: no fused multiply-add, and memory may change its type.
+_FLAGS = "-std=c++17 -shared -fPIC -pipe -w -ffp-contract=off -fno-strict-aliasing -fno-exceptions"
+_MISSING_HEADER = re.compile(r"fatal error: .*(No such file|file not found)")
+_NO_HEADERS = (
+    "The CPU target has none of CUDA's headers: put what needs one under #ifndef CC_CPU, with "
+    "plain C++ under #else"
+)
+_FAILURES = {
+    1: "deadlock: threads wait at a barrier or a warp operation that others never reach",
+    2: "the CPU target has run out of memory for the threads of this launch",
+    3: "the launch was under way when this process was forked",
+}
+_RUNNING, _BUSY = 4, 5
+_HEAP = """
+#include "target.h"
+#define cc_nrt_allocate cc_cpu_allocate
+#define cc_nrt_free cc_cpu_free
+{}
+#include "heap.h"
+"""
+
+_lock = threading.RLock()  # the runtime's state is global
+_numbers = itertools.count()
+_runtime: ctypes.CDLL | None = None
+
+
+def _forget_lock() -> None:
+    global _lock
+    _lock = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_forget_lock)
+
+
+def _load(sources: Sequence[str], flags: list[str], mode: int = ctypes.RTLD_LOCAL) -> ctypes.CDLL:
+    command = shlex.split(os.environ.get("CXX", "")) or [shutil.which("c++") or "g++"]
+    extra = shlex.split(os.environ.get("CUDA_CORE_CPU_FLAGS", ""))
+    with tempfile.TemporaryDirectory(prefix="cuda-core-") as folder:
+        files = [Path(folder, f"source{i}.cpp") for i in range(len(sources))]
+        for file, text in zip(files, sources, strict=True):
+            file.write_text(text, "utf-8")
+        # The loader knows a library by its path, so none may be used twice.
+        library = os.path.join(folder, f"library{next(_numbers)}.so")
+        command += [
+            *_FLAGS.split(),
+            f"-I{_HERE}",
+            f"-I{nrt.INCLUDE_DIR}",
+            *map(str, files),
+            *flags,
+        ]
+        try:
+            done = subprocess.run(
+                [*command, *extra, "-o", library], capture_output=True, text=True, errors="replace"
+            )
+        except OSError as error:
+            raise RuntimeError(
+                f"the CPU target needs a C++ compiler, and {command[0]} did not start: {error}. "
+                "Install g++ or clang++, or name one in CXX"
+            ) from None
+        if done.returncode:
+            hint = _NO_HEADERS if _MISSING_HEADER.search(done.stderr) else ""
+            raise RuntimeError(
+                f"the host compiler failed on this kernel:\n{done.stderr[-4000:]}{hint}"
+            )
+        try:
+            return ctypes.CDLL(library, mode)
+        except OSError as error:
+            reason = str(error).removeprefix(library + ": ")
+            raise RuntimeError(
+                f"the kernel did not link: {reason}. Name its .cu file in link="
+            ) from None
+
+
+def _load_runtime() -> ctypes.CDLL:
+    global _runtime
+    with _lock:
+        if _runtime is None:
+            sources = ['#include "runtime.cpp"', _HEAP.format(nrt.runtime_source())]
+            flags = ["-O1", "-pthread", "-Wl,--no-as-needed", "-lm"]
+            _runtime = _load(sources, flags, ctypes.RTLD_GLOBAL)
+        return _runtime
+
+
+class CpuKernel:
+    """A kernel that is built for the host."""
+
+    def __init__(self, compiled: Compiled, library: ctypes.CDLL) -> None:
+        self._compiled, self._entry = compiled, library["cc_cpu_entry"]
+        weakref.finalize(self, _ctypes.dlclose, library._handle).atexit = False
+
+    def launch(
+        self, grid: Sequence[int], block: Sequence[int], dynamic_shared_bytes: int, parameters: Any
+    ) -> None:
+        """Run the kernel to its end. ``parameters`` is the block of bytes that a GPU would get."""
+        compiled, parameters = self._compiled, bytes(parameters)
+        if len(parameters) < compiled.parameter_bytes:
+            raise ValueError(
+                f"expected {compiled.parameter_bytes} bytes of parameters, got {len(parameters)}"
+            )
+        sizes = (*grid, *block)
+        if len(sizes) != 6 or not all(0 < n < 2**31 for n in sizes) or math.prod(block) > 1024:
+            raise ValueError(f"cannot launch a grid of {grid} blocks of {block} threads")
+        if not 0 <= dynamic_shared_bytes < 2**24:
+            raise ValueError(f"cannot give a block {dynamic_shared_bytes} bytes of shared memory")
+        if compiled.cooperative and math.prod(sizes) > MAX_COOPERATIVE_THREADS:
+            raise ValueError(
+                f"a cooperative launch on the CPU target has at most {MAX_COOPERATIVE_THREADS} "
+                f"threads, got {math.prod(sizes)}"
+            )
+        if "printf" in compiled.source and sys.stdout:
+            sys.stdout.flush()
+        shape = (*sizes, compiled.static_shared_bytes, dynamic_shared_bytes, compiled.cooperative)
+        if status := _run(self._entry, parameters, (ctypes.c_uint * len(shape))(*shape)):
+            raise RuntimeError(_FAILURES[status])
+
+
+def _run(entry: Any, parameters: bytes, shape: Any) -> int:
+    """Wait for a launch in short spells, between which Python runs its signal handlers."""
+    runtime = _load_runtime()
+    stop = runtime.cc_cpu_stop  # Found now, so that a second Ctrl-C cannot come before the call.
+    with _lock:
+        try:
+            status = _BUSY
+            while status == _BUSY:
+                status = runtime.cc_cpu_launch(entry, parameters, shape)
+            while status == _RUNNING:
+                status = runtime.cc_cpu_wait()
+        except BaseException as interruption:
+            stop()
+            _move_exception_to(interruption)
+            raise
+    return status
+
+
+def _move_exception_to(interruption: BaseException) -> None:
+    """What a thread has raised may be why the others hung, and must not fail the next launch."""
+    if record := faults.per_thread.records.get(CPU_TARGET):
+        if error := record.take():
+            interruption.add_note(f"Before this, a kernel raised {type(error).__name__}: {error}")
+        record.words[0] = 0  # A thread may have claimed the record, and not yet filled it.
+
+
+def build(
+    compiled: Compiled, sources: Sequence[str] = (), folders: Sequence[Path] = ()
+) -> CpuKernel:
+    """Build a kernel, with the C++ ``sources`` that it links and the folders of their headers."""
+    _load_runtime()
+    args = ", ".join(f"cc_cpu_parameter{{block + {p.offset}}}" for p in compiled.parameters)
+    entry = f'extern "C" void cc_cpu_entry(const char* block) {{ {compiled.entry}({args}); }}\n'
+    # The runtime has loaded the C library for all. Leaving it out halves the time of a link.
+    flags = ["-O1", "-include", "target.h", "-nostdlib", "-Wl,-Bsymbolic", "-lgcc"]
+    flags += ["-fno-builtin-printf", *(f"-iquote{folder}" for folder in folders)]
+    return CpuKernel(compiled, _load([compiled.source + entry, *sources], flags))

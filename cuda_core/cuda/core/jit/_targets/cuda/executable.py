@@ -1,0 +1,76 @@
+"""A compiled kernel on GPUs: a Kernel for each architecture, and what the driver says of it."""
+
+from __future__ import annotations
+
+import functools
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from cuda.core import Device, Kernel
+from cuda.core.jit._compiler import Compiled
+from cuda.core.jit._runtime.ordering import SetUp
+from cuda.core.jit._targets.cuda import stack
+from cuda.core.jit._targets.cuda.build import Build
+from cuda.core.jit._targets.linking import Input
+from cuda.core.jit._targets.options import JitOptions
+
+
+def _arch(device: int) -> str:
+    return f"sm_{Device(device).arch}"
+
+
+def current_arch() -> str:
+    """Return the current device's architecture."""
+    with SetUp() as device:
+        return _arch(device)
+
+
+class CudaExecutable:
+    """See `Executable`."""
+
+    def __init__(self, compiled: Compiled, inputs: Sequence[Input], options: JitOptions) -> None:
+        self._build = functools.partial(Build, compiled, inputs, options)
+        self._entry, self._carveout = compiled.entry, options.shared_memory_carveout
+        self._kernels: dict[str, Kernel] = {}  # By architecture.
+        self._lock = threading.Lock()
+
+    def load(self, device: int) -> Kernel:
+        arch = _arch(device)
+        with self._lock, SetUp(device):
+            if arch not in self._kernels:
+                self._kernels[arch] = self._build(arch).linked().get_kernel(self._entry)
+            kernel = self._kernels[arch]
+            if self._carveout is not None:
+                kernel.attributes[device].preferred_shared_memory_carveout = self._carveout
+            return kernel
+
+    def stack_room(self, device: int) -> Callable[[], int]:
+        return functools.partial(stack.make_room, *self._build(_arch(device)).stack_frames())
+
+    def kernel(self) -> Kernel:
+        with SetUp() as device:
+            return self.load(device)
+
+    def attribute(self, name: str) -> int:
+        return getattr(self.kernel().attributes, name)
+
+    def best_block(self, shared: int) -> int:
+        return self.kernel().occupancy.max_potential_block_size(shared, 0).max_block_size
+
+    def _resident_blocks(self, threads: int, shared: int) -> int:
+        return self.kernel().occupancy.max_active_blocks_per_multiprocessor(threads, shared)
+
+    def max_cooperative_blocks(self, threads: int, shared: int) -> int:
+        return self._resident_blocks(threads, shared) * Device().properties.multiprocessor_count
+
+    def measure(self, block_size: int | None, shared: int) -> dict[str, Any]:
+        block_size = block_size or self.best_block(shared)
+        threads = self._resident_blocks(block_size, shared) * block_size
+        return {
+            "block_size": block_size,
+            "occupancy": threads / Device().properties.max_threads_per_multiprocessor,
+            "carveout": self.attribute("preferred_shared_memory_carveout"),
+            "registers": self.attribute("num_regs"),
+            "local_bytes": self.attribute("local_size_bytes"),
+        }

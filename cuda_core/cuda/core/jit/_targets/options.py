@@ -1,0 +1,37 @@
+"""The options with which one function is compiled and built."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from cuda.core.jit import config
+from cuda.core.jit._compiler import Options
+
+
+@dataclass(frozen=True)
+class JitOptions:
+    """The options of one function. None leaves one to the caller, or to the default."""
+
+    device: bool = False
+    inline: bool | None = None
+    link: tuple[Any, ...] = ()
+    debug: bool | None = None
+    opt: bool | None = None
+    lineinfo: bool = False
+    cache: bool = True
+    launch_bounds: tuple[int, ...] = ()
+    lto: bool | None = None
+    shared_memory_carveout: int | None = None
+    fastmath: bool | None = None
+    max_registers: int | None = None
+    boundscheck: bool | None = None
+    nrt: bool | None = None
+    literals: Any = None
+
+    def for_compiler(self, outermost: bool) -> Options:
+        """Return the options that change the C++. Only the outermost function reads `config`."""
+        given = {field.name: getattr(self, field.name) for field in fields(Options)}
+        if outermost and self.nrt is None:
+            given["nrt"] = config.CUDA_ENABLE_NRT
+        return Options(**given)
