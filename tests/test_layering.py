@@ -28,7 +28,7 @@ LAYERS = {
         "_kernel _kernel_attributes _occupancy",
         "_object_code _linker _program",
         "_launch",
-        "_view_copy",
+        "_strided_copy _view_copy",
         "graph _device_resources _green",
         "_device",
         "utils system __main__",

@@ -163,7 +163,7 @@ cdef class StridedMemoryView:
         gives any temporary device memory. By default this waits for the copy unless both views
         are in device memory.
         """
-        from cuda.core._memory.view_copy import copy_view
+        from cuda.core._view_copy import copy_view
 
         expect(other, StridedMemoryView, "other")
         cdef Handle queue = stream_handle(stream) if stream is not None else default_stream()._h

@@ -2,10 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from cuda.core._exchange.strides import (
+    broadcast,
+    byte_bounds,
+    dense_strides,
+    index,
+    is_contiguous,
+    reshape,
+)
 from cuda.core._utils.checks import SizeError, as_int, as_whole, expect, is_integer
 
 _LIMIT = 2**63 - 1
@@ -91,13 +100,11 @@ class StridedLayout:
     ) -> StridedLayout:
         """Make a layout with no gaps, in order "C", "F", or that of the axes, slowest first."""
         plain = cls(shape, None, itemsize)
-        named = {"C": range(plain.ndim), "F": range(plain.ndim)[::-1]}
-        if isinstance(stride_order, str) and stride_order not in named:
+        if not isinstance(stride_order, str):
+            stride_order = _permutation(stride_order, plain.ndim, "stride_order")
+        elif stride_order not in ("C", "F"):
             raise ValueError(f"stride_order must be 'C', 'F' or axes, got {stride_order!r}")
-        order = named[stride_order] if isinstance(stride_order, str) else stride_order
-        steps, step = [0] * plain.ndim, plain.itemsize
-        for axis in reversed(_permutation(order, plain.ndim, "stride_order")):
-            steps[axis], step = step, step * plain.shape[axis]
+        steps = dense_strides(plain.shape, plain.itemsize, stride_order)
         return plain._with(zip(plain.shape, steps, strict=True))
 
     @classmethod
@@ -176,11 +183,7 @@ class StridedLayout:
     @property
     def byte_bounds(self) -> tuple[int, int]:
         """The first byte used and the one past the last, from the first element."""
-        if not self.volume:
-            return 0, 0
-        reaches = [(extent - 1) * step for extent, step in self._axes()]
-        low = sum(reach for reach in reaches if reach < 0)
-        return low, sum(reaches) - low + self._itemsize
+        return byte_bounds(self._shape, self.byte_steps, self._itemsize)
 
     @property
     def offset_bounds(self) -> tuple[int, int]:
@@ -210,17 +213,17 @@ class StridedLayout:
     @property
     def is_contiguous_c(self) -> bool:
         """Whether there are no gaps, and the last axis changes fastest."""
-        return self._steps is None or self._has_no_gaps(reversed(self._axes()))
+        return self._steps is None or is_contiguous(self._shape, self._steps, self._itemsize, "C")
 
     @property
     def is_contiguous_f(self) -> bool:
         """Whether there are no gaps, and the first axis changes fastest."""
-        return self._has_no_gaps(self._axes())
+        return is_contiguous(self._shape, self.byte_steps, self._itemsize, "F")
 
     @property
     def is_contiguous_any(self) -> bool:
         """Whether some order of the axes is contiguous."""
-        return self._has_no_gaps(sorted(self._axes(), key=lambda axis: axis[1]))
+        return is_contiguous(self._shape, self.byte_steps, self._itemsize, self.stride_order)
 
     @property
     def is_dense(self) -> bool:
@@ -242,19 +245,18 @@ class StridedLayout:
         keys = slices if isinstance(slices, tuple) else (slices,)
         if len(keys) > self.ndim:
             raise ValueError(f"got {len(keys)} indices for {self.ndim} axes")
-        axes, remaining, offset = self._axes(), [], self._offset
-        for key, (extent, step) in zip(keys, axes, strict=False):
-            if isinstance(key, slice):
-                chosen = range(extent)[key]
-                remaining.append((len(chosen), step * chosen.step))
-                offset += step * chosen.start if chosen else 0
-            elif not is_integer(key):
+        for key in keys:
+            if not isinstance(key, slice) and not is_integer(key):
                 raise TypeError(f"an index must be an integer or a slice, got {key!r}")
-            elif -extent <= key < extent:
-                offset += step * (int(key) % extent)
-            else:
-                raise ValueError(f"index {key} is out of range for an extent of {extent}")
-        return self._with(remaining + axes[len(keys) :], offset)
+        try:
+            offset, shape, steps = index(self._shape, self.byte_steps, keys)
+        except IndexError as error:
+            raise ValueError(str(error)) from None
+        # Here a slice's step scales the stride also of an axis that is left with one element.
+        jumps = [int(key.step or 1) for key in keys if isinstance(key, slice)]
+        axes = itertools.zip_longest(shape, steps, jumps, fillvalue=1)
+        scaled = [(extent, step * jump if extent == 1 else step) for extent, step, jump in axes]
+        return self._with(scaled, self._offset + offset)
 
     __getitem__ = sliced
     __iter__ = None  # Or Python would iterate by indexing.
@@ -266,25 +268,14 @@ class StridedLayout:
 
     def reshaped(self, shape: Sequence[int]) -> StridedLayout:
         """Give the elements, read in C order, another shape. One extent may be -1."""
-        extents = list(_integers(shape, "shape", -1))
-        known = math.prod(extent for extent in extents if extent != -1)
-        if extents.count(-1) == 1 and known:
-            extents[extents.index(-1)] = self.volume // known
-        if -1 in extents or math.prod(extents) != self.volume:
-            raise ValueError(f"cannot reshape {self._shape} into {tuple(shape)}")
-        if not self.volume:
-            return self._with((extent, 0) for extent in extents)
-        runs = self.squeezed().flattened()._axes()
-        left, step = runs.pop()
-        axes = []
-        for extent in reversed(extents):
-            if left == 1 and extent != 1:
-                left, step = runs.pop()
-            if left % extent:
-                raise ValueError(f"no strides give {self} the shape {tuple(extents)}: copy it")
-            axes.append((extent, step))
-            left, step = left // extent, step * extent
-        return self._with(reversed(axes))
+        runs = self.squeezed().flattened()
+        innermost = runs.byte_steps[-1]  # Trailing axes of extent 1 get this stride.
+        extents, steps = reshape(
+            runs.shape, runs.byte_steps, innermost, _integers(shape, "shape", -1)
+        )
+        if steps is None:
+            raise ValueError(f"no strides give {self} the shape {extents}: copy it")
+        return self._with(zip(extents, steps, strict=True))
 
     def flattened_axis_mask(self) -> int:
         """Return a mask in which bit n says that axis n can merge into axis n - 1."""
@@ -332,11 +323,10 @@ class StridedLayout:
     def broadcast_to(self, shape: Sequence[int]) -> StridedLayout:
         """Repeat along new leading axes, and axes of extent 1, by giving them a stride of 0."""
         extents = _integers(shape, "shape", 0)
-        old = [(1, 0)] * (len(extents) - self.ndim) + self._axes()
-        pairs = list(zip(old, extents, strict=False))
-        if len(old) > len(extents) or any(axis[0] not in (1, new) for axis, new in pairs):
+        if len(extents) < self.ndim:
             raise ValueError(f"cannot broadcast {self._shape} to {extents}")
-        return self._with(axis if axis[0] == new else (new, 0) for axis, new in pairs)
+        steps = broadcast(self._shape, self.byte_steps, extents)
+        return self._with(zip(extents, steps, strict=True))
 
     def repacked(
         self, itemsize: int, data_ptr: int = 0, axis: int = -1, keep_dim: bool = True
@@ -411,11 +401,3 @@ class StridedLayout:
     def _check_range(self) -> None:
         if max(self.volume * self._itemsize, *map(abs, self.byte_steps), 0) > _LIMIT:
             raise SizeError(f"{self} is too large: sizes and strides must be under 2**63 bytes")
-
-    def _has_no_gaps(self, innermost_first: Iterable[Axis]) -> bool:
-        expected = self._itemsize
-        for extent, step in innermost_first:
-            if extent != 1 and step != expected:
-                return self.volume == 0
-            expected *= extent
-        return True

@@ -1,4 +1,4 @@
-"""Checks on compiled images.
+"""Reading and checking compiled images.
 
 The driver takes an image as a bare pointer, and trusts the sizes in its headers. So an image that
 was cut short has to be refused here.
@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from cuda.core._toolchain.text import BITCODE_MARKS
+from cuda.core._utils.checks import expect
 from cuda.core._utils.cuda_utils import UnsupportedError
 from cuda.core._utils.libraries import Version
 from cuda.core.typing import ObjectCodeFormatType as Format
@@ -23,6 +24,7 @@ _MEMBER_HEADER = struct.Struct("48x10s2x")
 
 # Section types that take no room in the file: NOBITS, and CUDA's global, local and shared.
 _EMPTY_SECTIONS = frozenset({0, 8, 0x70000007, 0x70000009, 0x7000000A, 0x70000015})
+_EXTENDED_INDEX = 0xFFFF  # Too large for the header: the first section has the index.
 # In a kernel's .nv.info section: a record's form, and the attributes that concern parameters.
 _SIZED_RECORD, _PARAMETER_BYTES, _ABOUT_PARAMETERS = 4, 0x19, frozenset({0x0A, 0x17, 0x45})
 _PTX_NOISE = re.compile(rb'//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
@@ -43,20 +45,38 @@ class Image(NamedTuple):
     name: str
 
 
-def _elf_size(code: bytes) -> int:
+class _Section(NamedTuple):
+    """What we read of an ELF section's header."""
+
+    name: int  # An offset into the section of names.
+    kind: int
+    offset: int
+    size: int
+
+
+def _section_table(code: bytes) -> range:
+    """Return the offset of each section's header."""
     if not code.startswith(_ELF):
         raise ValueError("it is not a 64-bit ELF file")
-    segments, sections = struct.unpack_from("<QQ", code, 32)
-    segment_size, segment_count, section_size, section_count = struct.unpack_from("<4H", code, 54)
-    if sections and not section_count:  # Too many for the header: the first section has the count.
-        (section_count,) = struct.unpack_from("<Q", code, sections + 32)
-    if section_size < 64:
+    start, size, count = struct.unpack_from("<Q10xHH", code, 40)
+    if start and not count:  # Too many for the header: the first section has the count.
+        (count,) = struct.unpack_from("<Q", code, start + 32)
+    if size < 64:
         raise ValueError("its section table is damaged")
-    end = max(segments + segment_size * segment_count, sections + section_size * section_count)
-    for index in range(section_count if end <= len(code) else 0):
-        kind, offset, size = struct.unpack_from("<4xI16xQQ", code, sections + index * section_size)
-        if kind not in _EMPTY_SECTIONS:
-            end = max(end, offset + size)
+    return range(start, start + size * count, size)
+
+
+def _sections(code: bytes) -> list[_Section]:
+    return [_Section(*struct.unpack_from("<II16xQQ", code, at)) for at in _section_table(code)]
+
+
+def _elf_size(code: bytes) -> int:
+    table = _section_table(code)
+    segments, segment_size, segment_count = struct.unpack_from("<Q14xHH", code, 32)
+    end = max(segments + segment_size * segment_count, table.stop)
+    for section in _sections(code) if end <= len(code) else ():
+        if section.kind not in _EMPTY_SECTIONS:
+            end = max(end, section.offset + section.size)
     return end
 
 
@@ -160,14 +180,28 @@ def needs_link(image: Image) -> bool:
     return image.format not in (Format.CUBIN, Format.FATBIN)
 
 
-def _section(cubin: bytes, name: bytes) -> bytes | None:
-    (table,) = struct.unpack_from("<Q", cubin, 40)
-    size, count, names_index = struct.unpack_from("<3H", cubin, 58)
-    headers = [struct.unpack_from("<I20xQQ", cubin, table + n * size) for n in range(count)]
-    for name_offset, offset, length in headers:
-        if cubin.startswith(name + b"\0", headers[names_index][1] + name_offset):
-            return cubin[offset : offset + length]
-    return None
+def elf_sections(code: bytes) -> dict[str, memoryview]:
+    """Return the contents of a cubin's or object file's sections, by name.
+
+    A function's machine code is in ``.text.`` and its name. Sections that take no room in the file
+    are left out. Raises ValueError if the code is not a whole ELF file.
+    """
+    view, contents = memoryview(expect(code, bytes, "code")), {}
+    try:
+        sections, (index,) = _sections(code), struct.unpack_from("<H", code, 62)
+        if index == _EXTENDED_INDEX:
+            (index,) = struct.unpack_from("<I", code, _section_table(code).start + 40)
+        names = sections[index].offset
+        for name, kind, offset, size in sections:
+            if kind in _EMPTY_SECTIONS:
+                continue
+            if offset + size > len(code):
+                raise ValueError("it is cut short")
+            text = code[names + name : code.index(b"\0", names + name)]
+            contents[text.decode(errors="replace")] = view[offset : offset + size]
+    except (struct.error, IndexError, OverflowError, ValueError) as error:
+        raise ValueError(f"these {len(code)} bytes are not a whole 64-bit ELF file") from error
+    return contents
 
 
 def parameter_bytes(image: bytes, kernel: bytes) -> int | None:
@@ -176,7 +210,7 @@ def parameter_bytes(image: bytes, kernel: bytes) -> int | None:
     The driver tells where parameters end only by failing, which compute-sanitizer reports.
     """
     try:
-        records = _section(image, b".nv.info." + kernel) if image.startswith(_ELF) else None
+        records = elf_sections(image).get(f".nv.info.{kernel.decode()}")
         position, seen = 0, set()
         while records and position < len(records):
             form, attribute, value = struct.unpack_from("<BBH", records, position)
@@ -184,7 +218,7 @@ def parameter_bytes(image: bytes, kernel: bytes) -> int | None:
                 return value
             seen.add(attribute)
             position += 4 + (value if form == _SIZED_RECORD else 0)
-    except (struct.error, IndexError, OverflowError):
+    except (struct.error, ValueError):
         return None
     return 0 if records and not seen & _ABOUT_PARAMETERS else None
 

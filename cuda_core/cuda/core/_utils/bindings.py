@@ -24,7 +24,7 @@ def _checked(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class _Driver:
-    """`cu.cuFoo(...)` raises or returns the values; `cu.CUfoo` is the bindings' own type."""
+    """``cuda.bindings.driver``, started on demand: a call raises CUDAError or returns its values."""
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):

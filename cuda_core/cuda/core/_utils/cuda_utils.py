@@ -21,6 +21,11 @@ class CUDAError(Exception):
         self.status = status
         self.log = log
 
+    @property
+    def is_sticky(self) -> bool:
+        """Whether the context is lost, so that every later call in it fails the same way."""
+        return type(self.status).__name__ == "CUresult" and self.status in CONTEXT_LOST
+
 
 class CUDAOutOfMemoryError(CUDAError, MemoryError):
     """The device, or the pinned memory of the host, has no room for a request."""

@@ -1,4 +1,4 @@
-"""Views of other libraries' arrays, batched copies and prefetches, and caches for compiled code."""
+"""Views of arrays, batched copies, caches for compiled code, and the parts that a JIT needs."""
 
 from cuda.core._memory.batch import (
     CopyOptions,
@@ -11,11 +11,14 @@ from cuda.core._memory.batch import (
 )
 from cuda.core._memoryview import StridedMemoryView, args_viewable_as_strided_memory
 from cuda.core._program import make_program_cache_key
+from cuda.core._strided_copy import copy_strided
 from cuda.core._toolchain.cache import (
     FileStreamProgramCache,
     InMemoryProgramCache,
     ProgramCacheResource,
 )
+from cuda.core._toolchain.images import elf_sections
+from cuda.core._utils.bindings import cu as driver
 
 __all__ = [
     "CopyOptions",
@@ -27,8 +30,11 @@ __all__ = [
     "StridedMemoryView",
     "args_viewable_as_strided_memory",
     "copy_batch",
+    "copy_strided",
     "discard_batch",
     "discard_prefetch_batch",
+    "driver",
+    "elf_sections",
     "make_program_cache_key",
     "prefetch_batch",
 ]

@@ -7,13 +7,12 @@ sets a predicate, and sets it wrongly. The assembler of 13.5 never makes that in
 from __future__ import annotations
 
 import re
-import struct
 
 import numpy as np
 
 from cuda.core import ObjectCode
+from cuda.core.utils import elf_sections
 
-_EXECUTABLE = 4  # An ELF section's flag.
 # An instruction is two 64-bit words. The first has the opcode, and the second the rest.
 _OPCODE, _VIMNMX = np.uint64(0x1FF), np.uint64(0x048)
 _RELU, _NO_PREDICATES = np.uint64(1 << 12), np.uint64(0x3F << 17)
@@ -25,13 +24,10 @@ def is_miscompiled(code: ObjectCode) -> bool:
     """Say whether this is a cubin with the faulty instruction."""
     if code.code_type != "cubin":
         return False
-    cubin = code.code
-    assert isinstance(cubin, bytes)
-    table, size, count = struct.unpack_from("<Q10xHH", cubin, 40)
-    for header in range(table, table + size * count, size):
-        flags, offset, length = struct.unpack_from("<8xQ8xQQ", cubin, header)
-        if flags & _EXECUTABLE:
-            words = np.frombuffer(cubin, "<u8", length // 16 * 2, offset)
+    assert isinstance(code.code, bytes)
+    for name, section in elf_sections(code.code).items():
+        if name.startswith(".text."):
+            words = np.frombuffer(section, "<u8", len(section) // 16 * 2)
             rests = words[1::2][words[::2] & _OPCODE == _VIMNMX]
             if np.any((rests & _RELU != 0) & (rests & _NO_PREDICATES != _NO_PREDICATES)):
                 return True

@@ -2,136 +2,50 @@
 
 from __future__ import annotations
 
-import ctypes
-import functools
-import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
 
 from cuda.core._exchange.pointers import DL_CUDA, address_in
-from cuda.core._memory.buffer import Buffer, MemoryResource, captures
+from cuda.core._memory.buffer import MemoryResource, captures
 from cuda.core._memory.device import default_resource
-from cuda.core._memory.places import device_at, scope_on
+from cuda.core._memory.places import scope_on
 from cuda.core._stream import Stream, default_stream, stream_context, stream_handle, wrap_stream
+from cuda.core._strided_copy import Side, launch_copy, sides
 from cuda.core._utils.checks import expect
 from cuda.core.typing import IsStreamType
 
 if TYPE_CHECKING:
-    from cuda.core._kernel import Kernel
     from cuda.core._memoryview import StridedMemoryView
 
-_BLOCK, _MAX_GRID = 256, 1 << 16
-_WORDS = {1: "char", 2: "short", 4: "int", 8: "long long", 16: "int4"}
-_SOURCE = """
-struct Axes { long long extent[RANK], to[RANK], from[RANK]; };
 
-extern "C" __global__ void strided_copy(char* to, const char* from, INDEX count, Axes axes) {
-    for (INDEX i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
-        long long target = 0, source = 0;
-        INDEX rest = i;
-        #pragma unroll
-        for (int axis = RANK - 1; axis >= 0; --axis) {
-            INDEX extent = axes.extent[axis], at = axis ? rest % extent : rest;
-            target += (long long)at * axes.to[axis];
-            source += (long long)at * axes.from[axis];
-            rest /= extent;
-        }
-        *(WORD*)(to + target) = *(const WORD*)(from + source);
+def _sides(dst: StridedMemoryView, src: StridedMemoryView) -> tuple[Side, Side]:
+    dst_strides, src_strides = dst._layout.byte_steps, src._layout.byte_steps
+    target, source = sides(
+        dst.ptr, dst_strides, src.ptr, src_strides, dst.shape, dst._layout.itemsize
+    )
+    return target._replace(owner=dst), source._replace(owner=src)
+
+
+def _array(side: Side) -> Any:
+    """Return a side in host memory as a NumPy array, with each run as one element."""
+    import numpy as np
+
+    interface = {
+        "data": (side.address, False),
+        "shape": side.shape[:-1],
+        "strides": side.steps[:-1],
+        "typestr": f"|V{side.shape[-1]}",
+        "version": 3,
     }
-}
-"""
+    return np.asarray(SimpleNamespace(__array_interface__=interface))
 
 
-class _Side(NamedTuple):
-    """One end of a copy, as an array of bytes whose last axis runs through an element."""
-
-    address: int
-    shape: tuple[int, ...]
-    steps: tuple[int, ...]
-    owner: object
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    def packed(self, address: int, owner: object) -> _Side:
-        """Return a side of the same shape, with no gaps."""
-        steps = tuple(math.prod(self.shape[n + 1 :]) for n in range(len(self.shape)))
-        return _Side(address, self.shape, steps, owner)
-
-    @property
-    def is_packed(self) -> bool:
-        return self.steps == self.packed(0, None).steps
-
-    def buffer(self) -> Buffer:
-        """Return a packed side as a Buffer, which a capture can keep alive."""
-        return Buffer.from_handle(self.address, self.size, owner=self.owner)
-
-    def array(self) -> Any:
-        """Return a side in host memory as a NumPy array, with each run as one element."""
-        import numpy as np
-
-        class Memory:
-            __array_interface__ = {  # noqa: RUF012
-                "data": (self.address, False),
-                "shape": self.shape[:-1],
-                "strides": self.steps[:-1],
-                "typestr": f"|V{self.shape[-1]}",
-                "version": 3,
-            }
-
-        return np.asarray(Memory())
-
-
-def _sides(dst: StridedMemoryView, src: StridedMemoryView) -> tuple[_Side, _Side]:
-    """Order the axes as the destination's lie in memory, and merge those that both allow."""
-    to, source = dst.ptr, src.ptr
-    axes = []
-    for extent, a, b in zip(dst.shape, dst._layout.byte_steps, src._layout.byte_steps, strict=True):
-        if a < 0:
-            to, source, a, b = to + (extent - 1) * a, source + (extent - 1) * b, -a, -b
-        if extent > 1:
-            axes.append((a, b, extent))
-    merged = [(1, 1, dst._layout.itemsize)]
-    for a, b, extent in sorted(axes):
-        inner_a, inner_b, inner = merged[-1]
-        if (a, b) == (inner_a * inner, inner_b * inner):
-            merged[-1] = inner_a, inner_b, inner * extent
-        else:
-            merged.append((a, b, extent))
-    to_steps, source_steps, shape = zip(*reversed(merged), strict=True)
-    return _Side(to, shape, to_steps, dst), _Side(source, shape, source_steps, src)
-
-
-@functools.cache
-def _kernel(arch: str, word: int, rank: int, is_large: bool) -> Kernel:
-    from cuda.core._program import Program
-
-    index = "unsigned long long" if is_large else "unsigned"
-    source = f"using WORD = {_WORDS[word]}; using INDEX = {index}; constexpr int RANK = {rank};"
-    program = Program(source + _SOURCE, "c++", {"arch": f"sm_{arch}"})
-    return program.compile("cubin").get_kernel("strided_copy")
-
-
-def _move(dst: _Side, src: _Side, stream: Stream) -> None:
+def _move(dst: Side, src: Side, stream: Stream) -> None:
     """Copy between sides that do not overlap: both packed, or both within a kernel's reach."""
-    from cuda.core._launch.config import LaunchConfig
-    from cuda.core._launch.launch import launch
-
     if dst.is_packed and src.is_packed:
-        dst.buffer().copy_from(src.buffer(), stream=stream)
-        return
-    *outer, run = dst.shape
-    word = math.gcd(16, run, dst.address, src.address, *dst.steps[:-1], *src.steps[:-1])
-    columns = [outer, list(dst.steps[:-1]), list(src.steps[:-1])]
-    if run > word:
-        for column, value in zip(columns, (run // word, word, word), strict=True):
-            column.append(value)
-    count, rank = dst.size // word, len(outer)
-    axes = (ctypes.c_longlong * (3 * rank))(*(value for column in columns for value in column))
-    arch = device_at(stream_context(stream_handle(stream)).device).arch
-    config = LaunchConfig(grid=min(-(-count // _BLOCK), _MAX_GRID), block=_BLOCK)
-    kernel = _kernel(arch, word, rank, count >= 2**31)
-    launch(stream, config, kernel, dst.buffer(), src.buffer(), count, axes)
+        dst.pointer().copy_from(src.pointer(), stream=stream)
+    else:
+        launch_copy(dst, src, stream)
 
 
 def _overlap(dst: StridedMemoryView, src: StridedMemoryView) -> bool:
@@ -175,14 +89,14 @@ def _copy_strided(
 ) -> None:
     import numpy as np
 
-    def on_device() -> _Side:
+    def on_device() -> Side:
         device = stream_context(stream_handle(stream)).device
         buffer = (allocator or default_resource(device)).allocate(target.size, stream=stream)
         if not buffer.is_device_accessible:
             raise ValueError("allocator must give memory that the device can reach")
         return target.packed(buffer.handle, buffer)
 
-    def on_host() -> _Side:
+    def on_host() -> Side:
         array = np.empty(target.size, np.uint8)
         return target.packed(array.ctypes.data, array)
 
@@ -192,11 +106,11 @@ def _copy_strided(
         raise RuntimeError("a graph cannot make a strided copy of pageable memory: pin the array")
     if to_host and from_host:
         stream.sync()
-        target.array()[...] = source.array()
+        _array(target)[...] = _array(source)
     elif from_host:
         if not source.is_packed:
             stream.sync()  # Earlier work may still be writing the source.
-            (packed := on_host()).array()[...] = source.array()
+            _array(packed := on_host())[...] = _array(source)
             source = packed
         # The driver has read pageable memory by the time it returns.
         if not target.is_packed:
@@ -210,7 +124,7 @@ def _copy_strided(
         if to_host and not target.is_packed:
             _move(packed := on_host(), source, stream)
             stream.sync()
-            target.array()[...] = packed.array()
+            _array(target)[...] = _array(packed)
         else:
             _move(target, source, stream)
 
@@ -232,7 +146,7 @@ def copy_view(
     if not dst.is_device_accessible and not src.is_device_accessible:
         if stream is not None:
             wrap_stream(stream_handle(stream)).sync()
-        target.array()[...] = source.array()
+        _array(target)[...] = _array(source)
         return
 
     devices = [view.device_id for view in (dst, src) if view.__dlpack_device__()[0] == DL_CUDA]
