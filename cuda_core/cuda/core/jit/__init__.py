@@ -5,11 +5,12 @@
 
 # ruff: noqa: F401
 
+# These aliases keep the names out of __all__, which is made from the globals.
 import importlib as _importlib
 from typing import Any as _Any
 
-from cuda.core import CUDAError as _CUDAError
-from cuda.core.jit import config, devicearray, errors, types
+from cuda.core import CUDAError as CudaSupportError
+from cuda.core.jit import _language, _pickled_names, config, devicearray, errors, types
 from cuda.core.jit._arrays.allocation import (
     as_cuda_array,
     device_array,
@@ -37,7 +38,6 @@ from cuda.core.jit._dispatch.ahead_of_time import (
 )
 from cuda.core.jit._dispatch.decorator import declare_device, jit
 from cuda.core.jit._dispatch.staging import In, InOut, Out
-from cuda.core.jit._language import NAMES as _KERNEL_NAMES
 from cuda.core.jit._language import (
     activemask,
     all_sync,
@@ -203,8 +203,6 @@ _ON_DEMAND = {
     "driver": "cudadrv",
 }
 
-CudaSupportError = _CUDAError
-
 __all__ = sorted({*_SUBMODULES, *_ON_DEMAND, *(name for name in globals() if name[0] != "_")})
 
 
@@ -213,10 +211,13 @@ def __getattr__(name: str) -> _Any:
         return _importlib.import_module(f"{__name__}.{name}")
     if name in _ON_DEMAND:
         return getattr(_importlib.import_module(f"{__name__}.{_ON_DEMAND[name]}"), name)
-    if name in _KERNEL_NAMES:  # the vector types, which are too many to list
-        return _KERNEL_NAMES[name]
+    if name in _language.NAMES:  # the vector types, which are too many to list
+        return _language.NAMES[name]
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
+
+
+_pickled_names.register(_importlib.import_module(__name__))

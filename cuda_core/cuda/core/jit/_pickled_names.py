@@ -20,10 +20,10 @@ from cuda.core.jit._dispatch.decorator import declare_device
 from cuda.core.jit._dispatch.report import Report, Reports
 from cuda.core.jit._language.declared import ExternalFunction
 from cuda.core.jit._language.intrinsics import Intrinsic, intrinsic
-from cuda.core.jit._runtime.devices import Context, Device, MemoryInfo, _Devices, _Name
-from cuda.core.jit._runtime.diagnostics import _compiler_version, driver_version
-from cuda.core.jit._runtime.streams import Address, Event, Stream
+from cuda.core.jit._targets.devices import Context, Device, MemoryInfo, _Devices, _Name
+from cuda.core.jit._targets.diagnostics import _compiler_version, driver_version
 from cuda.core.jit._targets.nrt.heap import AllocationStats, _Runtime
+from cuda.core.jit._targets.streams import Address, Event, Stream
 
 _PACKAGE = "cuda.core.jit"
 #: What users can get hold of and pickle, though the package does not export it.

@@ -9,10 +9,10 @@ class Plan:
     """How to launch one specialisation on one device, for one list of argument types.
 
     Args:
-        code: A Kernel, or on the CPU target a function of (grid, block, shared, parameters).
-        parameters: For each, its word in the launch, and its offset and size.
+        code: From `Executable.load`.
+        parameters: For each, its slot in the launch, and its offset and size.
         parameter_bytes: The size of the parameter block.
-        conversions: For each scalar of another type than declared, its word, both dtypes, and
+        conversions: For each scalar of another type than declared, its slot, both dtypes, and
             the message for a value that does not fit.
         written: For each array, None if it is only read, else the message for a read-only one.
         captured: Device arrays, of any library, that the kernel names as globals.
@@ -72,7 +72,7 @@ class Launch:
     def _run(self, args: tuple[Any, ...]) -> bool:
         """Launch, or return False if some argument must be staged first."""
 
-def follow_config(cpu: bool, nrt: bool) -> None:
+def _follow_config() -> None:
     """Take note of the settings, so that a launch need not look them up."""
 
 def checked_carveout(value: int | str) -> int:

@@ -6,6 +6,7 @@ from typing import Any, Final, final
 import numpy as np
 
 CPU_TARGET: int = ...
+ANY_GPU: int = ...
 WRITES_IMMUTABLE: str = "writes to a JAX array, which is immutable: other arrays may share its memory, and JAX may keep using the old values. Write to cuda.device_array_like(x), and pass that to jax.numpy.from_dlpack"
 
 @final
@@ -74,7 +75,16 @@ def is_read_in_place(obj: object) -> bool:
 def note_host_write(obj: object) -> None:
     """Tell the library of a host array that a kernel's result was copied into it."""
 
-def adopt(array: Strided, obj: object, interface: Any, on_cpu: bool, is_brief: bool) -> None:
+def host_view(array: Strided) -> np.ndarray:
+    """Return a NumPy view of an array that the host can reach."""
+
+def out_of_reach(array: object, is_on_host: bool) -> TypeError:
+    """Return the error for an array that is in the other target's memory."""
+
+def adopt_from_host(array: Strided, obj: object, interface: Any) -> None:
+    """As `adopt`, where a CUDA array interface describes host memory."""
+
+def adopt(array: Strided, obj: object, interface: Any, is_brief: bool) -> None:
     """Lay a new array out over another library's `obj`, or over an `interface` that it owns.
 
     With `is_brief`, the array goes before the user's call returns, so its stream will still exist.

@@ -52,7 +52,6 @@ from typing import Any
 import numpy as np
 
 from cuda.core import LEGACY_DEFAULT_STREAM, CUDAError, CUDAWarning, Device
-from cuda.core._utils.cuda_utils import CONTEXT_LOST
 from cuda.core.jit import types
 
 
@@ -183,7 +182,7 @@ cdef class Memory:
             with SetUp(self.device) as device:
                 release_in_order(self, context_on(device))
         except CUDAError as error:
-            if error.status not in CONTEXT_LOST:  # Else the next call that uses it will say so.
+            if not error.is_sticky:  # Else the next call that uses it will say so.
                 warnings.warn(f"memory was freed before its streams ended: {error!r}", CUDAWarning)
 
 

@@ -1,6 +1,7 @@
 # Written by tools/make_stubs.py. Do not edit.
-"""Moves a device array's bytes, or lends them to another library, in stream order."""
+"""Moves the bytes of a GPU's array, or lends them to another library, in stream order."""
 
+from collections.abc import Callable
 from typing import Any
 
 from cuda.core.jit._runtime.storage import Strided
@@ -17,10 +18,15 @@ def transfer(array: Strided, other: Any, inward: bool, stream: object) -> None:
 def finish(array: Strided, stream: object) -> None:
     """Wait on the host for `stream`, and for every stream that writes to the array."""
 
-def lend_on(array: Strided, stream: object) -> int | None:
+def lend_on(array: Strided, stream: object) -> int:
     """Make an array ready for another library on one stream, and return that stream's address."""
 
 def to_dlpack(
-    array: Strided, stream: int | None, max_version: Any, dl_device: Any, copy: bool | None
+    array: Strided,
+    wait: Callable[[Any, Any], None],
+    stream: int | None,
+    max_version: Any,
+    dl_device: Any,
+    copy: bool | None,
 ) -> object:
-    """Return the capsule for ``__dlpack__``."""
+    """Return the capsule for ``__dlpack__``. `wait` is the `finish` of the array's target."""

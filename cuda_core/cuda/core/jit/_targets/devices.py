@@ -10,11 +10,11 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from cuda import core
-from cuda.core._utils.bindings import cu
 from cuda.core.jit._runtime import faults
 from cuda.core.jit._targets import streams
 from cuda.core.jit._targets.protocol import Target
 from cuda.core.jit._targets.selection import current_target, target_behind
+from cuda.core.utils import driver
 
 _OLD_NAMES = {"MAX_THREADS_PER_MULTI_PROCESSOR": "MAX_THREADS_PER_MULTIPROCESSOR"}
 
@@ -72,7 +72,7 @@ class Device:
 
     def __getattr__(self, name: str) -> int:
         name = _OLD_NAMES.get(name, name)
-        if not hasattr(cu.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}"):
+        if not hasattr(driver.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}"):
             raise AttributeError(f"this device has no attribute {name!r}")
         return self._target.device_attribute(self.id, name)
 

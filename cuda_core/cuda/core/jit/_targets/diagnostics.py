@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from types import SimpleNamespace
 
 from cuda.core import CUDAError
-from cuda.core.jit._targets.cuda.build import compiler_version
+from cuda.core.jit._targets.cuda.build import nvrtc_version
 from cuda.core.jit._targets.devices import gpus, is_available
 from cuda.core.jit._targets.selection import current_target
 
@@ -51,13 +51,17 @@ def is_supported_version() -> bool:
     return True
 
 
+def _compiler_version() -> tuple[int, int]:
+    return nvrtc_version()  # Stored pickles name this function.
+
+
 def driver_version() -> tuple[int, int]:
     """Return the (major, minor) of the CUDA that the driver, or the CPU target, supports."""
     return current_target().cuda_version()
 
 
 #: ``runtime.get_version()`` gives the (major, minor) of the CUDA compiler.
-runtime = SimpleNamespace(get_version=compiler_version, is_supported_version=is_supported_version)
+runtime = SimpleNamespace(get_version=_compiler_version, is_supported_version=is_supported_version)
 
 
 def profile_start() -> None:

@@ -16,7 +16,7 @@ import numpy as np
 from cuda.core.jit._runtime import storage
 from cuda.core.jit._runtime.storage import Memory, Strided, host_view
 from cuda.core.jit._targets.cpu.executable import CpuExecutable
-from cuda.core.jit._targets.cuda.build import OLDEST_ARCH, compiler_version
+from cuda.core.jit._targets.cuda.build import OLDEST_ARCH, nvrtc_version
 from cuda.core.jit._targets.nrt.heap import Heap, heap_handle
 from cuda.core.jit._targets.protocol import Allocation, Executable
 
@@ -92,7 +92,7 @@ class CpuTarget:
     scope = using = contextlib.nullcontext
     event = _Event
     executable = CpuExecutable
-    cuda_version = staticmethod(compiler_version)
+    cuda_version = staticmethod(nvrtc_version)
 
     def device_count(self) -> int:
         return 1

@@ -11,7 +11,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from cuda.core import CUDAError, Linker, ObjectCode, Program
-from cuda.core._utils.cuda_utils import handle_return
 from cuda.core.jit import config
 from cuda.core.jit._compiler import Compiled, Definition, compile_kernel
 from cuda.core.jit._targets import nrt
@@ -40,11 +39,11 @@ _MISCOMPILED = (
 )
 
 
-def compiler_version() -> tuple[int, int]:
+def nvrtc_version() -> tuple[int, int]:
     """Return the (major, minor) of NVRTC."""
     from cuda.bindings import nvrtc
 
-    return handle_return(nvrtc.nvrtcVersion())
+    return nvrtc.nvrtcVersion()[1:]
 
 
 def kernel_and_inputs(

@@ -10,8 +10,6 @@ from typing import Any
 import numpy as np
 
 from cuda import core
-from cuda.core._utils.bindings import cu
-from cuda.core._utils.cuda_utils import handle_return
 from cuda.core.jit._runtime import ordering, storage, transfer
 from cuda.core.jit._runtime.ordering import SetUp, active_context
 from cuda.core.jit._runtime.storage import Memory, Strided
@@ -19,6 +17,7 @@ from cuda.core.jit._targets.cuda import copies
 from cuda.core.jit._targets.cuda.executable import CudaExecutable, current_arch
 from cuda.core.jit._targets.nrt.heap import Heap, heap_handle
 from cuda.core.jit._targets.protocol import Allocation, Executable
+from cuda.core.utils import driver
 
 _PINNED = (3, 0)  # As DLPack names it.
 _LAST_DEFAULT_STREAM = 2
@@ -51,20 +50,20 @@ def _core_stream(stream: Any) -> core.Stream:
 def _lock_pages(array: np.ndarray) -> None:
     pages = array.ctypes.data, array.nbytes
     try:
-        cu.cuMemHostRegister(*pages, _REGISTER_PORTABLE_MAPPED)
+        driver.cuMemHostRegister(*pages, _REGISTER_PORTABLE_MAPPED)
     except core.CUDAError as error:
         # The flag is a last resort: the pages of a read-only view may hold writable arrays too.
         if array.flags.writeable or error.status not in _PAGES_REFUSED:
             raise
-        cu.cuMemHostRegister(*pages, _REGISTER_PORTABLE_MAPPED | _REGISTER_READ_ONLY)
+        driver.cuMemHostRegister(*pages, _REGISTER_PORTABLE_MAPPED | _REGISTER_READ_ONLY)
 
 
 def _unlock_pages(address: int) -> None:
     with SetUp():
         try:
-            cu.cuCtxSynchronize()
+            driver.cuCtxSynchronize()
         finally:
-            cu.cuMemHostUnregister(address)
+            driver.cuMemHostUnregister(address)
 
 
 class _DeviceHeap(Heap):
@@ -129,8 +128,8 @@ class CudaTarget:
         return f"GPU-{core.Device(device_id).uuid}"
 
     def device_attribute(self, device_id: int, name: str) -> int:
-        attribute = getattr(cu.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
-        return cu.cuDeviceGetAttribute(attribute, device_id)
+        attribute = getattr(driver.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+        return driver.cuDeviceGetAttribute(attribute, device_id)
 
     def context_address(self, device_id: int) -> int:
         with core.Device(device_id):
@@ -145,15 +144,17 @@ class CudaTarget:
         with core.Device(device_id):
             self.trim(device_id)
             with SetUp():
-                return cu.cuMemGetInfo()
+                return driver.cuMemGetInfo()
 
     def cuda_version(self) -> tuple[int, int]:
-        from cuda.bindings import driver  # Not `cu`, which would start the driver.
+        from cuda.bindings.driver import cuDriverGetVersion
 
-        return divmod(handle_return(driver.cuDriverGetVersion()) // 10, 100)
+        # The checked call would start the driver, so it only reports a failure.
+        status, version = cuDriverGetVersion()
+        return divmod((driver.cuDriverGetVersion() if status else version) // 10, 100)
 
     def set_profiling(self, is_on: bool) -> None:
-        switch = cu.cuProfilerStart if is_on else cu.cuProfilerStop
+        switch = driver.cuProfilerStart if is_on else driver.cuProfilerStop
         with SetUp():
             switch()
 
@@ -187,9 +188,7 @@ class CudaTarget:
     def wait_for_event(self, event: core.Event, stream: Any) -> None:
         _core_stream(stream).wait(event)
 
-    def allocate_host(
-        self, size: int, resource: core.MemoryResource, dl_device: tuple[int, int]
-    ) -> Allocation:
+    def allocate_host(self, size: int, resource: Any, dl_device: tuple[int, int]) -> Allocation:
         with SetUp():
             buffer = resource.allocate(size or 1)
         return Memory(buffer, dl_device), int(buffer.handle)
@@ -207,7 +206,7 @@ class CudaTarget:
                 with SetUp():
                     _lock_pages(array)
                     stack.callback(_unlock_pages, address)
-                    address = int(cu.cuMemHostGetDevicePointer(address, 0))
+                    address = int(driver.cuMemHostGetDevicePointer(address, 0))
             yield Memory(array, _PINNED), address
 
     def from_host_dlpack(self, obj: Any, wrap: Callable[[Any], Strided], dtype: Any) -> Any:
