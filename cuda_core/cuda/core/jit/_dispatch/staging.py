@@ -54,10 +54,10 @@ class Out(InOut):
     _copies = (False, True)
 
 
-def _device_of(value: Any) -> int | None:
+def _first_gpu(value: Any) -> int | None:
     """Return the GPU that the first device array among some arguments is on."""
     if isinstance(value, tuple):
-        return next((found for found in map(_device_of, value) if found is not None), None)
+        return next((found for found in map(_first_gpu, value) if found is not None), None)
     if isinstance(value, type) or not hasattr(value, "__dlpack_device__"):
         return None
     kind, device = value.__dlpack_device__()
@@ -150,7 +150,7 @@ class _Stage:
             return
         if self.target.is_capturing(self.stream):
             raise TypeError("a graph cannot capture a launch with host arrays: use to_device first")
-        with nullcontext() if (device := _device_of(self.args)) is None else SetUp(device):
+        with nullcontext() if (device := _first_gpu(self.args)) is None else SetUp(device):
             tangled = [c for group in _sharing_memory(self.copies) for c in self._pack(group)]
             # A view that is read before anything is written loses nothing by a copy of its own.
             apart = read_first() if tangled else ()
