@@ -1,10 +1,12 @@
-"""CUDA 13.0's assembler miscompiles a test of a 32-bit clamp against its upper bound."""
+"""Up to CUDA 13.3, the assembler miscompiles a test of a 32-bit clamp against its upper bound."""
 
 import numpy as np
 import pytest
 
 from cuda.core import ObjectCode, Program
 from cuda.core import jit as cuda
+from cuda.core._utils import libraries
+from cuda.core.jit._compiler.cpp.prelude import prelude_for
 from cuda.core.jit._targets.cuda import clamps
 
 
@@ -24,10 +26,22 @@ def test_a_clamp_is_compared_with_its_bound(target):
     assert out.tolist() == [0, 0, 0, 254, -2, -2, -2]
 
 
-def test_the_assembler_is_shown_no_32_bit_maximum():
+def test_only_a_faulty_assembler_is_shown_no_32_bit_maximum():
     ptx, _ = cuda.compile_ptx(count_saturated, "void(i4[::1], i4[::1])", cc=(9, 0))
     assert "min.s32" in ptx
-    assert "max.s32" not in ptx
+    assert ("max.s32" not in ptx) == (libraries.load("NVRTC").version <= (13, 3))
+
+
+@pytest.mark.parametrize(
+    ("major", "minor", "is_hidden"),
+    [(12, 9, True), (13, 0, True), (13, 3, True), (13, 4, False), (14, 0, False)],
+)
+def test_the_releases_from_which_a_maximum_is_hidden(major, minor, is_hidden):
+    kernel = 'extern "C" __global__ void larger(int* x) { x[0] = cc_max32(x[1], x[2]); }'
+    prelude = prelude_for(kernel).replace("__CUDACC_VER_MAJOR__", str(major))
+    prelude = prelude.replace("__CUDACC_VER_MINOR__", str(minor))
+    ptx = Program(prelude + kernel, "c++", {"arch": "sm_90"}).compile("ptx").code
+    assert (b"max.s32" not in ptx) == is_hidden
 
 
 CLAMP = """
@@ -50,6 +64,14 @@ def clamp_with_if(values, out, top):
         out[i] = -2
     else:
         out[i + 1] = x
+
+
+def count_in_range(values, out, top):
+    i = cuda.grid(1)
+    if max(min(values[i], top), np.int32(0)) == values[i]:
+        out[i] = -2
+    else:
+        out[i + 1] = max(min(values[i], top), np.int32(0))
 
 
 def clamp_in_cpp(values, out, top):
@@ -77,16 +99,24 @@ def test_other_clamps_are_compared_with_their_bound(target, function, clamp_cu):
         assert out.tolist() == expected
 
 
+def test_a_clamp_is_compared_with_what_it_clamps(target):
+    kernel = cuda.jit(count_in_range)
+    for value, expected in {-5: [9, 0], 0: [-2, 9], 7: [-2, 9], 8: [9, 7]}.items():
+        out = np.full(2, 9, np.int32)
+        kernel[1, 1](np.array([value], np.int32), out, np.int32(7))
+        assert out.tolist() == expected
+
+
 @pytest.mark.filterwarnings("error")
 def test_no_cubin_has_the_faulty_instruction(clamp_cu):
     assert not clamps.is_miscompiled(linked_cubin(clamp_with_if))
+    assert not clamps.is_miscompiled(linked_cubin(count_in_range))
     assert not clamps.is_miscompiled(linked_cubin(clamp_in_cpp, link=[clamp_cu]))
 
 
 def test_the_faulty_instruction_in_a_linked_cubin_is_reported():
     options = {"arch": "sm_90", "relocatable_device_code": True}
-    cubin = Program(CLAMP, "c++", options).compile("cubin")
-    if b"release 13.0" not in cubin.code:
-        pytest.skip("needs the assembler of CUDA 13.0")
+    source = CLAMP.replace("x == top", "x == values[i]")  # Every release so far fuses this one.
+    cubin = Program(source, "c++", options).compile("cubin")
     with pytest.warns(RuntimeWarning, match="clamp_in_cpp_kernel has an integer clamp"):
         linked_cubin(clamp_in_cpp, link=[cubin])

@@ -26,14 +26,17 @@ template <class To, class From> __device__ inline To cc_bitcast(From value) {
 #endif
 
 //: cc_max32
-// For sm_90, CUDA 13.0's assembler fuses "max(min(x, c), 0) == c" into one instruction that gets
-// the comparison wrong. It does not see a maximum in this.
+// Up to CUDA 13.3, the assembler fuses "max(min(x, c), 0) == c" into one instruction that gets the
+// comparison wrong, so there it is shown no maximum. _targets/cuda/clamps.py mends cubins; this
+// also covers PTX and LTO-IR that others assemble, which takes a release no older than NVRTC's.
 __device__ inline i32 cc_max32(i32 a, i32 b) {
-  i32 less = -(a < b);
-#ifndef CC_CPU
+#if !defined(CC_CPU) && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ <= 1303
+  i32 less;
   asm("set.lt.s32.s32 %0, %1, %2;" : "=r"(less) : "r"(a), "r"(b));
-#endif
   return a ^ ((a ^ b) & less);
+#else
+  return b > a ? b : a;
+#endif
 }
 
 //: cc_abs

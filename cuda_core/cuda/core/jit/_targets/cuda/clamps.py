@@ -1,7 +1,9 @@
-"""Finds and avoids a fault of CUDA 13.0's assembler.
+"""Finds and avoids a fault of the assembler, which CUDA 12.8 to 13.3 have.
 
-From ``sm_90`` on, it can fuse ``max(min(x, top), 0) == top`` into one ``VIMNMX.RELU`` that also
-sets a predicate, and sets it wrongly. The assembler of 13.5 never makes that instruction.
+For ``sm_90``, and up to 13.1 for ``sm_100``, they fuse ``max(min(x, top), 0) == top`` into one
+``VIMNMX.RELU`` that also sets a predicate, and sets it wrongly. 13.4 and 13.5 make that instruction
+only for ``max(min(x, top), 0) == x``, where it is not known to be right. So the cubin decides, and
+not a version: one without the instruction is left alone. What it links may be of any release, too.
 """
 
 from __future__ import annotations
