@@ -24,7 +24,7 @@ def _checked(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class _Driver:
-    """``cuda.bindings.driver``, started on demand: a call raises CUDAError or returns its values."""
+    """``cuda.bindings.driver``, started on demand. A call returns its values, or raises."""
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cuda.core.jit._arrays import layout
+from cuda.core.jit._arrays import shapes
 from cuda.core.jit._arrays.device import (
     DeviceNDArray,
     DeviceRecord,
@@ -16,21 +16,22 @@ from cuda.core.jit._arrays.device import (
     is_cuda_ndarray,
     wrap,
 )
+from cuda.core.utils.strides import dense_strides
 
 
 def described(shape: Any, dtype: Any, strides: Any, order: str) -> tuple[Any, Any, np.dtype]:
     """Return the shape, strides and dtype that the arguments of `device_array` stand for."""
-    shape, dtype = layout.as_shape(shape), as_dtype(dtype)
+    shape, dtype = shapes.as_shape(shape), as_dtype(dtype)
     if strides is None:
-        return shape, layout.dense_strides(shape, dtype.itemsize, order), dtype
-    return shape, layout.as_strides(strides, shape), dtype
+        return shape, dense_strides(shape, dtype.itemsize, shapes.as_order(order)), dtype
+    return shape, shapes.as_strides(strides, shape), dtype
 
 
 def like(ary: Any) -> tuple[Any, Any, Any, str]:
     """Return the arguments of `described` for a dense array that resembles `ary`."""
     if not isinstance(getattr(ary, "dtype", None), np.dtype) or not hasattr(ary, "strides"):
         ary = as_array(ary)
-    return ary.shape, ary.dtype, layout.strides_like(ary), "C"
+    return ary.shape, ary.dtype, shapes.strides_like(ary), "C"
 
 
 def device_array(
@@ -58,7 +59,7 @@ def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Any = None) -> A
         if isinstance(obj, np.void):
             to = DeviceRecord(obj.dtype, stream)
         else:
-            to = device_array(source.shape, source.dtype, None, layout.order_of(source), stream)
+            to = device_array(source.shape, source.dtype, None, shapes.order_of(source), stream)
         obj = source
     elif not is_cuda_ndarray(to):
         raise TypeError(f"to must be a device array, got {type(to).__name__}")

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cuda.core.jit import types
-from cuda.core.jit._arrays import layout
+from cuda.core.jit._arrays import shapes
 from cuda.core.jit._language import grid, gridsize
 from cuda.core.jit._runtime import faults
 from cuda.core.jit._runtime.storage import CPU_TARGET
 from cuda.core.jit._runtime.streams import check_on_cpu
 from cuda.core.jit._runtime.transfer import finish, transfer
+from cuda.core.utils.strides import broadcast
 
 if TYPE_CHECKING:
     from cuda.core.jit._arrays.device import DeviceNDArrayBase as Array
@@ -77,7 +78,7 @@ def _as_words(array: Array, word: int) -> Array:
 
 
 def _common_order(a: Any, b: Any) -> bool:
-    return any(layout.is_dense(a, order) and layout.is_dense(b, order) for order in "CF")
+    return any(shapes.is_dense(a, order) and shapes.is_dense(b, order) for order in "CF")
 
 
 def _wait(array: Array, stream: Any) -> None:
@@ -88,33 +89,23 @@ def _wait(array: Array, stream: Any) -> None:
 def to_host(array: Array, host: np.ndarray, stream: Any, wait: bool) -> None:
     """Copy into a host array whose shape differs at most by axes of length 1."""
     host = host if host.shape == array.shape else np.asarray(host).reshape(array.shape)
-    order = layout.order_of(array)
+    order = shapes.order_of(array)
     if array._memory.device == CPU_TARGET:
         check_on_cpu(stream)
         host[...] = host_view(array)
     elif _common_order(array, host):
         transfer(array, host, False, stream)
-    elif layout.is_dense(array, order):
+    elif shapes.is_dense(array, order):
         between = np.empty(array.shape, array.dtype, order)  # type: ignore[call-overload]
         transfer(array, between, False, stream)
         finish(array, stream)
         host[...] = between
     else:
-        dense = array._like(layout.order_of(host), stream)
+        dense = array._like(shapes.order_of(host), stream)
         copy_strided(dense, array, stream)
         to_host(dense, host, stream, wait=False)
     if wait:
         _wait(array, stream)
-
-
-def _broadcast(source: Array, shape: tuple[int, ...]) -> Array:
-    axes = list(zip(source.shape, source.strides, strict=True))
-    axes = [(1, 0)] * (len(shape) - len(axes)) + axes
-    while len(axes) > len(shape) and axes[0][0] == 1:
-        del axes[0]
-    if len(axes) > len(shape) or any(a[0] not in (1, n) for a, n in zip(axes, shape, strict=True)):
-        raise ValueError(f"cannot broadcast a value of shape {source.shape} to shape {shape}")
-    return source._view(0, shape, tuple(stride if extent > 1 else 0 for extent, stride in axes))
 
 
 def assign(target: Array, source: Any, stream: Any, wait: bool) -> None:
@@ -133,9 +124,9 @@ def assign(target: Array, source: Any, stream: Any, wait: bool) -> None:
     if target._memory.device == CPU_TARGET:
         host_view(target)[...] = source
     else:
-        order = layout.order_of(target)
+        order = shapes.order_of(target)
         source = np.asarray(source, order=order)  # type: ignore[call-overload]
-        if source.shape == target.shape and layout.is_dense(target, order):
+        if source.shape == target.shape and shapes.is_dense(target, order):
             transfer(target, source, True, stream)
         else:
             uploaded = target._like(order, stream, source.shape)
@@ -146,7 +137,7 @@ def assign(target: Array, source: Any, stream: Any, wait: bool) -> None:
 
 
 def _between_devices(target: Array, source: Array, stream: Any) -> None:
-    spread = _broadcast(source, target.shape)
+    spread = source._view(0, target.shape, broadcast(source.shape, source.strides, target.shape))
     (low, high), (source_low, source_high) = target._bounds, source._bounds
     is_apart = high <= source_low or source_high <= low
     is_near = source._memory.device == target._memory.device

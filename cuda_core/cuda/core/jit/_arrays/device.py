@@ -9,14 +9,14 @@ from typing import Any, Self
 import numpy as np
 
 from cuda.core.jit import config
-from cuda.core.jit._arrays import copying
-from cuda.core.jit._arrays import layout as _layout
-from cuda.core.jit._arrays.layout import Ints
+from cuda.core.jit._arrays import copying, shapes
+from cuda.core.jit._arrays.shapes import Ints
 from cuda.core.jit._runtime import ordering, storage, transfer
 from cuda.core.jit._runtime.storage import Memory, Strided
 from cuda.core.jit._runtime.streams import Address, check_on_cpu
 from cuda.core.jit._typing.numba_objects import is_numba_object
 from cuda.core.jit._typing.protocol import as_type
+from cuda.core.utils.strides import dense_strides, index, reshape
 
 HOST = (1, 0)  # As DLPack names it.
 _DLPACK_HOSTS = (1, 3)  # Pageable and pinned.
@@ -59,9 +59,9 @@ class DeviceNDArrayBase(Strided):
     def __init__(
         self, shape: Any, strides: Any, dtype: Any, stream: Any = 0, gpu_data: Any = None
     ) -> None:
-        shape, dtype = _layout.as_shape(shape), as_dtype(dtype)
-        strides = _layout.as_strides(strides, shape)
-        before, size = _layout.span(shape, strides, dtype.itemsize)
+        shape, dtype = shapes.as_shape(shape), as_dtype(dtype)
+        strides = shapes.as_strides(strides, shape)
+        before, size = shapes.span(shape, strides, dtype.itemsize)
         readonly = False
         if gpu_data is not None:
             if not isinstance(gpu_data, GpuData):
@@ -103,7 +103,7 @@ class DeviceNDArrayBase(Strided):
     def _like(self, order: str, stream: Any, shape: Ints | None = None) -> DeviceNDArray:
         """Return a new, dense array in the same place, by default of the same shape."""
         shape = self.shape if shape is None else shape
-        strides = _layout.dense_strides(shape, self.dtype.itemsize, order)
+        strides = dense_strides(shape, self.dtype.itemsize, order)
         if self._memory.device == storage.CPU_TARGET:
             return DeviceNDArray(shape, strides, self.dtype, stream)
         with ordering.SetUp(self._memory.device):
@@ -113,7 +113,7 @@ class DeviceNDArrayBase(Strided):
         if name not in (self.dtype.names or ()):
             raise KeyError(f"there is no field {name!r} in {self.dtype}")
         field, offset = self.dtype.fields[name][:2]
-        inner = _layout.dense_strides(field.shape, field.base.itemsize)
+        inner = dense_strides(field.shape, field.base.itemsize)
         return self._view(offset, self.shape + field.shape, self.strides + inner, field.base)
 
     def _element(self, stream: Any) -> Any:
@@ -148,7 +148,7 @@ class DeviceNDArrayBase(Strided):
         raises what a kernel has raised.
         """
         if ary is None:
-            ary = np.empty(self.shape, self.dtype, _layout.order_of(self))  # type: ignore[call-overload]
+            ary = np.empty(self.shape, self.dtype, shapes.order_of(self))  # type: ignore[call-overload]
         elif not isinstance(ary, np.ndarray):
             raise TypeError(f"copy_to_host needs a NumPy array, got {type(ary).__name__}")
         elif not ary.flags.writeable:
@@ -184,7 +184,7 @@ class DeviceNDArrayBase(Strided):
     @property
     def flags(self) -> dict[str, bool]:
         """Whether it is "C_CONTIGUOUS" and "F_CONTIGUOUS"."""
-        return {f"{order}_CONTIGUOUS": _layout.is_dense(self, order) for order in "CF"}
+        return {f"{order}_CONTIGUOUS": shapes.is_dense(self, order) for order in "CF"}
 
     @property
     def device_ctypes_pointer(self) -> Address:
@@ -201,7 +201,7 @@ class DeviceNDArrayBase(Strided):
         return {
             "version": 3,
             "shape": self.shape,
-            "strides": None if _layout.is_dense(self, "C") else self.strides,
+            "strides": None if shapes.is_dense(self, "C") else self.strides,
             "typestr": self.dtype.str,
             "descr": self.dtype.descr,
             "data": (self._ptr if self.size else 0, self._readonly),
@@ -249,11 +249,15 @@ class DeviceNDArray(DeviceNDArrayBase):
         copy.copy_to_device(self)
         return copy
 
+    def _order(self, order: str) -> str:
+        return shapes.order_of(self) if order in ("A", "K") else shapes.as_order(order)
+
     def _select(self, key: Any) -> tuple[DeviceNDArray, bool]:
         if isinstance(key, str):
             return self._field(key), False
-        offset, shape, strides, is_element = _layout.index(self.shape, self.strides, key)
-        return self._view(offset, shape, strides), is_element
+        items = shapes.as_key(key)
+        view = self._view(*index(self.shape, self.strides, items))
+        return view, not view.ndim and ... not in items
 
     def getitem(self, item: Any, stream: Any = 0) -> Any:
         """Return ``self[item]``: a view, or an element, which is copied on `stream`."""
@@ -274,7 +278,7 @@ class DeviceNDArray(DeviceNDArrayBase):
     def __iter__(self) -> Iterator[Any]:
         if self.ndim == 1 and not self.dtype.names:
             return iter(self.copy_to_host())
-        return (self[index] for index in range(len(self)))
+        return (self[at] for at in range(len(self)))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if copy is False:
@@ -283,27 +287,26 @@ class DeviceNDArray(DeviceNDArrayBase):
 
     def is_c_contiguous(self) -> bool:
         """Say whether it has no gaps, and the last axis varies fastest."""
-        return _layout.is_dense(self, "C")
+        return shapes.is_dense(self, "C")
 
     def is_f_contiguous(self) -> bool:
         """Say whether it has no gaps, and the first axis varies fastest."""
-        return _layout.is_dense(self, "F")
+        return shapes.is_dense(self, "F")
 
     def reshape(self, *shape: Any, order: str = "C") -> DeviceNDArray:
         """Return the elements in another shape: a view if strides allow, or else a copy."""
         if len(shape) == 1 and np.iterable(shape[0]):
             shape = tuple(shape[0])
-        shape = _layout.reshaped(self.size, shape)
-        order = _layout.order_of(self) if order in ("A", "K") else order
-        if (strides := _layout.restrided(self, shape, order)) is None:
+        order = self._order(order)
+        shape, strides = reshape(self.shape, self.strides, self.dtype.itemsize, shape, order)
+        if strides is None:
             return self._copy(order).reshape(shape, order=order)
         return self._view(0, shape, strides)
 
     def ravel(self, order: str = "C", stream: Any = 0) -> DeviceNDArray:
         """Return the elements along one axis: a view if they are dense or 1-D, or else a copy."""
-        order = _layout.order_of(self) if order in ("A", "K") else order
-        source = self.bind(stream or self.stream)
-        if self.ndim > 1 and not _layout.is_dense(self, order):
+        order, source = self._order(order), self.bind(stream or self.stream)
+        if self.ndim > 1 and not shapes.is_dense(self, order):
             source = source._copy(order)
         return source.reshape(self.size, order=order)
 

@@ -11,8 +11,7 @@ import numpy as np
 
 from cuda.core import Buffer, CUDAError, LegacyPinnedMemoryResource, MemoryResource
 from cuda.core.jit import config
-from cuda.core.jit._arrays import copying
-from cuda.core.jit._arrays import layout as _layout
+from cuda.core.jit._arrays import copying, shapes
 from cuda.core.jit._arrays.allocation import described, like
 from cuda.core.jit._arrays.device import (
     HOST,
@@ -50,7 +49,7 @@ class _Managed(MemoryResource):
 
 def _host_reachable(resource: Any, place: tuple[int, int], *description: Any) -> DeviceNDArray:
     shape, strides, dtype = described(*description)
-    before, size = _layout.span(shape, strides, dtype.itemsize)
+    before, size = shapes.span(shape, strides, dtype.itemsize)
     if config.target == "cpu":
         memory, address = host_memory(size)
     else:

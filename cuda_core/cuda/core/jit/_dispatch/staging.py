@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cuda.core.jit import config
-from cuda.core.jit._arrays import copying, layout
+from cuda.core.jit._arrays import copying, shapes
 from cuda.core.jit._arrays.device import DeviceNDArray, DeviceRecord, as_array
 from cuda.core.jit._dispatch.launcher import Launch
 from cuda.core.jit._runtime import faults
@@ -24,6 +24,7 @@ from cuda.core.jit._typing.typeof import (
     typeof,
     unpacked,
 )
+from cuda.core.utils.strides import dense_strides
 
 #: The position of an argument, and then of an item in each tuple.
 Path = tuple[int, ...]
@@ -90,7 +91,7 @@ class _Copy:
 
     @property
     def bounds(self) -> tuple[int, int]:
-        before, size = layout.span(self.host.shape, self.host.strides, self.host.itemsize)
+        before, size = shapes.span(self.host.shape, self.host.strides, self.host.itemsize)
         return self.host.ctypes.data - before, self.host.ctypes.data - before + size
 
 
@@ -173,7 +174,7 @@ class _Stage:
             if key not in arrays and copy.is_record:
                 arrays[key] = DeviceRecord(host.dtype, self.stream)
             elif key not in arrays:
-                strides = layout.dense_strides(host.shape, host.itemsize, layout.order_of(host))
+                strides = dense_strides(host.shape, host.itemsize, shapes.order_of(host))
                 arrays[key] = DeviceNDArray(host.shape, strides, host.dtype, self.stream)
             copy.array = arrays[key]
         return group if len(arrays) > 1 else []
