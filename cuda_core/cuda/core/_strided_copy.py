@@ -14,7 +14,7 @@ from cuda.core._launch.launch import launch
 from cuda.core._memory.buffer import Buffer
 from cuda.core._program import Program
 from cuda.core._stream import stream_context, stream_handle
-from cuda.core._toolchain import arch as architectures
+from cuda.core._toolchain import arch
 from cuda.core._utils.checks import as_address
 from cuda.core.typing import IsStreamType
 
@@ -89,10 +89,10 @@ def sides(
 
 
 @functools.cache
-def _kernel(arch: str, word: int, rank: int, is_large: bool) -> Kernel:
+def _kernel(device: int, word: int, rank: int, is_large: bool) -> Kernel:
     index = "unsigned long long" if is_large else "unsigned"
     source = f"using WORD = {_WORDS[word]}; using INDEX = {index}; constexpr int RANK = {rank};"
-    program = Program(source + _SOURCE, "c++", {"arch": arch, "minimal": True})
+    program = Program(source + _SOURCE, "c++", {"arch": arch.of_device(device), "minimal": True})
     return program.compile("cubin").get_kernel("strided_copy")
 
 
@@ -106,9 +106,9 @@ def launch_copy(dst: Side, src: Side, stream: IsStreamType) -> None:
             column.append(value)
     count, rank = dst.size // word, len(outer)
     axes = (ctypes.c_longlong * (3 * rank))(*(value for column in columns for value in column))
-    arch = architectures.of_device(stream_context(stream_handle(stream)).device)
+    device = stream_context(stream_handle(stream)).device
     config = LaunchConfig(grid=min(-(-count // _BLOCK), _MAX_GRID), block=_BLOCK)
-    kernel = _kernel(arch, word, rank, count >= 2**31)
+    kernel = _kernel(device, word, rank, count >= 2**31)
     launch(stream, config, kernel, dst.pointer(), src.pointer(), count, axes)
 
 
