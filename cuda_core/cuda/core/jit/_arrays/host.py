@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from cuda.core import Buffer, LegacyPinnedMemoryResource, MemoryResource
-from cuda.core._utils.bindings import cu
-from cuda.core.jit._arrays import layout as _layout
+from cuda.core.jit._arrays import shapes
 from cuda.core.jit._arrays.allocation import described, like
 from cuda.core.jit._arrays.device import (
     DeviceNDArray,
@@ -21,6 +20,7 @@ from cuda.core.jit._arrays.device import (
 from cuda.core.jit._runtime.ordering import SetUp
 from cuda.core.jit._runtime.storage import host_view
 from cuda.core.jit._targets.selection import current_target
+from cuda.core.utils import driver
 
 _PINNED, _MANAGED = (3, 0), (13, 0)  # As DLPack names them.
 _ATTACH_GLOBAL, _ATTACH_HOST = 1, 2
@@ -31,7 +31,7 @@ class _Managed(MemoryResource):
         self._flags = flags
 
     def allocate(self, size: int, *, stream: Any = None) -> Buffer:
-        address = cu.cuMemAllocManaged(size, self._flags)
+        address = driver.cuMemAllocManaged(size, self._flags)
         try:
             return Buffer.from_handle(address, size, self)
         except BaseException:
@@ -40,12 +40,12 @@ class _Managed(MemoryResource):
 
     def deallocate(self, ptr: Any, size: int, *, stream: Any = None) -> None:
         with SetUp():
-            cu.cuMemFree(ptr)
+            driver.cuMemFree(ptr)
 
 
 def _host_reachable(resource: Any, place: tuple[int, int], *description: Any) -> DeviceNDArray:
     shape, strides, dtype = described(*description)
-    before, size = _layout.span(shape, strides, dtype.itemsize)
+    before, size = shapes.span(shape, strides, dtype.itemsize)
     memory, address = current_target().allocate_host(size, resource, place)
     array = DeviceNDArray.__new__(DeviceNDArray)
     array._lay_out(memory, address + before, shape, strides, dtype)

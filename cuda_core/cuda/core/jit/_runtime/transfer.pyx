@@ -7,15 +7,23 @@ from cuda.core._capture cimport is_copied_later, keep_in_capture, keep_until_don
 from cuda.core._exchange.arrays cimport NO_STREAM
 from cuda.core._exchange.dlpack cimport consumer_of, dlpack_type, export
 from cuda.core._handle cimport Handle, is_capturing, new_handle
-from cuda.core._stream cimport default_stream, raw_stream, stream_context, wrap_stream
-from cuda.core._tracking cimport find_lasting, follow_context, mark_progress, remembered
+from cuda.core._stream cimport (
+    PER_THREAD_STREAM,
+    default_stream,
+    raw_stream,
+    stream_context,
+    wrap_stream,
+)
+from cuda.core._tracking cimport find_lasting, follow_context, mark_progress, remember, remembered
 from cuda.core._utils cimport driver as drv
 from cuda.core._wait cimport wait_for_stream
 from cuda.core.jit._runtime.ordering cimport SetUp, give_over, given_stream, take_over
-from cuda.core.jit._runtime.storage cimport Strided, Use
+from cuda.core.jit._runtime.storage cimport ANY_DEVICE, Strided, Use
 
 from collections.abc import Callable
 from typing import Any
+
+from cuda.core.utils import copy_strided
 
 
 cdef Handle queue_for(Strided array, object stream):
@@ -88,6 +96,47 @@ def transfer(Strided array not None: Strided, other: Any, inward: bool, stream: 
         release(array, queue, captured, producer)
         if peer is not None:
             release(peer, queue, captured, peer_producer)
+
+
+cdef Handle queue_for_kernel(Strided target, Strided source, object stream):
+    """As for any launch, the default is the current stream of the arrays' library."""
+    cdef Strided array
+    if given_stream(stream) is None:
+        for array in (target, source):
+            if array._memory.has_current_stream and array._memory.producer() != NO_STREAM:
+                return remember(array._memory.producer(), None)
+    return queue_for(target, stream)
+
+
+def transfer_strided(
+    Strided target not None: Strided, Strided source not None: Strided, stream: object
+) -> None:
+    """Copy between arrays of one device, shape and dtype, which do not overlap, with a kernel."""
+    cdef Handle queue = queue_for_kernel(target, source, stream)
+    cdef int place = target._memory.device
+    cdef int device = stream_context(queue).device if queue.raw > PER_THREAD_STREAM else place
+    cdef uintptr_t target_producer, source_producer
+    if place not in (ANY_DEVICE, device):
+        raise ValueError(f"the arrays are on device {place}, and the stream on {device}")
+    with SetUp(device):
+        target_producer = acquire(target, queue, True)
+        source_producer = acquire(source, queue, False)
+        copy_strided(
+            target._ptr,
+            target.strides,
+            source._ptr,
+            source.strides,
+            target.shape,
+            target.dtype.itemsize,
+            stream=wrap_stream(queue),
+        )
+        if queue.is_borrowed:
+            mark_progress(queue)
+        captured = is_capturing(raw_stream(queue))
+        if captured:
+            keep_in_capture(raw_stream(queue), (target, source))
+        release(target, queue, captured, target_producer)
+        release(source, queue, captured, source_producer)
 
 
 def finish(Strided array not None: Strided, stream: object) -> None:

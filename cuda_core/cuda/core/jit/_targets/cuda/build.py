@@ -34,8 +34,8 @@ _FIGURES = {
     "local_bytes": r"(\d+) bytes stack frame",
 }
 _MISCOMPILED = (
-    "{} has an integer clamp that CUDA 13.0's assembler compiles wrongly. Give what it links as "
-    "CUDA C++ or PTX, or build it with CUDA 13.5"
+    "{} has an integer clamp that the assembler may have compiled wrongly. Give what it links as "
+    "CUDA C++ or PTX"
 )
 
 

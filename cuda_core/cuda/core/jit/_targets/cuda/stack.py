@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from cuda.core._utils.bindings import cu
 from cuda.core.jit._runtime.ordering import SetUp
+from cuda.core.utils import driver
 
 #: What recursion may use at least. Each KiB takes 264 MiB of an H100's memory.
 LEAST_ROOM = 2048
@@ -19,8 +19,8 @@ def make_room(own_frame: int, other_frames: int) -> int:
         return LEAST_ROOM
     held = own_frame + other_frames + _MARGIN
     with SetUp():
-        limit = cu.cuCtxGetLimit(cu.CUlimit.CU_LIMIT_STACK_SIZE)
+        limit = driver.cuCtxGetLimit(driver.CUlimit.CU_LIMIT_STACK_SIZE)
         if limit < held + LEAST_ROOM:
             limit = held + LEAST_ROOM
-            cu.cuCtxSetLimit(cu.CUlimit.CU_LIMIT_STACK_SIZE, limit)
+            driver.cuCtxSetLimit(driver.CUlimit.CU_LIMIT_STACK_SIZE, limit)
     return limit - held

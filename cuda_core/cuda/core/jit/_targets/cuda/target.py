@@ -13,7 +13,6 @@ from cuda import core
 from cuda.core.jit._runtime import ordering, storage, transfer
 from cuda.core.jit._runtime.ordering import SetUp, active_context
 from cuda.core.jit._runtime.storage import Memory, Strided
-from cuda.core.jit._targets.cuda import copies
 from cuda.core.jit._targets.cuda.executable import CudaExecutable, current_arch
 from cuda.core.jit._targets.nrt.heap import Heap, heap_handle
 from cuda.core.jit._targets.protocol import Allocation, Executable
@@ -103,7 +102,7 @@ class CudaTarget:
     is_capturing = staticmethod(ordering.is_captured)
     allocate = staticmethod(storage.allocate)
     adopt = staticmethod(storage.adopt)
-    copy_strided = staticmethod(copies.copy_strided)
+    copy_strided = staticmethod(transfer.transfer_strided)
     finish = staticmethod(transfer.finish)
     lend_on = staticmethod(transfer.lend_on)
     bound_stream = staticmethod(transfer.bound_stream)
