@@ -24,7 +24,7 @@ def _checked(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class _Driver:
-    """`cu.cuFoo(...)` raises or returns the values; `cu.CUfoo` is the bindings' own type."""
+    """``cuda.bindings.driver``, started on demand. A call returns its values, or raises."""
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
