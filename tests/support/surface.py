@@ -16,6 +16,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from cuda.core import jit
+from cuda.core.jit._language import NAMES
 from support import TESTS
 from support.public_api import exports, members, parameters
 from support.specimens import ON_A_DEVICE, Specimens
@@ -118,7 +119,7 @@ def _line(name, value):
     if isinstance(value, type):
         code = _constructor(value)
     else:
-        code = getattr(value, "py_func", value) if _is_ours(type(value)) else value
+        code = getattr(value, "py_func", value) if callable(value) else value
         code = code if inspect.isroutine(code) and _is_ours(code) else None
     given = [p for p in (code and parameters(code)) or () if p.name not in ("self", "cls", "_cls")]
     words = [MARKS.get(p.kind, "") + p.name + ("" if p.default is p.empty else "=") for p in given]
@@ -164,7 +165,8 @@ def surface(sources=SOURCES):
     seen, lines = {}, set()
     for name, thing in exports():
         lines.update(_lines(name, thing, seen))
-    lines.update(f"cuda.core.jit.{name}" for name in jit._KERNEL_NAMES)
+    # The vector types are not in __all__.
+    lines.update(f"cuda.core.jit.{name}" for name in NAMES if hasattr(jit, name))
     specimens = Specimens(RETURNED)
     for label in RETURNED:
         thing = getattr(specimens, label)
