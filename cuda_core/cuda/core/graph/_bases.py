@@ -52,7 +52,7 @@ class NodeBase(InGraph):
     """The state of a `GraphNode`."""
 
     _slot: Slot = UNSET
-    _EXECUTABLE: ClassVar[type[Any] | None] = None  # The class of ``graph[node]``.
+    _EXECUTABLE: ClassVar[Any] = None  # The class of ``graph[node]``, if it can be updated.
 
     def _raw(self) -> int:
         self._tree.check(self._level)
