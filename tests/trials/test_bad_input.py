@@ -1,6 +1,6 @@
 """Every public callable gets wrong arguments, and every object is used closed and half made.
 
-Any exception will do, apart from those that show a fault in C. The process must survive.
+The process must survive, and no exception may show a fault in C or an unchecked argument.
 """
 
 import contextlib
@@ -57,12 +57,19 @@ def closed(table):
     return shut
 
 
+def is_from_an_unchecked_argument(error, arguments):
+    """Say whether the function looked up an attribute on junk that it was given."""
+    if not isinstance(error, AttributeError) or error.name is None:
+        return False
+    return all(any(error.obj is each for each in group) for group in (arguments, JUNK + NUMBERS))
+
+
 class Trial:
     """Counts the calls that raised, and notes which functions were tried, and which returned."""
 
     def __init__(self, bad):
         self.bad, self.errors = bad, 0
-        self.tried, self.returned = set(), set()
+        self.tried, self.returned, self.unchecked = set(), set(), set()
 
     def attempt(self, name, function, /, *args, **kwargs):
         print(name, [type(arg).__name__ for arg in (*args, *kwargs.values())], flush=True)
@@ -70,8 +77,10 @@ class Trial:
             function(*args, **kwargs)
         except SystemError:
             raise
-        except Exception:
+        except Exception as error:
             self.errors += 1
+            if is_from_an_unchecked_argument(error, [*args, *kwargs.values()]):
+                self.unchecked.add(name)
         else:
             self.returned.add(name)
 
@@ -153,19 +162,21 @@ NEVER_SATISFIED = {
     "MemoryResource.deallocate",
     "StridedMemoryView.from_cuda_array_interface",
 }
+UNCHECKED = {"Dispatcher.inspect_types"}  # Its file goes to print(), and fails as it does there.
 PARTS = ["functions", "open", "closed", "half made"]
 
 
 @pytest.mark.parametrize("part", PARTS)
 @in_child(CUDA_VISIBLE_DEVICES="", CUDA_CORE_JIT_TARGET="cpu")
 def test_with_no_device(part, tmp_path):
-    run_trial(ON_THE_HOST, part, tmp_path)
+    assert run_trial(ON_THE_HOST, part, tmp_path).unchecked <= UNCHECKED
 
 
 @pytest.mark.parametrize("part", PARTS)
 @on_fake_driver
 def test_on_a_driver_that_aborts_at_a_stale_handle(part, tmp_path):
     trial = run_trial(ON_A_DEVICE, part, tmp_path)
+    assert trial.unchecked <= UNCHECKED, trial.unchecked
     # A function that refused every call may never have looked past its first argument.
     refused = trial.tried - trial.returned
     if part == "functions":

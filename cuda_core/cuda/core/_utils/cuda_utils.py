@@ -17,6 +17,8 @@ class CUDAError(Exception):
     """
 
     def __init__(self, message: object = "", *, status: Any = None, log: str = "") -> None:
+        if not isinstance(log, str | bytes | bytearray):
+            raise TypeError(f"log must be a str, got {type(log).__name__}")
         Exception.__init__(self, f"{message}\n{log.rstrip()}" if log.strip() else message)
         self.status = status
         self.log = log
