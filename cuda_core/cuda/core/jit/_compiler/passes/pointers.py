@@ -53,10 +53,9 @@ def summarise(function: ir.Function, summaries: dict[ir.Function, Summary]) -> S
                 feeds[stmt.dests[position]] += [ir.Const(voidptr, other) for other in others]
             for owner, op, only in summary.demands:
                 demands.append((owner, op, [a for p, a in passed.items() if p in only]))
-            for origins in summary.choices:
-                others = origins.difference(stmt.callee.params)
-                chosen.append([a for p, a in passed.items() if p in origins])
-                chosen[-1] += [ir.Const(voidptr, other) for other in others]
+            for choice in summary.choices:
+                chosen.append([a for p, a in passed.items() if p in choice])
+                chosen[-1] += [ir.Const(voidptr, x) for x in choice.difference(stmt.callee.params)]
         elif isinstance(stmt, ir.Op):
             if stmt.opcode.faults_in:
                 demands.append((function, stmt, given[:1]))
