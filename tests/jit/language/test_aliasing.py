@@ -233,3 +233,13 @@ def test_dynamic_shared_arrays_are_one_piece_of_memory():
     assert out.tolist() == [5, 3]
     ptx = cuda.compile_ptx(kernel, "void(f8[::1])")[0]
     assert re.findall(r"\.extern \.shared \.align (\d+)", ptx) == ["64"]
+
+
+def test_a_write_through_a_pointer_parameter_reaches_a_host_array():
+    @cuda.jit("void(CPointer(i8), CPointer(i8))")
+    def copy_first(to, source):
+        to[0] = source[0]
+
+    to, source = np.zeros(2, np.int64), np.array([7, 8])
+    copy_first[1, 1](to, source)
+    assert to.tolist() == [7, 0]
