@@ -9,7 +9,6 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from cuda.core import jit as cuda
-from cuda.core.jit._targets.selection import current_target
 from cuda.core.jit.devicearray import DeviceNDArray
 
 pytestmark = pytest.mark.usefixtures("target")
@@ -99,11 +98,10 @@ def test_overlapping_assignment_reads_first():
 
 
 @pytest.mark.parametrize("dtype", ["u1", "c16", RECORD], ids=lambda dtype: np.dtype(dtype).name)
-def test_the_copying_kernel(dtype):
-    """On the CPU target nothing else runs it."""
+def test_elements_of_any_size_are_copied_between_strided_views(dtype):
     host = np.arange(24).astype(dtype).reshape(4, 6)
     target = cuda.to_device(np.zeros((4, 6), dtype))
-    current_target().copy_strided(target[::-2, 1:4], cuda.to_device(host)[1:3, ::-2], 0)
+    target[::-2, 1:4] = cuda.to_device(host)[1:3, ::-2]
     expected = np.zeros_like(host)
     expected[::-2, 1:4] = host[1:3, ::-2]
     assert_array_equal(target.copy_to_host(), expected)
@@ -262,6 +260,18 @@ def test_kernels_use_mapped_and_managed_memory_in_place(make):
         each.copy_to_device(np.arange(6, dtype="f4"))
         each.copy_to_host(back := np.empty(6, "f4"))
         assert back.tolist() == [0, 1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("make", [cuda.mapped_array, cuda.managed_array])
+def test_a_strided_copy_into_mapped_and_managed_memory(make):
+    array = make(6)
+    array[::2].copy_to_device(np.arange(3.0))
+    array[1::2].copy_to_device(cuda.to_device(np.arange(6.0))[3:])
+    cuda.synchronize()
+    assert array.tolist() == [0, 3, 1, 4, 2, 5]
+    array[::2].copy_to_device(array[1::2])
+    cuda.synchronize()
+    assert array.tolist() == [3, 3, 4, 4, 5, 5]
 
 
 def test_mapping_an_existing_array():

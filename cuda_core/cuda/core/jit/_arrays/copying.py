@@ -71,8 +71,8 @@ def _between_devices(target: Array, source: Array, stream: Any) -> None:
     spread = source._view(0, target.shape, broadcast(source.shape, source.strides, target.shape))
     (low, high), (source_low, source_high) = target._bounds, source._bounds
     is_apart = high <= source_low or source_high <= low
-    is_near = source._memory.device == target._memory.device
     place = target_of(target._memory.device)
+    is_near = target._memory.device in (source._memory.device, place.any_device)
     if is_apart and _common_order(target, spread):
         place.transfer(target, spread, True, stream)
     elif is_apart and is_near:

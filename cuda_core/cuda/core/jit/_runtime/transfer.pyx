@@ -111,9 +111,10 @@ cdef Handle queue_for_kernel(Strided target, Strided source, object stream):
 def transfer_strided(
     Strided target not None: Strided, Strided source not None: Strided, stream: object
 ) -> None:
-    """Copy between arrays of one device, shape and dtype, which do not overlap, with a kernel."""
+    """Copy between arrays of one shape and dtype, which one device reaches and do not overlap."""
     cdef Handle queue = queue_for_kernel(target, source, stream)
-    cdef int place = target._memory.device
+    cdef bint is_on_host = target._memory.device == ANY_DEVICE
+    cdef int place = source._memory.device if is_on_host else target._memory.device
     cdef int device = stream_context(queue).device if queue.raw > PER_THREAD_STREAM else place
     cdef uintptr_t target_producer, source_producer
     if place not in (ANY_DEVICE, device):
