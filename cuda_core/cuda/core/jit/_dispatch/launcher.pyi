@@ -53,7 +53,7 @@ class Launcher:
 
     def __init__(self) -> None: ...
     def _forget_plans(self) -> None: ...
-    def __getitem__(self, config: Sequence[Any], /) -> Launch:
+    def __getitem__(self, given: Sequence[Any], /) -> Launch:
         """Take (grid, block[, stream[, dynamic shared bytes]]), and return a callable launch."""
 
     def forall(self, ntasks: int, tpb: int = 0, stream: Any = 0, sharedmem: int = 0) -> Launch:

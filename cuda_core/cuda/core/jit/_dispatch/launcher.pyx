@@ -182,16 +182,16 @@ cdef class Launcher:
     def _forget_plans(self) -> None:
         self.plans, self.recent = [], None
 
-    def __getitem__(self, config: Sequence[Any]) -> Launch:
+    def __getitem__(self, given: Sequence[Any]) -> Launch:
         """Take (grid, block[, stream[, dynamic shared bytes]]), and return a callable launch."""
-        if isinstance(config, list):
-            config = tuple(config)
-        if not isinstance(config, tuple) or not 2 <= len(<tuple>config) <= 4:
+        if isinstance(given, list):
+            given = tuple(given)
+        if not isinstance(given, tuple) or not 2 <= len(<tuple>given) <= 4:
             raise ValueError(
                 f"expected kernel[grid, block], with a stream and a size of dynamic shared "
-                f"memory if needed, got [{config!r}]"
+                f"memory if needed, got [{given!r}]"
             )
-        cdef tuple items = <tuple>config
+        cdef tuple items = <tuple>given
         cdef Launch launch = new_launch(
             self, items[2] if len(items) > 2 else None, items[3] if len(items) > 3 else None
         )
