@@ -132,7 +132,7 @@ def test_the_jit_uses_only_what_an_outside_jit_could():
         for importer, spelled, _, is_cimport in IMPORTS
         if within(importer, "jit") and not is_cimport and spelled.startswith("_")
     }
-    assert private <= {"_utils.cuda_utils"}  # Documented for dependents.
+    assert not private
 
 
 def test_forward_references_stay_few():

@@ -15,6 +15,9 @@ def bound_stream(array: Strided, stream: object) -> Any:
 def transfer(array: Strided, other: Any, inward: bool, stream: object) -> None:
     """Copy the bytes of a dense array from or to a dense host or device array of its size."""
 
+def transfer_strided(target: Strided, source: Strided, stream: object) -> None:
+    """Copy between arrays of one shape and dtype, which one device reaches and do not overlap."""
+
 def finish(array: Strided, stream: object) -> None:
     """Wait on the host for `stream`, and for every stream that writes to the array."""
 
