@@ -5,6 +5,7 @@ import re
 import sys
 from pathlib import Path
 
+import Cython
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
@@ -17,16 +18,21 @@ DIRECTIVES = {
     "annotation_typing": False,  # Annotations are for the stubs; C types are declared with cdef.
     "auto_pickle": False,  # A raw handle must never reach a pickle.
 }
-# An assignment to an attribute, as Cython 3.3.0 writes it: drop the old value, then store the new.
+# Cython 3.3.0 assigns to an attribute by dropping the old value, then storing the new; 3.3.1 mends
+# that. The release is not excluded, since a build with no network has to use the Cython at hand.
+# Delete `store_before_dropping` when pyproject.toml asks for 3.3.1 or later.
+CYTHON_THAT_DROPS_FIRST = "3.3.0"
 DROP_THEN_STORE = re.compile(r"__Pyx_DECREF\((?:\(PyObject \*\))?(.*->\w+)\);\n +\1 = (.*);")
 
 
 def store_before_dropping(source: Path) -> None:
-    """Swap the two, as later versions do.
+    """Make the C++ of Cython 3.3.0 store first, and leave that of other releases alone.
 
     Dropping a resource can release the GIL or run Python. Whoever then read the attribute would
     get an object that is being destroyed.
     """
+    if Cython.__version__ != CYTHON_THAT_DROPS_FIRST:
+        return
     text, count = DROP_THEN_STORE.subn(r"__Pyx_DECREF_SET(\1, \2);", source.read_text("utf-8"))
     if count:
         source.write_text(text, "utf-8")
