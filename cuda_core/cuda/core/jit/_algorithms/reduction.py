@@ -16,6 +16,8 @@ _MAX_BLOCKS = 1024
 class Reduce:
     """Decorates an associative, commutative function of two values, to reduce 1-D arrays."""
 
+    __module__ = "cuda.core.jit"  # For pickles.
+
     def __init__(self, functor: Callable[[Any, Any], Any]) -> None:
         combine = jit(device=True)(functor)
 
