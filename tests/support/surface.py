@@ -8,6 +8,7 @@ import ast
 import enum
 import functools
 import inspect
+import pkgutil
 import re
 import sys
 from pathlib import Path
@@ -15,7 +16,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from cuda.core import jit
+from cuda.core import jit, utils
 from cuda.core.jit._language import NAMES
 from support import TESTS
 from support.public_api import exports, members, parameters
@@ -165,6 +166,8 @@ def surface(sources=SOURCES):
     seen, lines = {}, set()
     for name, thing in exports():
         lines.update(_lines(name, thing, seen))
+    for _, name, _ in pkgutil.iter_modules(utils.__path__, "cuda.core.utils."):
+        lines.update(_lines(name, pkgutil.resolve_name(name), seen))
     # The vector types are not in __all__.
     lines.update(f"cuda.core.jit.{name}" for name in NAMES if hasattr(jit, name))
     specimens = Specimens(RETURNED)
