@@ -182,6 +182,8 @@ def front_end(text: Callable[[int], str], size: int, unit: str) -> Iterator[Meas
 
     cuda = jit_of("ours")
     signature = cuda.void(cuda.float64[::1])
+    # The first compile loads the compiler, which would count as the short kernel's memory.
+    compile_kernel(Definition(cuda.from_source(text(8), "kernel", {"cuda": cuda})), signature, True)
 
     def measure() -> float:
         definition = Definition(cuda.from_source(text(size), "kernel", {"cuda": cuda}))
