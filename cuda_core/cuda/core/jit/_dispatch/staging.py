@@ -9,14 +9,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cuda.core.jit import config
-from cuda.core.jit._arrays import copying, layout
+from cuda.core.jit._arrays import copying, shapes
 from cuda.core.jit._arrays.device import DeviceNDArray, DeviceRecord, as_array
 from cuda.core.jit._dispatch.launcher import Launch
 from cuda.core.jit._runtime import faults
-from cuda.core.jit._runtime.ordering import SetUp, is_captured
+from cuda.core.jit._runtime.ordering import SetUp
 from cuda.core.jit._runtime.storage import is_read_in_place, note_host_write
-from cuda.core.jit._runtime.transfer import finish
+from cuda.core.jit._targets.selection import current_target
 from cuda.core.jit._typing.typeof import (
     is_array,
     require_plain_array,
@@ -24,6 +23,7 @@ from cuda.core.jit._typing.typeof import (
     typeof,
     unpacked,
 )
+from cuda.core.utils.strides import dense_strides
 
 #: The position of an argument, and then of an item in each tuple.
 Path = tuple[int, ...]
@@ -55,10 +55,10 @@ class Out(InOut):
     _copies = (False, True)
 
 
-def _device_of(value: Any) -> int | None:
+def _first_gpu(value: Any) -> int | None:
     """Return the GPU that the first device array among some arguments is on."""
     if isinstance(value, tuple):
-        return next((found for found in map(_device_of, value) if found is not None), None)
+        return next((found for found in map(_first_gpu, value) if found is not None), None)
     if isinstance(value, type) or not hasattr(value, "__dlpack_device__"):
         return None
     kind, device = value.__dlpack_device__()
@@ -90,7 +90,7 @@ class _Copy:
 
     @property
     def bounds(self) -> tuple[int, int]:
-        before, size = layout.span(self.host.shape, self.host.strides, self.host.itemsize)
+        before, size = shapes.span(self.host.shape, self.host.strides, self.host.itemsize)
         return self.host.ctypes.data - before, self.host.ctypes.data - before + size
 
 
@@ -120,7 +120,7 @@ def _sharing_memory(copies: list[_Copy]) -> list[list[_Copy]]:
 
 class _Stage:
     def __init__(self, stream: Any, args: tuple[Any, ...]) -> None:
-        self.stream, self.args = stream, args
+        self.stream, self.args, self.target = stream, args, current_target()
         self.copies: list[_Copy] = []
 
     def prepare(
@@ -149,9 +149,9 @@ class _Stage:
     def copy_in(self, read_first: Callable[[], Collection[Path]]) -> None:
         if not self.copies:
             return
-        if config.target == "cuda" and is_captured(self.stream):
+        if self.target.is_capturing(self.stream):
             raise TypeError("a graph cannot capture a launch with host arrays: use to_device first")
-        with nullcontext() if (device := _device_of(self.args)) is None else SetUp(device):
+        with nullcontext() if (device := _first_gpu(self.args)) is None else SetUp(device):
             tangled = [c for group in _sharing_memory(self.copies) for c in self._pack(group)]
             # A view that is read before anything is written loses nothing by a copy of its own.
             apart = read_first() if tangled else ()
@@ -173,7 +173,7 @@ class _Stage:
             if key not in arrays and copy.is_record:
                 arrays[key] = DeviceRecord(host.dtype, self.stream)
             elif key not in arrays:
-                strides = layout.dense_strides(host.shape, host.itemsize, layout.order_of(host))
+                strides = dense_strides(host.shape, host.itemsize, shapes.order_of(host))
                 arrays[key] = DeviceNDArray(host.shape, strides, host.dtype, self.stream)
             copy.array = arrays[key]
         return group if len(arrays) > 1 else []
@@ -193,7 +193,7 @@ class _Stage:
             copying.to_host(copy.array, copy.host, self.stream, wait=False)
             note_host_write(copy.given)
         for copy in self.copies:
-            finish(copy.array, self.stream)
+            self.target.finish(copy.array, self.stream)
         if self.copies:
             faults.deliver()
 

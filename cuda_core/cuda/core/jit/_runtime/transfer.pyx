@@ -1,28 +1,34 @@
-"""Moves a device array's bytes, or lends them to another library, in stream order."""
+"""Moves the bytes of a GPU's array, or lends them to another library, in stream order."""
 
 from cuda.bindings.cydriver cimport CUresult
 from libc.stdint cimport uintptr_t
-from libc.string cimport memmove
 
 from cuda.core._capture cimport is_copied_later, keep_in_capture, keep_until_done
 from cuda.core._exchange.arrays cimport NO_STREAM
 from cuda.core._exchange.dlpack cimport consumer_of, dlpack_type, export
 from cuda.core._handle cimport Handle, is_capturing, new_handle
-from cuda.core._stream cimport default_stream, raw_stream, stream_context, wrap_stream
-from cuda.core._tracking cimport find_lasting, follow_context, mark_progress, remembered
+from cuda.core._stream cimport (
+    PER_THREAD_STREAM,
+    default_stream,
+    raw_stream,
+    stream_context,
+    wrap_stream,
+)
+from cuda.core._tracking cimport find_lasting, follow_context, mark_progress, remember, remembered
 from cuda.core._utils cimport driver as drv
 from cuda.core._wait cimport wait_for_stream
 from cuda.core.jit._runtime.ordering cimport SetUp, give_over, given_stream, take_over
-from cuda.core.jit._runtime.storage cimport CPU, Strided, Use
+from cuda.core.jit._runtime.storage cimport ANY_DEVICE, Strided, Use
 
+from collections.abc import Callable
 from typing import Any
+
+from cuda.core.utils import copy_strided
 
 
 cdef Handle queue_for(Strided array, object stream):
     if array._memory is None:
         raise RuntimeError("this device array was never initialised")
-    if array._memory.device == CPU:
-        return None
     return remembered(given_stream(stream) or default_stream()._h)
 
 
@@ -31,8 +37,6 @@ def bound_stream(Strided array not None: Strided, stream: object) -> Any:
 
     The default stream then waits for whatever was queued there.
     """
-    if array._memory.device == CPU:
-        return stream
     if getattr(stream, "is_closed", False):
         return 0
     cdef Handle queue = given_stream(stream)
@@ -75,9 +79,6 @@ def transfer(Strided array not None: Strided, other: Any, inward: bool, stream: 
     cdef CUresult status
     if size == 0:
         return
-    if queue is None:
-        memmove(<void*>target, <void*>source, size)
-        return
     with SetUp(array._memory.device):
         producer = acquire(array, queue, inward)
         if peer is not None:
@@ -97,20 +98,59 @@ def transfer(Strided array not None: Strided, other: Any, inward: bool, stream: 
             release(peer, queue, captured, peer_producer)
 
 
+cdef Handle queue_for_kernel(Strided target, Strided source, object stream):
+    """As for any launch, the default is the current stream of the arrays' library."""
+    cdef Strided array
+    if given_stream(stream) is None:
+        for array in (target, source):
+            if array._memory.has_current_stream and array._memory.producer() != NO_STREAM:
+                return remember(array._memory.producer(), None)
+    return queue_for(target, stream)
+
+
+def transfer_strided(
+    Strided target not None: Strided, Strided source not None: Strided, stream: object
+) -> None:
+    """Copy between arrays of one shape and dtype, which one device reaches and do not overlap."""
+    cdef Handle queue = queue_for_kernel(target, source, stream)
+    cdef bint is_on_host = target._memory.device == ANY_DEVICE
+    cdef int place = source._memory.device if is_on_host else target._memory.device
+    cdef int device = stream_context(queue).device if queue.raw > PER_THREAD_STREAM else place
+    cdef uintptr_t target_producer, source_producer
+    if place not in (ANY_DEVICE, device):
+        raise ValueError(f"the arrays are on device {place}, and the stream on {device}")
+    with SetUp(device):
+        target_producer = acquire(target, queue, True)
+        source_producer = acquire(source, queue, False)
+        copy_strided(
+            target._ptr,
+            target.strides,
+            source._ptr,
+            source.strides,
+            target.shape,
+            target.dtype.itemsize,
+            stream=wrap_stream(queue),
+        )
+        if queue.is_borrowed:
+            mark_progress(queue)
+        captured = is_capturing(raw_stream(queue))
+        if captured:
+            keep_in_capture(raw_stream(queue), (target, source))
+        release(target, queue, captured, target_producer)
+        release(source, queue, captured, source_producer)
+
+
 def finish(Strided array not None: Strided, stream: object) -> None:
     """Wait on the host for `stream`, and for every stream that writes to the array."""
     cdef Handle queue = queue_for(array, stream)
-    if queue is not None:
-        with SetUp(array._memory.device):
-            acquire(array, queue, False)
-            wait_for_stream(raw_stream(queue))
+    with SetUp(array._memory.device):
+        acquire(array, queue, False)
+        wait_for_stream(raw_stream(queue))
 
 
-def lend_on(Strided array not None: Strided, stream: object) -> int | None:
+def lend_on(Strided array not None: Strided, stream: object) -> int:
     """Make an array ready for another library on one stream, and return that stream's address."""
     cdef Handle queue = queue_for(array, stream)
-    if queue is None:
-        return None
     array._memory.is_lent = True
     with SetUp(array._memory.device):
         acquire(array, queue, not array._readonly)
@@ -121,12 +161,13 @@ def lend_on(Strided array not None: Strided, stream: object) -> int | None:
 
 def to_dlpack(
     Strided array not None: Strided,
+    wait: Callable[[Any, Any], None],
     stream: int | None,
     max_version: Any,
     dl_device: Any,
     copy: bool | None,
 ) -> object:
-    """Return the capsule for ``__dlpack__``."""
+    """Return the capsule for ``__dlpack__``. `wait` is the `finish` of the array's target."""
     code = dlpack_type(array.dtype)
     device, itemsize = array._memory.dl_device, array.dtype.itemsize
     if any([stride % itemsize for stride in array.strides]):
@@ -135,7 +176,7 @@ def to_dlpack(
     if consumer != -1:
         lend_on(array, wrap_stream(new_handle(consumer, NULL, None)))
     elif stream is None:
-        finish(array, None)
+        wait(array, None)
     array._memory.is_lent = True
     steps = tuple([stride // itemsize for stride in array.strides])
     return export(array._ptr, array.shape, steps, code, device, array._readonly, array, max_version)
