@@ -56,7 +56,8 @@ def _reduce_name(name: _language.Name) -> tuple[Any, ...]:
 
 
 def _reduce_intrinsic(made: Intrinsic) -> tuple[Any, ...]:
-    define = functools.partial(intrinsic, pure=made.pure, source=made.source, doc=made.__doc__)
+    doc = made.__doc__ or ""
+    define = functools.partial(intrinsic, pure=made.pure, source=made.source, doc=doc)
     return define, (made.__name__, made.spellings)
 
 
