@@ -42,5 +42,5 @@ def test_the_graph_example_is_clean_alone():
 
 
 def test_the_allocator_is_clean():
-    tests = ROOT / "tests/jit/nrt/test_allocator.py"
+    tests = ROOT / "tests/jit/targets/nrt/test_allocator.py"
     assert_clean("-m", "pytest", "-q", "-m", "gpu", "-k", "overlap or many_streams", tests)

@@ -16,19 +16,11 @@ class Name:
     def __repr__(self) -> str:
         return f"cuda.{self.__name__}"
 
-    def __reduce__(self) -> tuple:
-        return _find, (self.__name__,)
-
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         raise TypeError(f"{self!r} can only be used inside a function compiled by cuda.jit")
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"{self!r} has no attribute {name!r}")
-
-
-def _find(path: str) -> Name:
-    first, _, member = path.partition(".")
-    return getattr(globals()[first], member) if member else globals()[first]
 
 
 threadIdx = Name("threadIdx", "The thread's position in its block, as int32.", "x y z")

@@ -1,6 +1,6 @@
 // Helpers for generated code. A paragraph is emitted only if the code uses a name from its "//:"
 // line, since NVRTC's time grows with all that it reads. A paragraph may use those above it.
-// What needs PTX is under "#ifndef CC_CPU", and _cpu/target.h has the host's version.
+// What needs PTX is under "#ifndef CC_CPU", and _targets/cpu/target.h has the host's version.
 
 //: always
 typedef signed char i8; typedef short i16; typedef int i32; typedef long long i64;

@@ -16,7 +16,7 @@ namespace {
 const Word UNIT = 64, ALL = ~0ULL, NOWHERE = ~0ULL;
 const unsigned ORDERED_TRIES = 8, TRIES = 40;
 
-// The host writes this header, and _nrt/heap.py knows its layout. The bitmap follows it.
+// The host writes this header, and heap.py knows its layout. The bitmap follows it.
 struct Heap {
   Word words, threads;
   char* units;

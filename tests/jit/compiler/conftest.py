@@ -1,0 +1,1 @@
+from support.language import target, verified  # noqa: F401

@@ -1,0 +1,1 @@
+from support.language import verified  # noqa: F401
