@@ -29,7 +29,7 @@ class Pointer:
         return self.value
 
 
-@pytest.mark.parametrize("one", [True, np.True_, 1.0, np.float32(1), Pointer(1)], ids=repr)
+@pytest.mark.parametrize("one", [True, np.True_, 1.0, np.float32(1), Pointer(1)])
 @pytest.mark.parametrize(
     "read",
     [
