@@ -20,6 +20,7 @@ from cuda.core.typing import ObjectCodeFormatType as Format
 _ELF = b"\x7fELF\x02\x01"
 _FATBIN = b"\x50\xed\x55\xba"
 _ARCHIVE = b"!<arch>\n"
+_SECTION_HEADER = struct.Struct("<II16xQQ")
 _MEMBER_HEADER = struct.Struct("48x10s2x")
 
 # Section types that take no room in the file: NOBITS, and CUDA's global, local and shared.
@@ -45,15 +46,6 @@ class Image(NamedTuple):
     name: str
 
 
-class _Section(NamedTuple):
-    """What we read of an ELF section's header."""
-
-    name: int  # An offset into the section of names.
-    kind: int
-    offset: int
-    size: int
-
-
 def _section_table(code: bytes) -> range:
     """Return the offset of each section's header."""
     if not code.startswith(_ELF):
@@ -66,18 +58,17 @@ def _section_table(code: bytes) -> range:
     return range(start, start + size * count, size)
 
 
-def _sections(code: bytes) -> list[_Section]:
-    return [_Section(*struct.unpack_from("<II16xQQ", code, at)) for at in _section_table(code)]
+def _sections(code: bytes) -> list[tuple[int, ...]]:
+    """Return each section's name, as an offset into that of the names; its type, offset and size."""
+    return [_SECTION_HEADER.unpack_from(code, at) for at in _section_table(code)]
 
 
 def _elf_size(code: bytes) -> int:
     table = _section_table(code)
     segments, segment_size, segment_count = struct.unpack_from("<Q14xHH", code, 32)
     end = max(segments + segment_size * segment_count, table.stop)
-    for section in _sections(code) if end <= len(code) else ():
-        if section.kind not in _EMPTY_SECTIONS:
-            end = max(end, section.offset + section.size)
-    return end
+    sections = _sections(code) if end <= len(code) else []
+    return max([end, *(at + size for _, kind, at, size in sections if kind not in _EMPTY_SECTIONS)])
 
 
 def _fatbin_size(code: bytes) -> int:
@@ -191,7 +182,7 @@ def elf_sections(code: bytes) -> dict[str, memoryview]:
         sections, (index,) = _sections(code), struct.unpack_from("<H", code, 62)
         if index == _EXTENDED_INDEX:
             (index,) = struct.unpack_from("<I", code, _section_table(code).start + 40)
-        names = sections[index].offset
+        _, _, names, _ = sections[index]
         for name, kind, offset, size in sections:
             if kind in _EMPTY_SECTIONS:
                 continue

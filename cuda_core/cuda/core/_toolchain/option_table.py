@@ -6,6 +6,8 @@ and its field in options.py.
 
 from __future__ import annotations
 
+import functools
+import operator
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -144,8 +146,6 @@ class Option:
 
     def items(self, value: Any, name: str) -> list[Any]:
         """Check a value. False and "" leave most kinds of option unset."""
-        if value is None:
-            return []
         is_off = (is_bool(value) or isinstance(value, str)) and not value
         if is_off and self.kind not in (switch, macros, modules):
             return []
@@ -237,10 +237,20 @@ OPTIONS: dict[str, Option] = {
 Settings = dict[str, list[Any]]
 
 
+@functools.cache
+def _reader(kind: Any) -> tuple[list[str], Callable[[Any], tuple[Any, ...]]]:
+    names = [field.name for field in fields(kind) if field.name not in ("name", "arch")]
+    return names, operator.attrgetter(*names)
+
+
 def settings_of(options: Any) -> Settings:
     """Check a ProgramOptions or LinkerOptions, and return what is set, apart from name and arch."""
-    names = (field.name for field in fields(options) if field.name not in ("name", "arch"))
-    checked = ((name, OPTIONS[name].items(getattr(options, name), name)) for name in names)
+    names, values_of = _reader(type(options))
+    checked = [
+        (name, OPTIONS[name].items(value, name))
+        for name, value in zip(names, values_of(options), strict=True)
+        if value is not None
+    ]
     return {name: items for name, items in checked if items}
 
 

@@ -72,7 +72,7 @@ EDITS = {
 @pytest.mark.parametrize("bodies", EDITS.values(), ids=EDITS)
 def test_no_edit_goes_unseen(tmp_path, bodies):
     old, new = ("def f(x):\n" + textwrap.indent(body, "  ") + "\n" for body in bodies)
-    assert source.function_source(define(tmp_path / "kept.py", old)["f"]).name == "f"
+    assert source.function_source(define(tmp_path / "kept.py", old)["f"]).text.name == "f"
     f = define(tmp_path / "edited.py", old)["f"]
     edit(tmp_path / "edited.py", new)
     with refused:
@@ -309,7 +309,7 @@ def test_a_function_that_pytest_rewrote_is_still_checked(tmp_path, old, new):
 def test_pytests_hook_for_assertions_that_pass(tmp_path):
     (tmp_path / "test_hook.py").write_text(
         "from cuda.core.jit._compiler.frontend.source import function_source\n\n\n"
-        "def test_it():\n    assert function_source(test_it).name == 'test_it'\n"
+        "def test_it():\n    assert function_source(test_it).text.name == 'test_it'\n"
     )
     run_python("-m", "pytest", "-o", "enable_assertion_pass_hook=true", cwd=tmp_path)
 
@@ -335,7 +335,7 @@ def test_a_deep_function_is_found_from_a_deep_stack():
     def at_depth(left):
         return at_depth(left - 1) if left else source.function_source(f)
 
-    assert at_depth(sys.getrecursionlimit() - 300).name == "f"
+    assert at_depth(sys.getrecursionlimit() - 300).text.name == "f"
 
 
 @pytest.mark.parametrize("module", ["argparse", "dataclasses", "enum", "statistics"])
@@ -346,4 +346,4 @@ def test_every_function_of_a_real_module_is_found(module):
         if code.co_flags & 1 and (code.co_name == "<lambda>" or code.co_name.isidentifier()):
             cells = tuple(types.CellType() for _ in code.co_freevars)
             found = source.function_source(types.FunctionType(code, {}, closure=cells))
-            assert found.name == code.co_name
+            assert found.text.name == code.co_name

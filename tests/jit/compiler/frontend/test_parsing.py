@@ -42,7 +42,7 @@ def test_eight_threads_that_switch_in_the_middle_of_a_tree():
         if depth % 8:  # The counter that Python 3.11 shares starts at the caller's depth.
             return work(depth - 1)
         as_signature(f"void({'f4[:, ::1], ' * (20 + depth)})")
-        return source.function_source(cuda.from_source(TEXT)).name
+        return source.function_source(cuda.from_source(TEXT)).text.name
 
     with during_collections(lambda: time.sleep(0)), ThreadPoolExecutor(8) as pool:
         assert list(pool.map(work, range(32))) == ["f"] * 32
