@@ -59,7 +59,7 @@ def _section_table(code: bytes) -> range:
 
 
 def _sections(code: bytes) -> list[tuple[int, ...]]:
-    """Return each section's name, as an offset into that of the names; its type, offset and size."""
+    """Return where each section's name is among the names, and its type, offset and size."""
     return [_SECTION_HEADER.unpack_from(code, at) for at in _section_table(code)]
 
 

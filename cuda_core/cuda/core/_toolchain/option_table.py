@@ -10,9 +10,9 @@ import functools
 import operator
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 from cuda.core._utils.checks import as_int, as_whole, is_bool
 from cuda.core._utils.cuda_utils import UnsupportedError, warn
@@ -128,8 +128,7 @@ def modules(value: Any, name: str) -> list[tuple[str, Any]]:
     return [tuple(item) for item in value]
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(NamedTuple):
     """One row. A spelling is a format string, or a pair of them for (False, True).
 
     None means that the backend lacks the option, and NO_FLAG that it acts without a flag.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from cuda.core.jit._language.declared import ExternalFunction
 from cuda.core.jit.types import Signature, Type
@@ -33,8 +33,7 @@ class Options:
     launch_bounds: tuple[int, ...] = ()  # threads[, blocks an SM[, blocks a cluster]]
 
 
-@dataclass(frozen=True)
-class Definition:
+class Definition(NamedTuple):
     """A Python function with what its decorator said.
 
     Kernels can call any object whose class gives one of these as ``_jit_definition``.
@@ -48,8 +47,7 @@ class Definition:
     variables: tuple[tuple[str, Type], ...] = ()  # what is assigned to these is converted
 
 
-@dataclass(frozen=True)
-class Parameter:
+class Parameter(NamedTuple):
     """One parameter of the generated kernel. Whatever the kernel never reads has none.
 
     ===========  =====================================================================
@@ -95,8 +93,7 @@ class RunTimeValue:
         return struct.unpack("<" + code, struct.pack("<Q", bits))[0]
 
 
-@dataclass(frozen=True)
-class RaiseSite:
+class RaiseSite(NamedTuple):
     """A place that can raise. An argument that is a list is a message in pieces."""
 
     exception: type[BaseException]

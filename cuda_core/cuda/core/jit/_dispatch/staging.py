@@ -65,7 +65,7 @@ def _first_gpu(value: Any) -> int | None:
     return device if kind == _DLPACK_CUDA else None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class _Copy:
     """A host array among the arguments, and what stands for it on the device."""
 

@@ -27,7 +27,7 @@ _TOO_DEEP = (
 )
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, slots=True, repr=False)
 class _Code:
     text: str
     simple: bool = True  # it needs no parentheses around it

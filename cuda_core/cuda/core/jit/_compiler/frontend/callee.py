@@ -22,7 +22,7 @@ from cuda.core.jit._typing.signatures import as_signature
 from cuda.core.jit.errors import TypingError
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Callee:
     """A Python function that can be compiled: a whole one, or one defined inside another."""
 

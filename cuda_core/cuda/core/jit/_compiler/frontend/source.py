@@ -43,7 +43,7 @@ _MANGLED = {
 }
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class FunctionSource:
     """A function's tree, and the text that it was parsed from."""
 

@@ -37,7 +37,7 @@ from cuda.core.jit.types import Type
 LoopNode = ast.For | ast.While
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Loop:
     """A loop that is being built, with the paths that leave it and those that go round again."""
 

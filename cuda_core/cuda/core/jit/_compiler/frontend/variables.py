@@ -19,7 +19,7 @@ from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Type, int64, uint64
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, slots=True, repr=False)
 class Edge:
     """A path on its way to a join. Conversions go at the end of ``block``, then ``jump``."""
 

@@ -20,7 +20,7 @@ from cuda.core.jit._typing.compounds import OWNER
 from cuda.core.jit.types import Record, Scalar, Type
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class SourceText:
     """Where a function is written. Line ``n`` of its statements is ``n + offset`` of ``file``."""
 
@@ -37,8 +37,10 @@ class SourceText:
         return self.file, line + self.offset, self.name, text
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, slots=True, repr=False)
 class Slot:
+    """A variable that holds one machine value."""
+
     type: Any
     name: str | None = None
     role: str = "value"  # in the value that it is part of, such as "shape" or "stride"
@@ -46,7 +48,7 @@ class Slot:
     carried: bool = False  # it takes a value from one round of a loop to the next
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, slots=True, repr=False)
 class Const:
     """A number, or an address: an int or a Storage."""
 
@@ -61,7 +63,7 @@ Types = tuple[tuple[Type, ...], tuple[Type, ...]]
 NULL = Const(OWNER, 0)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Storage:
     """Memory that the program declares: "local", "shared", "dynamic", "constant" or "global"."""
 
@@ -83,7 +85,7 @@ class Effect(enum.IntEnum):
     WRITE = 2  # or anything else that must happen
 
 
-@dataclass(eq=False, frozen=True)
+@dataclass(eq=False, frozen=True, repr=False)
 class Opcode:
     """A kind of operation, with all that a pass may know of it.
 
@@ -114,24 +116,30 @@ def signature_of(args: Sequence[Atom], dests: Sequence[Slot]) -> Types:
 Block = list["Stmt"]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, slots=True, repr=False)
 class Stmt:
+    """Reads its args, runs some of its blocks, and assigns its dests."""
+
     line: int
     dests: list[Slot] = field(default_factory=list)
     args: list[Atom] = field(default_factory=list)
     blocks: tuple[Block, ...] = ()
 
 
-@dataclass(eq=False, slots=True, kw_only=True)
+@dataclass(eq=False, slots=True, kw_only=True, repr=False)
 class Op(Stmt):
+    """One operation of the machine, or a line of C++."""
+
     opcode: Opcode
     exact: bool = False  # C's own operator is right: no overflow, no negative or zero divisor
     narrow: bool = False  # its 64-bit operands and result fit in an int32
     within_array: bool = False  # its result is a distance between two elements of one array
 
 
-@dataclass(eq=False, slots=True, kw_only=True)
+@dataclass(eq=False, slots=True, kw_only=True, repr=False)
 class Call(Stmt):
+    """Calls a function of the same program."""
+
     callee: Function
 
 
@@ -147,7 +155,7 @@ class Loop(Stmt):
     __slots__ = ()
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, slots=True, repr=False)
 class For(Stmt):
     """Runs the first block for each value of range(*args), then the second unless left by Break.
 
@@ -159,8 +167,10 @@ class For(Stmt):
     is_rare: bool = False  # it is seldom run, and not worth unrolling
 
 
-@dataclass(eq=False, slots=True, kw_only=True)
+@dataclass(eq=False, slots=True, kw_only=True, repr=False)
 class Jump(Stmt):
+    """Leaves a loop, or goes to its next round."""
+
     target: Loop | For
 
 
@@ -176,13 +186,17 @@ class Return(Stmt):
     __slots__ = ()
 
 
-@dataclass(eq=False, slots=True, kw_only=True)
+@dataclass(eq=False, slots=True, kw_only=True, repr=False)
 class Raise(Stmt):
+    """Ends the thread with an exception."""
+
     site: RaiseSite
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Function:
+    """A Python function, for one list of argument types."""
+
     source: SourceText
     options: Options
     arg_types: tuple[Type, ...]

@@ -35,7 +35,7 @@ class Hook(enum.Enum):
     ITEMS = "a value, for which it gives Items"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Method:
     """The key of a method's rules. It also tags the bundle that holds the method's object."""
 

@@ -31,7 +31,7 @@ SHARED = "iterator"
 ITERATORS: set[object] = set()
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Items:
     length: Atom
     get: Callable[[Atom], Value]

@@ -37,7 +37,7 @@ class Bundle(Aggregate):
         return super()._is_like(other) and getattr(other, "tag", None) is self.tag
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Value:
     type: Any
     atoms: tuple[Atom, ...] = ()
@@ -187,7 +187,7 @@ def map_bundles(values: Iterable[Value], change: Callable[[Value], Value]) -> li
     return list(map(visit, values))
 
 
-@dataclass(slots=True, frozen=True)
+@dataclass(slots=True, frozen=True, repr=False)
 class View:
     """An array, taken apart. ``strides`` are in bytes, and only layout "A" stores them."""
 

@@ -13,7 +13,7 @@ from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import CPointer, boolean, voidptr
 
 
-@dataclass
+@dataclass(repr=False)
 class Summary:
     """The origins, parameters or Storage, that a function may write, and that it may return."""
 
