@@ -44,6 +44,7 @@ class _Loader:
     def __init__(self, image: Image) -> None:
         self._image = image
         self._libraries: dict[str | None, Handle] = {}
+        self._parameter_bytes: dict[int, int | None] = {}  # By the kernel's raw handle.
         self._lock = threading.RLock()
         self.needs_link = images.needs_link(image)
         self.given_away: set[int] = set()
@@ -85,8 +86,9 @@ class _Loader:
                 raise
             raise self.not_found("kernel", symbol) from None
         owning_libraries[raw] = library
-        code = cast(bytes, library.parent)
-        return Handle(raw, parent=library), images.parameter_bytes(code, symbol)
+        if raw not in self._parameter_bytes:
+            self._parameter_bytes[raw] = images.parameter_bytes(cast(bytes, library.parent), symbol)
+        return Handle(raw, parent=library), self._parameter_bytes[raw]
 
 
 def _constructor(kind: Format, what: str) -> Any:

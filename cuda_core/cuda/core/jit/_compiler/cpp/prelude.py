@@ -21,8 +21,12 @@ def _paragraphs() -> list[tuple[set[str], set[str], str]]:
 
 
 def prelude_for(code: str) -> str:
-    wanted = {"always", *_NAME.findall(code)}
-    chosen = []
+    return _defining(frozenset(_NAME.findall(code)))
+
+
+@functools.lru_cache(maxsize=256)
+def _defining(used: frozenset[str]) -> str:
+    wanted, chosen = {"always", *used}, []
     for names, uses, text in reversed(_paragraphs()):
         if not names.isdisjoint(wanted):
             chosen.append(text)

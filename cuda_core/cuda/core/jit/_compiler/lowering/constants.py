@@ -7,6 +7,7 @@ import importlib
 import inspect
 import sys
 from collections.abc import Callable
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -71,7 +72,8 @@ def constant(b: Builder, obj: Any, depth: int = 0) -> Value:
         return Value(value.type.dtype, value.atoms) if isinstance(obj, np.void) else value
     if isinstance(obj, np.dtype | str):
         return Value(checked(typeof, obj))
-    if not isinstance(obj, type) and inspect.getattr_static(obj, "__cuda_array_interface__", None):
+    is_code = isinstance(obj, type | ModuleType | FunctionType | _language.Name)
+    if not is_code and inspect.getattr_static(obj, "__cuda_array_interface__", None):
         return _device_array(b, obj)
     return static(_from_numba(obj))
 
