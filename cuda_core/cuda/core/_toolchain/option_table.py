@@ -244,7 +244,8 @@ def _reader(kind: Any) -> tuple[list[str], Callable[[Any], tuple[Any, ...]]]:
 
 def settings_of(options: Any) -> Settings:
     """Check a ProgramOptions or LinkerOptions, and return what is set, apart from name and arch."""
-    names, values_of = _reader(type(options))
+    kind: Any = type(options)
+    names, values_of = _reader(kind)
     checked = [
         (name, OPTIONS[name].items(value, name))
         for name, value in zip(names, values_of(options), strict=True)

@@ -31,7 +31,7 @@ Path = tuple[int, ...]
 _DLPACK_CUDA = 2
 _ALIGNMENT = 16  # That of the widest element.
 #: Past this effort to tell whether two views share an element, they are taken to.
-_MOST_OVERLAP_WORK = 10**5
+_MOST_OVERLAP_WORK: Any = 10**5  # Some of NumPy's stubs allow only -1 and 0.
 
 
 class InOut:

@@ -112,7 +112,7 @@ class Comprehension(sequences.Generator):
             ast.Return(self.node.elt),
         ]
         spec = ast.arguments([], [ast.arg(_ITEM)], None, [], [], None, [])
-        made = ast.FunctionDef("<genexpr>", spec, body, [])  # type: ignore[call-overload]
+        made = ast.FunctionDef("<genexpr>", spec, body, [])  # type: ignore[call-overload, unused-ignore]
         flow = Flow(ast.fix_missing_locations(ast.copy_location(made, self.node)))
         captures = any(flow.locals.intersection(inner.free) for inner in flow.inner.values())
         if rest or clause.ifs or self.assigns or captures:
