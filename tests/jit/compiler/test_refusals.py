@@ -204,7 +204,9 @@ def test_random_programs_compile_or_are_refused():
         def replace(c):
             if c == "$":
                 nests = depth and rng.random() < 0.7
-                return f"({fill(rng.choice(FORMS), depth - 1) if nests else rng.choice(ATOMS)})"
+                inner = fill(rng.choice(FORMS), depth - 1) if nests else rng.choice(ATOMS)
+                # Python 3.11 allows no quotes of an f-string's own kind inside it.
+                return "(1)" if form == 'f"{$}"' and '"' in inner else f"({inner})"
             return {"F": f"F{rng.randrange(len(functions))}", "N": rng.choice(members)}.get(c, c)
 
         return "".join(map(replace, form))

@@ -149,7 +149,22 @@ def test_an_interrupt_that_is_no_signal():
     assert_the_next_launch_works()
 
 
+KEEPS_AN_ARRAY = """
+#include <cuda_core_nrt.h>
+extern "C" __device__ int keep(int n) { return cuda_core::empty<int>(n)(0) = 1; }
+"""
+
+
 def test_the_heap_gets_back_what_the_threads_held(monkeypatch):
+    # What an earlier heap still holds has no bearing on this one.
+    monkeypatch.setattr(cuda.config, "CUDA_NRT_HEAP_SIZE", 2**19)
+    keep = cuda.declare_device("keep", "i4(i4)", link=cuda.CUSource(KEEPS_AN_ARRAY), abi="c")
+
+    @cuda.jit
+    def keeping(out):
+        out[0] = keep(4)
+
+    keeping[1, 1](np.zeros(1))
     monkeypatch.setattr(cuda.config, "CUDA_NRT_HEAP_SIZE", 2**20)
     monkeypatch.setattr(cuda.config, "CUDA_NRT_STATS", True)
 

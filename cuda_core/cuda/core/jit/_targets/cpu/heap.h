@@ -3,28 +3,34 @@
 #undef cc_nrt_allocate
 #undef cc_nrt_free
 
-static Word live, live_at_start;
-static bool used;  // Until a launch allocates, `handle` may be that of a heap that is gone.
+static Word live_at_start;
+static bool used;  // Until a launch uses the heap, `handle` may be that of one that is gone.
+
+static Word& live() {
+  if (!used) live_at_start = heap()->live, used = true;
+  return heap()->live;
+}
 
 extern "C" cc_owner* cc_nrt_allocate(long long bytes) {
-  used = true;
+  if (!heap()) return nullptr;
+  Word& count = live();
   cc_owner* owner = cc_cpu_allocate(bytes);
-  live += owner != nullptr;
+  count += owner != nullptr;
   return owner;
 }
 
 extern "C" void cc_nrt_free(cc_owner* owner) {
+  live()--;
   cc_cpu_free(owner);
-  live--;
 }
 
-extern "C" void cc_cpu_mark_heap() { live_at_start = live, used = false; }
+extern "C" void cc_cpu_mark_heap() { used = false; }
 
 extern "C" void cc_cpu_sweep_heap() {
-  Heap* h = heap();
   // Linked code may keep an array from an earlier launch, and nothing says which one that is.
-  if (!used || !h || live_at_start) return;
+  if (!used || live_at_start) return;
+  Heap* h = heap();
   __builtin_memset(h->bitmap(), 0, h->words * sizeof(Word));
   h->frees = h->allocations;
-  live = 0;
+  h->live = 0;
 }

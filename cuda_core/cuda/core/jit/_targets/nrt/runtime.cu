@@ -20,7 +20,8 @@ const unsigned ORDERED_TRIES = 8, TRIES = 40;
 struct Heap {
   Word words, threads;
   char* units;
-  Word allocations, frees, padding[3];
+  Word allocations, frees;
+  Word live, padding[2];  // Only the CPU target counts the live arrays.
   __device__ Word* bitmap() { return (Word*)(this + 1); }
 };
 
