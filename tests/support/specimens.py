@@ -132,6 +132,13 @@ ARGUMENTS = {
     "uuid": lambda s: s.mr.uuid,
     "alloc_handle": lambda s: s.mr.allocation_handle,
     "ipc_descriptor": lambda s: s.buffer.ipc_descriptor,
+    # It trusts its addresses, so it gets no element to copy when those are junk.
+    "utils.copy_strided dst": lambda s: int(s.buffer.handle),
+    "utils.copy_strided src": lambda s: int(s.src.handle),
+    "utils.copy_strided shape": lambda _: (0,),
+    "dst_strides": lambda _: (0,),
+    "src_strides": lambda _: (0,),
+    "utils.elf_sections code": lambda _: _compiled("cubin"),
     "pack_host_copy_args dst": lambda _: bytearray(8),
     "pack_host_copy_args src": lambda _: bytes(8),
     "AdjacencySetProxy.add value": lambda s: s.kernel_node,

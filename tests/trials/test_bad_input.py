@@ -180,9 +180,8 @@ def test_on_a_driver_that_aborts_at_a_stale_handle(part, tmp_path):
     # A function that refused every call may never have looked past its first argument.
     refused = trial.tried - trial.returned
     if part == "functions":
-        assert not [
-            name for name in refused if name.split(".")[-1].islower() and "jit." not in name
-        ]
+        ours = [name for name in refused if name.split(".")[-1].islower() and "jit." not in name]
+        assert not ours, ours
     elif part == "open":
         assert refused <= NEVER_SATISFIED, refused
 

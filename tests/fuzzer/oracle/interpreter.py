@@ -130,6 +130,10 @@ def _sum(items: Iterable[Any]) -> Any:
     return functools.reduce(functools.partial(_binary, "add"), items, 0)
 
 
+def _enumerate(items: Iterable[Any], start: int = 0) -> Iterable[tuple[int, Any]]:
+    return ((numbers.signed(count), item) for count, item in enumerate(items, start))
+
+
 _FROM_NUMPY = "zeros ones full arange array zeros_like ones_like minimum maximum"
 _NUMPY = SimpleNamespace(
     **{name: from_numpy(getattr(np, name)) for name in _FROM_NUMPY.split()},
@@ -144,6 +148,7 @@ _STAND_INS = {
     "_Operand": _Operand,
     "abs": functools.partial(numbers.unary, abs),
     "divmod": lambda x, y: (_binary("floordiv", x, y), _binary("mod", x, y)),
+    "enumerate": _enumerate,
     "float": lambda x: x if isinstance(x, float) else float(x),  # a kernel keeps a float's type
     "sum": _sum,
     "np": _NUMPY,
