@@ -34,6 +34,9 @@ RESULTS = {
 KERNEL_FORMAT = {f"cuda.core.jit._pickling:{name}" for name in ("_new", "_restore", "_unpickle")}
 
 needs_312 = pytest.mark.skipif(sys.version_info[:2] != (3, 12), reason="holds code objects of 3.12")
+needs_numpy_2 = pytest.mark.skipif(
+    np.__version__ < "2", reason="holds an aligned dtype of NumPy 2, which NumPy 1 cannot unpickle"
+)
 
 
 def round_trip(tool):
@@ -77,6 +80,7 @@ def private_paths_in(value, tool=pickle):
     return {path for path in paths if path.startswith("cuda.core") and "._" in path}
 
 
+@needs_numpy_2
 @on_fake_driver
 def test_each_public_name_opens_as_what_it_names_today():
     stored = load("names.v1.pickle")
@@ -236,6 +240,7 @@ def test_the_parts_of_a_kernel_name_only_public_paths(tool):
     assert private_paths_in([parts, jit.atomic.add, jit.to_device, jit.Reduce], tool) == set()
 
 
+@needs_numpy_2
 @on_fake_driver
 def test_nothing_names_a_private_path_that_is_not_promised():
     """The object model's paths are promised by the stored pickles that name them."""

@@ -67,8 +67,10 @@ def test_the_handle_that_is_launched_has_it(function, blocks):
     kernel = pickle.loads(pickle.dumps(cuda.jit(shared_memory_carveout=25, nrt=True)(function)))
     x, stream = cuda.device_array(1), cuda.stream()
     driver.cuStreamBeginCapture(stream.handle, driver.CUstreamCaptureMode(0))
-    kernel[blocks, 1, stream](x)
-    graph = driver.cuStreamEndCapture(stream.handle)[1]
+    try:
+        kernel[blocks, 1, stream](x)
+    finally:  # A capture that is left open would fail the tests that follow.
+        graph = driver.cuStreamEndCapture(stream.handle)[1]
     node = driver.cuGraphGetNodes(graph, 1)[1][0]
     launched = driver.cuGraphKernelNodeGetParams(node)[1].func
     attribute = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT

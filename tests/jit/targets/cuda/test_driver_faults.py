@@ -186,6 +186,17 @@ def test_making_counting_and_replacing_the_heap():
 
 
 @on_fake_driver
+def test_replacing_the_heap_makes_no_call_that_spoils_a_capture():
+    kernel, x = cuda.jit(allocate, nrt=True), cuda.to_device(VALUES)
+    for cuda.config.CUDA_NRT_HEAP_SIZE in 2**16, 2**17:
+        fake_driver.take_calls()
+        kernel[1, 1](x, x)
+    calls = fake_driver.take_calls()
+    assert {"cuCtxSynchronize", "cuCtxRecordEvent"}.isdisjoint(calls)
+    assert "cuMemFree" in calls  # This waits for the kernels that use the old heap.
+
+
+@on_fake_driver
 def test_a_heap_that_does_not_fit():
     kernel, x = cuda.jit(allocate, nrt=True), cuda.to_device(VALUES)
     cuda.config.CUDA_NRT_HEAP_SIZE = 2**31

@@ -80,6 +80,9 @@ class _HostHeap(Heap):
     def _write(self, data: bytes) -> None:
         self.pages[: len(data)] = data
 
+    def _wait(self, may_be_capturing: bool) -> None:
+        """A launch has ended by the time that it returns."""
+
     def _read(self, size: int) -> bytes:
         return self.pages[:size]
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from cuda import core
 from cuda.core.jit._runtime import ordering, storage, transfer
-from cuda.core.jit._runtime.ordering import SetUp, active_context
+from cuda.core.jit._runtime.ordering import SetUp, active_context, wait_for_device
 from cuda.core.jit._runtime.storage import Memory, Strided
 from cuda.core.jit._targets.cuda.executable import CudaExecutable, current_arch
 from cuda.core.jit._targets.nrt.heap import Heap, heap_handle
@@ -82,9 +82,14 @@ class _DeviceHeap(Heap):
         core.Buffer.from_handle(self.address, len(data)).copy_from(data, stream=self.stream)
         self.stream.sync()
 
+    def _wait(self, may_be_capturing: bool) -> None:
+        if may_be_capturing:  # Device.sync() would spoil the capture, but Ctrl-C can end it.
+            wait_for_device(self.device.device_id)
+        else:
+            self.device.sync()
+
     def _read(self, size: int) -> bytes:
         data = bytearray(size)
-        self.device.sync()
         core.Buffer.from_handle(self.address, size).copy_to(data, stream=self.stream)
         self.stream.sync()
         return bytes(data)

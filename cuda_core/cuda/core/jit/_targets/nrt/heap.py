@@ -50,10 +50,15 @@ class Heap(abc.ABC):
 
     @abc.abstractmethod
     def _read(self, size: int) -> bytes:
-        """Wait for the device, and return the first bytes."""
+        """Return the first bytes."""
 
-    def counts(self) -> tuple[int, ...]:
+    @abc.abstractmethod
+    def _wait(self, may_be_capturing: bool) -> None:
+        """Wait for the kernels that may be using the heap."""
+
+    def counts(self, may_be_capturing: bool = False) -> tuple[int, ...]:
         """Wait for the device, and return the numbers of allocations and of frees."""
+        self._wait(may_be_capturing)
         return _HEADER.unpack(self._read(_HEADER.size))[3:]
 
 
@@ -75,7 +80,8 @@ def heap_handle(device: int, make: Callable[[int, int | None], Heap]) -> int:
     if heap is None or heap.setting != setting:
         with _lock:
             if device in _heaps and _heaps[device].setting != setting:
-                _earlier[:] = map(operator.add, _earlier, _heaps[device].counts())
+                last = _heaps[device].counts(may_be_capturing=True)
+                _earlier[:] = map(operator.add, _earlier, last)
                 del _heaps[device]
             heap = _heaps[device] = _heaps.get(device) or make(device, setting)
     handle = _Handle(heap.address | config.CUDA_NRT_STATS)
