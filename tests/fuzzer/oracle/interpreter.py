@@ -189,15 +189,11 @@ class Interpreter:
         exec(_LIBRARY, self._names)
         exec(_compile(program.source), self._names)
         self._entry = self._names[program.name]
-        self._ravels = ".ravel()" in program.source
 
     def run(self, given: Input) -> Outcome:
         """Return what the program does with this input, or raise Ambiguous."""
         memory, arguments = given.arguments()
         self._names["cuda"] = _cuda(given.thread)
-        arrays = [argument for argument in arguments if isinstance(argument, np.ndarray)]
-        if self._ravels and not all(array.flags.contiguous for array in arrays):
-            raise Ambiguous("a launch may pack a host array, and then ravel gives a view")
         Array.overlaps = 0
         try:
             outcome = Outcome.of(lambda: self._entry(*map(wrap, arguments)), memory)

@@ -260,3 +260,31 @@ def test_weak_literals_cover_python_arguments():
     assert x[0] == np.float32(0.7) + np.float32(0.1)
     (ptx,) = kernel.inspect_asm().values()
     assert not re.search(r"(mul|add|fma)\S*\.f64", ptx)
+
+
+def write_through_ravel(a, out):
+    a.ravel()[:2] = 7
+    a[-1] = 9
+
+
+def read_the_layout(a, out):
+    out[0], out[1] = a.strides[0], a.flags.c_contiguous + a[1]
+
+
+@pytest.mark.parametrize("step", [1, 2, -3])
+@pytest.mark.parametrize("function", [write_through_ravel, read_the_layout])
+def test_a_kernel_cannot_tell_that_host_arrays_are_packed(target, function, step):
+    ours, theirs = np.arange(14), np.arange(14)
+    cuda.jit(function)[1, 1](ours[:12][::step], ours[12:])
+    function(theirs[:12][::step], theirs[12:])
+    assert ours.tolist() == theirs.tolist()
+
+
+def test_an_array_with_gaps_that_is_passed_twice_stays_one(target):
+    def twice(a, b):
+        a[0] = 5
+        a[1] = b[0] + b.ravel()[0]
+
+    ours = np.zeros(4, np.int64)
+    cuda.jit(twice)[1, 1](ours[::2], ours[::2])
+    assert ours.tolist() == [5, 0, 10, 0]

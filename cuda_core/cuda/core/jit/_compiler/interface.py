@@ -150,5 +150,7 @@ class Compiled:
     dump: Callable[[], str] = field(compare=False, repr=False)  # returns the typed IR as text
     #: Returns the paths of the arrays that each thread has done with before it writes anything.
     read_first: Callable[[], frozenset] = field(default=frozenset, compare=False, repr=False)
+    #: The paths of the arrays for which it would notice a contiguous copy in their place.
+    sees_layout: frozenset[tuple[int, ...]] = frozenset()
     #: If it is only for small launches, compiles it for all, with the globals that it saw.
     for_any_launch: Callable[[], Compiled] | None = field(default=None, compare=False, repr=False)

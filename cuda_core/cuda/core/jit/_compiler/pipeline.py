@@ -197,7 +197,13 @@ def compile_kernel(
 
     compiled = job.finish(definitions, name, signature, needs_nrt, parameters, written)
     again = functools.partial(compile_kernel, definition, signature, False, links_nrt, unit.seen)
-    return replace(compiled, read_first=read_first, for_any_launch=again if small else None)
+    seen_through = written if unit.ravels else frozenset()
+    return replace(
+        compiled,
+        read_first=read_first,
+        sees_layout=frozenset(arrays.values()) if unit.reads_layout else seen_through,
+        for_any_launch=again if small else None,
+    )
 
 
 @limits.with_room

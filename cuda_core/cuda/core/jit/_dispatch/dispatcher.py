@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import inspect
 import threading
@@ -10,7 +11,7 @@ from typing import IO, Any
 
 from cuda.core import Kernel
 from cuda.core.jit import _pickling, types
-from cuda.core.jit._compiler import Definition, Parameter
+from cuda.core.jit._compiler import Compiled, Definition, Parameter
 from cuda.core.jit._compiler.frontend import source
 from cuda.core.jit._dispatch import staging
 from cuda.core.jit._dispatch.arguments import FIXED_SLOTS, Place, argument_types
@@ -164,10 +165,14 @@ class Dispatcher(Launcher):
         return (*bound.args, *bound.kwargs.values())
 
     def _stage(self, launch: Launch, args: tuple[Any, ...]) -> None:
-        staging.launch_with_copies(launch, args, self._read_first)
+        staging.launch_with_copies(launch, args, self._compiled_for)
 
-    def _read_first(self, args: tuple[Any, ...]) -> frozenset[tuple[int, ...]]:
-        return self._resolve(argument_types(args, self._weak))._compiled.read_first()
+    def _compiled_for(self, args: tuple[Any, ...]) -> Compiled:
+        compiled = self._resolve(argument_types(args, self._weak))._compiled
+        # A declared signature says which layout the kernel is to see.
+        return (
+            dataclasses.replace(compiled, sees_layout=frozenset()) if self._declared else compiled
+        )
 
     def _label(self, path: tuple[int, ...]) -> str:
         names = self.py_func.__code__.co_varnames[: self.py_func.__code__.co_argcount]

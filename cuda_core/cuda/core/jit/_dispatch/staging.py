@@ -11,6 +11,7 @@ import numpy as np
 
 from cuda.core.jit._arrays import copying, shapes
 from cuda.core.jit._arrays.device import DeviceNDArray, DeviceRecord, as_array
+from cuda.core.jit._compiler import Compiled
 from cuda.core.jit._dispatch.launcher import Launch
 from cuda.core.jit._runtime import faults
 from cuda.core.jit._runtime.ordering import SetUp
@@ -89,6 +90,12 @@ class _Copy:
         return host.ctypes.data, host.shape, host.strides, host.dtype, self.is_record
 
     @property
+    def has_gaps(self) -> bool:
+        """Whether packing changes its layout, and a kernel could use it as it is."""
+        host = self.host
+        return not host.flags.forc and host.flags.aligned and 0 not in host.strides
+
+    @property
     def bounds(self) -> tuple[int, int]:
         before, size = shapes.span(self.host.shape, self.host.strides, self.host.itemsize)
         return self.host.ctypes.data - before, self.host.ctypes.data - before + size
@@ -146,7 +153,7 @@ class _Stage:
         self.copies.append(_Copy(array, path, isinstance(value, np.void), inward, outward, value))
         return self.copies[-1]
 
-    def copy_in(self, read_first: Callable[[], Collection[Path]]) -> None:
+    def copy_in(self, compiled: Callable[[], Compiled]) -> None:
         if not self.copies:
             return
         if self.target.is_capturing(self.stream):
@@ -154,9 +161,14 @@ class _Stage:
         with nullcontext() if (device := _first_gpu(self.args)) is None else SetUp(device):
             tangled = [c for group in _sharing_memory(self.copies) for c in self._pack(group)]
             # A view that is read before anything is written loses nothing by a copy of its own.
-            apart = read_first() if tangled else ()
-            for group in _sharing_memory([copy for copy in tangled if copy.path not in apart]):
-                if len(_distinct(group)) > 1:
+            apart = compiled().read_first() if tangled else ()
+            gapped = [copy for copy in self.copies if copy.has_gaps]
+            exposed = compiled().sees_layout if gapped else ()
+            shown = {id(copy.array) for copy in gapped if copy.path in exposed}
+            exact = [copy for copy in gapped if id(copy.array) in shown]  # Under all its names.
+            joined = [copy for copy in tangled if copy.path not in apart]
+            for group in _sharing_memory([c for c in self.copies if c in exact or c in joined]):
+                if len(_distinct(group)) > 1 or group[0] in exact:
                     self._share(group)
         for copy in _distinct(copy for copy in self.copies if copy.inward):
             copying.assign(copy.array, copy.host, self.stream, wait=False)
@@ -209,15 +221,15 @@ def _on_device(value: Any) -> Any:
 
 
 def launch_with_copies(
-    launch: Launch, args: tuple[Any, ...], read_first: Callable[[Any], Collection[Path]]
+    launch: Launch, args: tuple[Any, ...], compiled_for: Callable[[Any], Compiled]
 ) -> None:
     """Copy host arrays in, launch, and copy back those that the kernel may write.
 
-    ``read_first`` gives, for some arguments, the arrays that are only read, and before any write.
+    ``compiled_for`` gives the code for some arguments, which tells what a packed copy would change.
     """
     stage = _Stage(launch.stream, args)
     prepared = stage.prepare(args)
-    stage.copy_in(lambda: read_first(_on_device(prepared)))
+    stage.copy_in(lambda: compiled_for(_on_device(prepared)))
     if not launch._run(_on_device(prepared)):
         kinds = ", ".join(type(arg).__name__ for arg in args)
         raise TypeError(f"a kernel cannot take one of these arguments: {kinds}")

@@ -16,6 +16,8 @@ class Unit:
         self.constant_bytes = 0  # of those, in constant memory
         self.captured: dict[int, Any] = {}  # captured device arrays, by id
         self.has_unmeasured_arrays = False  # some array's size is not known to the launcher
+        self.ravels = False  # what that gives is a view or a copy, by the array's layout
+        self.reads_layout = False  # it asks for some array's strides or flags
         self.needs_real_heap = False  # local memory would not do for its allocated arrays
         self.outlines: dict[tuple, ir.Function] = {}  # code that several places share
         self._operations = 0

@@ -41,10 +41,17 @@ _PROPERTIES = {
     "flags": lambda b, view: bundle("flags", view.value),
     "ctypes": lambda b, view: bundle("ctypes", view.value),
 }
-for _name, _property in _PROPERTIES.items():
-    attribute(Array, _name)(partial(lambda get, b, a: get(b, View.of(a)), _property))
+
+
+def _property(name: str, b: Builder, a: Value) -> Value:
+    b.unit.reads_layout |= name in ("strides", "flags")
+    return _PROPERTIES[name](b, View.of(a))
+
+
+for _name in _PROPERTIES:
+    attribute(Array, _name)(partial(_property, _name))
 for _name in ("shape", "size", "ndim"):
-    function(getattr(np, _name))(partial(lambda get, b, a: get(b, View.of(a)), _PROPERTIES[_name]))
+    function(getattr(np, _name))(partial(_property, _name))
 
 attribute("ctypes", "data")(lambda b, x: scalar(b.op(oc.CAST, types.uintp, x.atom)))
 attribute("flags", "c_contiguous", "contiguous")(
@@ -139,6 +146,11 @@ def _reshape(b: Builder, a: Value, *shape: Value) -> Value:
 @method(Array, "ravel")
 @function(np.ravel)
 def _ravel(b: Builder, a: Value) -> Value:
+    b.unit.ravels = True
+    return _flattened(b, a)
+
+
+def _flattened(b: Builder, a: Value) -> Value:
     view = View.of(a)
     if view.type.ndim == 1 and view.type.layout == "A" and not b.options.nrt:
         # NumPy would copy it, so nothing may be written through it.
@@ -158,7 +170,7 @@ def _ravel(b: Builder, a: Value) -> Value:
     return view.reshaped([b.mul(*view.shape)], "C").value
 
 
-method(Array, "flatten")(lambda b, a: _ravel(b, copied(b, a)))
+method(Array, "flatten")(lambda b, a: _flattened(b, copied(b, a)))
 
 
 @method(Array, "view")
