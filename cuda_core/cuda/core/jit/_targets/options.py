@@ -7,6 +7,7 @@ from typing import Any
 
 from cuda.core.jit import config
 from cuda.core.jit._compiler import Options
+from cuda.core.utils import FileStreamProgramCache
 
 
 @dataclass(frozen=True)
@@ -35,3 +36,8 @@ class JitOptions:
         if outermost and self.nrt is None:
             given["nrt"] = config.CUDA_ENABLE_NRT
         return Options(**given)
+
+
+def disk_cache() -> FileStreamProgramCache | None:
+    """Return the store for machine code, unless the settings turn it off."""
+    return FileStreamProgramCache(max_size_bytes=config.CACHE_SIZE) if config.CACHE_SIZE else None

@@ -1,18 +1,12 @@
-"""Builds the C++ of a kernel with the host's compiler, and runs it on fibers."""
+"""Builds the C++ of a kernel for the host, and runs it on fibers."""
 
 from __future__ import annotations
 
 import _ctypes
 import ctypes
-import itertools
 import math
 import os
-import re
-import shlex
-import shutil
-import subprocess
 import sys
-import tempfile
 import threading
 import weakref
 from collections.abc import Sequence
@@ -23,17 +17,12 @@ from cuda.core.jit._compiler import Compiled
 from cuda.core.jit._runtime import faults
 from cuda.core.jit._runtime.storage import CPU_TARGET
 from cuda.core.jit._targets import nrt
+from cuda.core.jit._targets.cpu.compiler import load
+from cuda.core.jit._targets.options import disk_cache
+from cuda.core.utils import ProgramCacheResource
 
 MAX_COOPERATIVE_THREADS = 16384  # each needs a stack
 
-_HERE = Path(__file__).parent
-# Results should not depend on the host: no fused multiply-add, and memory may change its type.
-_FLAGS = "-std=c++17 -shared -fPIC -pipe -w -ffp-contract=off -fno-strict-aliasing -fno-exceptions"
-_MISSING_HEADER = re.compile(r"fatal error: .*(No such file|file not found)")
-_NO_HEADERS = (
-    "The CPU target has none of CUDA's headers: put what needs one under #ifndef CC_CPU, with "
-    "plain C++ under #else"
-)
 _FAILURES = {
     1: "deadlock: threads wait at a barrier or a warp operation that others never reach",
     2: "the CPU target has run out of memory for the threads of this launch",
@@ -49,7 +38,6 @@ _HEAP = """
 """
 
 _lock = threading.RLock()  # the runtime's state is global
-_numbers = itertools.count()
 _runtime: ctypes.CDLL | None = None
 
 
@@ -61,52 +49,13 @@ def _forget_lock() -> None:
 os.register_at_fork(after_in_child=_forget_lock)
 
 
-def _load(sources: Sequence[str], flags: list[str], mode: int = ctypes.RTLD_LOCAL) -> ctypes.CDLL:
-    command = shlex.split(os.environ.get("CXX", "")) or [shutil.which("c++") or "g++"]
-    extra = shlex.split(os.environ.get("CUDA_CORE_CPU_FLAGS", ""))
-    with tempfile.TemporaryDirectory(prefix="cuda-core-") as folder:
-        files = [Path(folder, f"source{i}.cpp") for i in range(len(sources))]
-        for file, text in zip(files, sources, strict=True):
-            file.write_text(text, "utf-8")
-        # The loader knows a library by its path, so none may be used twice.
-        library = os.path.join(folder, f"library{next(_numbers)}.so")
-        command += [
-            *_FLAGS.split(),
-            f"-I{_HERE}",
-            f"-I{nrt.INCLUDE_DIR}",
-            *map(str, files),
-            *flags,
-        ]
-        try:
-            done = subprocess.run(
-                [*command, *extra, "-o", library], capture_output=True, text=True, errors="replace"
-            )
-        except OSError as error:
-            raise RuntimeError(
-                f"the CPU target needs a C++ compiler, and {command[0]} did not start: {error}. "
-                "Install g++ or clang++, or name one in CXX"
-            ) from None
-        if done.returncode:
-            hint = _NO_HEADERS if _MISSING_HEADER.search(done.stderr) else ""
-            raise RuntimeError(
-                f"the host compiler failed on this kernel:\n{done.stderr[-4000:]}{hint}"
-            )
-        try:
-            return ctypes.CDLL(library, mode)
-        except OSError as error:
-            reason = str(error).removeprefix(library + ": ")
-            raise RuntimeError(
-                f"the kernel did not link: {reason}. Name its .cu file in link="
-            ) from None
-
-
 def _load_runtime() -> ctypes.CDLL:
     global _runtime
     with _lock:
         if _runtime is None:
             sources = ['#include "runtime.cpp"', _HEAP.format(nrt.runtime_source())]
             flags = ["-O1", "-pthread", "-Wl,--no-as-needed", "-lm"]
-            _runtime = _load(sources, flags, ctypes.RTLD_GLOBAL)
+            _runtime = load(sources, flags, disk_cache(), ctypes.RTLD_GLOBAL)
         return _runtime
 
 
@@ -170,7 +119,10 @@ def _move_exception_to(interruption: BaseException) -> None:
 
 
 def build(
-    compiled: Compiled, sources: Sequence[str] = (), folders: Sequence[Path] = ()
+    compiled: Compiled,
+    sources: Sequence[str] = (),
+    folders: Sequence[Path] = (),
+    cache: ProgramCacheResource | None = None,
 ) -> CpuKernel:
     """Build a kernel, with the C++ ``sources`` that it links and the folders of their headers."""
     _load_runtime()
@@ -179,4 +131,4 @@ def build(
     # The runtime has loaded the C library for all. Leaving it out halves the time of a link.
     flags = ["-O1", "-include", "target.h", "-nostdlib", "-Wl,-Bsymbolic", "-lgcc"]
     flags += ["-fno-builtin-printf", *(f"-iquote{folder}" for folder in folders)]
-    return CpuKernel(compiled, _load([compiled.source + entry, *sources], flags))
+    return CpuKernel(compiled, load([compiled.source + entry, *sources], flags, cache))

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from cuda.core.jit._compiler import Compiled
 from cuda.core.jit._targets.cuda.build import OLDEST_ARCH, Build
 from cuda.core.jit._targets.linking import Input
-from cuda.core.jit._targets.options import JitOptions
+from cuda.core.jit._targets.options import JitOptions, disk_cache
 
 _BEST_BLOCK, _MAX_BLOCK = 256, 1024
 _COOPERATIVE_THREADS = 4096
@@ -39,7 +39,9 @@ class CpuExecutable:
             if self._launch is None:
                 sources = [item.data.decode("utf-8-sig").rstrip("\0") for item in self._inputs]
                 files = [Path(item.name) for item in self._inputs if os.path.isfile(item.name)]
-                self._launch = build(self._compiled, sources, [f.parent for f in files]).launch
+                cache = disk_cache() if self._options.cache else None
+                kernel = build(self._compiled, sources, [f.parent for f in files], cache)
+                self._launch = kernel.launch
             return self._launch
 
     def stack_room(self, device: int) -> Callable[[], int]:

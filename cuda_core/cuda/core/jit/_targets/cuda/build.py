@@ -11,14 +11,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from cuda.core import CUDAError, Linker, ObjectCode, Program
-from cuda.core.jit import config
 from cuda.core.jit._compiler import Compiled, Definition, compile_kernel
 from cuda.core.jit._targets import nrt
 from cuda.core.jit._targets.cuda import clamps
 from cuda.core.jit._targets.linking import Input, read_inputs
-from cuda.core.jit._targets.options import JitOptions
+from cuda.core.jit._targets.options import JitOptions, disk_cache
 from cuda.core.jit.types import Signature
-from cuda.core.utils import FileStreamProgramCache
 
 OLDEST_ARCH = "sm_75"
 _FAST_MATH = {"ftz": True, "prec_div": False, "prec_sqrt": False}
@@ -65,9 +63,7 @@ class Build:
     ) -> None:
         self._compiled, self._inputs, self._options, self._arch = compiled, inputs, options, arch
         self._verbose, self._log = False, io.StringIO()
-        self._cache = None
-        if options.cache and config.CACHE_SIZE:
-            self._cache = FileStreamProgramCache(max_size_bytes=config.CACHE_SIZE)
+        self._cache = disk_cache() if options.cache else None
         self._shared: dict[str, Any] = {
             "arch": arch,
             "debug": options.debug or None,
