@@ -139,6 +139,7 @@ from cuda.core.jit._targets.streams import (
     per_thread_default_stream,
     stream,
 )
+from cuda.core.jit._typing.const_parameters import Const
 from cuda.core.jit._typing.typeof import typeof
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import (

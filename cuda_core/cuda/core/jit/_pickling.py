@@ -14,6 +14,7 @@ from typing import Any
 
 from cuda.core.jit._compiler.frontend import source
 from cuda.core.jit._targets.options import JitOptions
+from cuda.core.jit._typing.const_parameters import resolve_annotations
 from cuda.core.jit.errors import TypingError
 
 FORMAT_VERSION = 1
@@ -39,6 +40,8 @@ def reduce_dispatcher(dispatcher: Any) -> tuple[Any, ...]:
                 state = obj.py_func, obj._declared, vars(obj._options), obj.specialized
                 # The state is set afterwards, since a function may refer to its own dispatcher.
                 return _new, (), state, None, None, _restore
+            if inspect.isfunction(obj):
+                resolve_annotations(obj)
             reduced = super().reducer_override(obj)
             if inspect.isfunction(obj) and reduced is not NotImplemented:
                 functions.append(obj)

@@ -9,7 +9,7 @@ from typing import Any
 from cuda.core import ObjectCode
 from cuda.core.jit._compiler import Definition, compile_device
 from cuda.core.jit._dispatch.decorator import python_function
-from cuda.core.jit._dispatch.dispatcher import Dispatcher
+from cuda.core.jit._dispatch.dispatcher import Dispatcher, const_signatures
 from cuda.core.jit._dispatch.options import checked_options
 from cuda.core.jit._targets.cuda.build import OLDEST_ARCH, Build, kernel_and_inputs
 from cuda.core.jit._targets.devices import get_current_device
@@ -59,7 +59,8 @@ def _build(
             stacklevel=3,
         )
     definition = Definition(py_func, options.for_compiler(outermost=True), link=options.link)
-    signature, name = as_signature(sig), _abi_name(abi_info)
+    constants, name = const_signatures(py_func), _abi_name(abi_info)
+    signature = constants.exact(sig) if constants else as_signature(sig)
     if options.device:
         compiled = compile_device(definition, signature, abi=abi, name=name)
         inputs = read_inputs(compiled.link)

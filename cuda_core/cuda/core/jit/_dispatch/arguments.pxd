@@ -57,7 +57,8 @@ cdef struct Conversion:
 cdef Call* new_call() except NULL
 cdef void free_call(Call* call) noexcept
 # Returns False if some argument must first be copied to the device or wrapped.
-cdef bint read_arguments(Call* call, set constants) except -1
+# `readers` is empty, or has a ConstReader or None for each argument.
+cdef bint read_arguments(Call* call, set constants, tuple readers) except -1
 # Adds the stream that an array of ours must be handed back to, if it has one.
 cdef int note_producer_of(Call* call, Memory memory) except -1
 cdef tuple describe(const Call* call, bint weak)

@@ -22,6 +22,7 @@ from cuda.core._exchange.arrays cimport (
     read_array,
 )
 from cuda.core._exchange.dlpack cimport DL_CPU, DL_CUDA
+from cuda.core.jit._dispatch.binding cimport ConstReader
 from cuda.core.jit._runtime.storage cimport (
     ANY_DEVICE,
     ARRAY,
@@ -280,8 +281,17 @@ cdef void free_call(Call* call) noexcept:
         PyMem_Free(call)
 
 
-cdef bint read_arguments(Call* call, set constants) except -1:
-    cdef Py_ssize_t position
+cdef inline int read_const(Call* call, object value, ConstReader reader, set constants) except -1:
+    if call.key_count == MAX_KEYS:
+        raise TypeError("there are too many values for a kernel's parameters: pass an array")
+    kind = reader.last_type if value is reader.last else reader.read(value, constants)
+    add(call, make_key(CONSTANT, <void*>kind, 0), 0)
+    return 0
+
+
+cdef bint read_arguments(Call* call, set constants, tuple readers) except -1:
+    cdef Py_ssize_t position, reader_count = len(readers)
+    cdef PyObject** given = items_of(readers)
     call.key_count, call.slot_count, call.array_count, call.producer_count = 1, FIRST_ARGUMENT, 0, 0
     call.current, call.has_own = NO_STREAM, False
     call.slots[ZERO] = call.slots[ZERO + 1] = 0
@@ -290,7 +300,11 @@ cdef bint read_arguments(Call* call, set constants) except -1:
     call.memo.protocol = NOT_AN_ARRAY
     try:
         for position in range(call.arg_count):
-            if not read(call, <object>call.args[position], constants, 0):
+            if position < reader_count and given[position] != <PyObject*>None:
+                read_const(
+                    call, <object>call.args[position], <ConstReader>given[position], constants
+                )
+            elif not read(call, <object>call.args[position], constants, 0):
                 return False
     except (TypeError, OverflowError, BufferError) as error:
         raise type(error)(f"argument {position}: {error}") from None
@@ -336,7 +350,7 @@ def argument_types(tuple args not None: tuple[Any, ...], weak: bool) -> tuple[ty
     try:
         call.args, call.arg_count = items_of(args), len(args)
         call.device, call.types_only = ANY_DEVICE, True
-        if not read_arguments(call, constants):
+        if not read_arguments(call, constants, ()):
             raise TypeError("expected arrays, numbers, None, or tuples of those")
         return describe(call, weak)[0]
     finally:

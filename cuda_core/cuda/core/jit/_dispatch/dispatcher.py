@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import inspect
@@ -15,6 +16,7 @@ from cuda.core.jit._compiler import Compiled, Definition, Parameter
 from cuda.core.jit._compiler.frontend import source
 from cuda.core.jit._dispatch import staging
 from cuda.core.jit._dispatch.arguments import FIXED_SLOTS, Place, argument_types
+from cuda.core.jit._dispatch.binding import Binder, ConstReader
 from cuda.core.jit._dispatch.launcher import Launch, Launcher, Plan
 from cuda.core.jit._dispatch.report import Reports
 from cuda.core.jit._dispatch.specialization import Specialization
@@ -22,6 +24,8 @@ from cuda.core.jit._targets.options import JitOptions
 from cuda.core.jit._targets.selection import current_target, target_of
 from cuda.core.jit._typing import ranking
 from cuda.core.jit._typing.compounds import as_number
+from cuda.core.jit._typing.const_parameters import const_parameters
+from cuda.core.jit._typing.const_signatures import ConstSignatures
 from cuda.core.jit._typing.signatures import as_signature
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Signature, Type
@@ -39,6 +43,12 @@ def kernel_signature(given: Any) -> Signature:
             "for a device function, pass device=True"
         )
     return signature
+
+
+def const_signatures(py_func: Callable[..., Any]) -> ConstSignatures | None:
+    """Return what reads the function's signatures, if it has Const parameters."""
+    constants = const_parameters(py_func)
+    return ConstSignatures(py_func, constants) if constants else None
 
 
 def _slot(parameter: Parameter, places: Places) -> int:
@@ -59,7 +69,7 @@ def _for_each(get: Callable[[Specialization], Any], what: str, is_figure: bool =
     def method(self: Dispatcher, signature: Any = None) -> Any:
         if signature is not None:
             return get(self._overload(signature))
-        if is_figure and self.specialized:
+        if is_figure and self.specialized and any(self._declared_exactly()):
             return get(self._overload(self._declared[0]))
         return {argtypes: get(overload) for argtypes, overload in self.overloads.items()}
 
@@ -87,16 +97,46 @@ class Dispatcher(Launcher):
         functools.update_wrapper(self, py_func, updated=())
         source.remember(py_func)
         self.py_func, self.specialized = py_func, specialized
-        self._declared, self._options = signatures, options
+        self._constants = constants = const_signatures(py_func)
+        self._declared = tuple(map(constants.read, signatures)) if constants else signatures
+        self._options = options
         self._specializations: dict[tuple[Types, bool | None], Specialization] = {}
         self._overloads: dict[Types, Specialization] = {}
         self._built_on: set[int] = set()
         self._lock = threading.RLock()
         self._weak = options.literals == "weak"
         code = py_func.__code__
-        is_plain = not code.co_kwonlyargcount and not code.co_flags & inspect.CO_VARARGS
-        self._arity = code.co_argcount if is_plain else -1
-        self._defaults = py_func.__defaults__ or ()
+        has_star = bool(code.co_flags & inspect.CO_VARARGS)
+        self._arity = -1 if has_star or code.co_kwonlyargcount else code.co_argcount
+        self._binder = Binder(py_func)
+        self._readers_by_count: dict[int, tuple[ConstReader | None, ...]] = {}
+        self._readers = self._readers_for(code.co_argcount + has_star + code.co_kwonlyargcount)
+
+    def _readers_for(self, count: int) -> tuple[ConstReader | None, ...]:
+        """Return what the C half reads the Const arguments with, among that many."""
+        if count not in self._readers_by_count:
+            found = self._constants.by_position(count) if self._constants else ()
+            self._readers_by_count[count] = tuple(c and ConstReader(c.type_of) for c in found)
+        return self._readers_by_count[count]
+
+    def _argument_types(self, args: tuple[Any, ...]) -> Types:
+        if not self._constants:
+            return argument_types(args, self._weak)
+        pairs = list(zip(self._constants.by_position(len(args)), args, strict=True))
+        found = argument_types(tuple(None if c else arg for c, arg in pairs), self._weak)
+        return tuple(c.type_of(arg) if c else t for (c, arg), t in zip(pairs, found, strict=True))
+
+    def _read(self, signature: Any) -> Signature:
+        return self._constants.exact(signature) if self._constants else as_signature(signature)
+
+    def _declared_exactly(self) -> Iterator[Signature]:
+        """Yield the declared signatures, less those that leave the value of a Const open."""
+        for signature in self._declared:
+            if self._constants is None:
+                yield signature
+                continue
+            with contextlib.suppress(LookupError):
+                yield Signature(None, self._constants.with_defaults(signature.args))
 
     @property
     def _jit_definition(self) -> Definition:
@@ -106,7 +146,7 @@ class Dispatcher(Launcher):
 
     def _compile_declared(self) -> None:
         """Check the declared signatures, and read globals, now. This never starts the driver."""
-        for signature in self._declared:
+        for signature in self._declared_exactly():
             self._specialization(signature.args)
             self._overloads[signature.args] = self._usual(signature)
         if self._declared:
@@ -142,7 +182,12 @@ class Dispatcher(Launcher):
         if not self._declared:
             found = self._overloads[argtypes] = self._specialization(argtypes)
             return found
-        signature = ranking.best_fit(self.__name__, argtypes, self._declared)
+        if self._constants:
+            argtypes, signature = self._constants.choose(
+                self.__name__, argtypes, self._declared, is_launch=True
+            )
+        else:
+            signature = ranking.best_fit(self.__name__, argtypes, self._declared)
         self._overloads[signature.args] = self._usual(signature)
         usual = self._overloads[signature.args].argument_types
         chosen = usual if ranking.fits(argtypes, usual) else signature.args
@@ -165,10 +210,13 @@ class Dispatcher(Launcher):
         return (*bound.args, *bound.kwargs.values())
 
     def _stage(self, launch: Launch, args: tuple[Any, ...]) -> None:
+        if self._constants:  # As types, which staging leaves alone.
+            pairs = zip(self._constants.by_position(len(args)), args, strict=True)
+            args = tuple(c.type_of(arg) if c else arg for c, arg in pairs)
         staging.launch_with_copies(launch, args, self._compiled_for)
 
     def _compiled_for(self, args: tuple[Any, ...]) -> Compiled:
-        compiled = self._resolve(argument_types(args, self._weak))._compiled
+        compiled = self._resolve(self._argument_types(args))._compiled
         # A declared signature says which layout the kernel is to see.
         return (
             dataclasses.replace(compiled, sees_layout=frozenset()) if self._declared else compiled
@@ -255,7 +303,7 @@ class Dispatcher(Launcher):
         return self[griddim, blockdim, stream, sharedmem]
 
     def _types_of(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Types:
-        return argument_types(self._bind(args, kwargs), self._weak)
+        return self._argument_types(self._bind(args, kwargs))
 
     def specialize(self, *args: Any, **kwargs: Any) -> Dispatcher:
         """Return a kernel that is compiled for the types of these arguments, and only those."""
@@ -276,8 +324,8 @@ class Dispatcher(Launcher):
 
     def compile(self, sig: Any) -> Any:
         """Compile for a signature, and return the result; or for a list of them, in parallel."""
-        signatures = [kernel_signature(s) for s in (sig if isinstance(sig, list) else [sig])]
-        found = [self._resolve(signature.args) for signature in signatures]
+        signatures = map(self._read, sig if isinstance(sig, list) else [sig])
+        found = [self._resolve(kernel_signature(signature).args) for signature in signatures]
         for device in current_target().devices_to_build_for(may_start=True):
             self._build_all(device)
         return found if isinstance(sig, list) else found[0]
@@ -306,7 +354,7 @@ class Dispatcher(Launcher):
         return dict(vars(self._options))
 
     def _overload(self, signature: Any) -> Specialization:
-        argtypes = as_signature(signature).args
+        argtypes = self._read(signature).args
         return self._overloads.get(argtypes) or self._resolve(argtypes)
 
     def _selected(self, signature: Any) -> Iterable[Specialization]:

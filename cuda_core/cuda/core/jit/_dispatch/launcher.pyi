@@ -4,6 +4,8 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, Final, final
 
+from cuda.core.jit._dispatch.binding import Binder
+
 @final
 class Plan:
     """How to launch one specialisation on one device, for one list of argument types.
@@ -45,10 +47,11 @@ class Plan:
     ) -> None: ...
 
 class Launcher:
-    """The C half of a dispatcher. The Python half supplies `_bind`, `_stage` and `_plan`."""
+    """The C half of a dispatcher. The Python half supplies the methods that it calls."""
 
     _arity: int
-    _defaults: tuple[Any, ...]
+    _binder: Binder
+    _readers: tuple[Any, ...]
     _weak: bool
 
     def __init__(self) -> None: ...

@@ -40,6 +40,7 @@ from cuda.core.jit._dispatch.arguments cimport (
     note_producer_of,
     read_arguments,
 )
+from cuda.core.jit._dispatch.binding cimport MAX_BOUND, Binder
 from cuda.core.jit._runtime.ordering cimport active_context, give_over, given_stream, take_over
 from cuda.core.jit._runtime.storage cimport ANY_DEVICE, CPU, Memory, Strided, use_again
 
@@ -166,18 +167,19 @@ cdef class Plan:
 
 
 cdef class Launcher:
-    """The C half of a dispatcher. The Python half supplies `_bind`, `_stage` and `_plan`."""
+    """The C half of a dispatcher. The Python half supplies the methods that it calls."""
 
     cdef list plans
     cdef Plan recent
     cdef set constants  # The types of strings and functions among the arguments.
     cdef public Py_ssize_t _arity  # Of a call that needs no binding; -1 if all do.
-    cdef public tuple _defaults
+    cdef public Binder _binder
+    cdef public tuple _readers  # For each parameter, its ConstReader or None; or empty.
     cdef public bint _weak
     cdef bint has_warned
 
     def __cinit__(self) -> None:
-        self.plans, self.constants, self._defaults = [], set(), ()
+        self.plans, self.constants, self._readers = [], set(), ()
 
     def _forget_plans(self) -> None:
         self.plans, self.recent = [], None
@@ -272,13 +274,17 @@ cdef tuple tuple_of(PyObject** items, Py_ssize_t count):
 
 cdef object vectorcall(Launch launch, PyObject** args, size_t flagged_count, PyObject* names):
     """`Launch.__call__`, without the tuple and the dict."""
-    cdef Py_ssize_t count = PyVectorcall_NARGS(flagged_count)
-    if names != NULL:
-        named = dict(zip(<tuple>names, tuple_of(args + count, len(<tuple>names))))
-        bind_and_run(launch, tuple_of(args, count), named)
-    elif count != launch.launcher._arity:
-        bind_and_run(launch, tuple_of(args, count), {})
-    elif not run(launch, args, count):
+    cdef Py_ssize_t total, count = PyVectorcall_NARGS(flagged_count)
+    cdef PyObject* bound[MAX_BOUND]
+    if names != NULL or count != launch.launcher._arity:
+        binder = launch.launcher._binder
+        if binder is None or (total := binder.bind(args, count, names, bound)) < 0:
+            keywords = () if names == NULL else <tuple>names
+            named = dict(zip(keywords, tuple_of(args + count, len(keywords))))
+            bind_and_run(launch, tuple_of(args, count), named)
+            return None
+        args, count = bound, total
+    if not run(launch, args, count):
         launch.launcher._stage(launch, tuple_of(args, count))
 
 
@@ -297,11 +303,8 @@ cdef int bind_and_run(Launch launch, tuple args, dict kwargs) except -1:
     cdef Launcher launcher = launch.launcher
     if launcher is None:
         raise TypeError("a launch comes from kernel[grid, block]")
-    cdef Py_ssize_t missing = launcher._arity - len(args)
-    if kwargs or not 0 <= missing <= len(launcher._defaults):
+    if kwargs or len(args) != launcher._arity:
         args = launcher._bind(args, kwargs)
-    elif missing:
-        args += launcher._defaults[-missing:]
     if not run(launch, items_of(args), len(args)):
         launcher._stage(launch, args)
     return 0
@@ -311,10 +314,13 @@ cdef bint run(Launch launch, PyObject** args, Py_ssize_t count) except -1:
     """Launch, or return False if some argument must be staged first."""
     if launch.tasks == 0:
         return True
+    cdef tuple readers = launch.launcher._readers
+    if readers and len(readers) != count:  # It has *args.
+        readers = launch.launcher._readers_for(count)
     cdef Call* call = new_call()
     try:
         call.args, call.arg_count, call.device, call.types_only = args, count, any_device, False
-        if not read_arguments(call, launch.launcher.constants):
+        if not read_arguments(call, launch.launcher.constants, readers):
             return False
         if call.device == CPU:
             run_on_host(launch, call)

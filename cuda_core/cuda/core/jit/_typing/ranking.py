@@ -36,8 +36,12 @@ def best_fit(name: str, argtypes: tuple[Type, ...], declared: Sequence[Signature
     found = mildest(argtypes, declared)
     if found is not None and fits(argtypes, found.args):
         return found
+    raise no_match(name, argtypes, declared)
+
+
+def no_match(name: str, argtypes: Sequence[Type], declared: Sequence[Signature]) -> TypeError:
     choices = "".join(f"\n  {Signature(None, s.args)}" for s in declared)
-    raise TypeError(
+    return TypeError(
         f"No matching definition for argument type(s) {', '.join(map(str, argtypes))}. "
         f"Convert the arguments, or add a signature. {name} is declared for:{choices}"
     )

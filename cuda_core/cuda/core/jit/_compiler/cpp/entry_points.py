@@ -74,7 +74,8 @@ def device_function(
     """Return the definitions, the last of which C++ calls. It has no record to put an error in."""
     entry, result = functions[-1], signature.return_type
     assert result is not None
-    crossing = [t for arg in signature.args for t in foreign_items(arg)]
+    passed = [arg for arg in signature.args if not isinstance(arg, types.Constant)]
+    crossing = [t for arg in passed for t in foreign_items(arg)]
     declared = [f"{abi.c_type(t)} arg{i}" for i, t in enumerate(crossing)]
     parts = [part for i, t in enumerate(crossing) for part in abi.unpack(t, f"arg{i}")]
     given = dict(zip(all_params, parts, strict=True))

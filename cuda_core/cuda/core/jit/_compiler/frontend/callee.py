@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ from cuda.core.jit._compiler.lowering.builder import Builder
 from cuda.core.jit._compiler.lowering.constants import checked, constant, defining_module
 from cuda.core.jit._compiler.lowering.values import Value, make_tuple
 from cuda.core.jit._typing import numba_objects
+from cuda.core.jit._typing.const_parameters import ConstParameter, const_kind, const_parameters
 from cuda.core.jit._typing.protocol import as_type
 from cuda.core.jit._typing.signatures import as_signature
 from cuda.core.jit.errors import TypingError
@@ -60,6 +62,16 @@ class Callee:
     @property
     def name(self) -> str:
         return self.source.text.name
+
+    @functools.cached_property
+    def constants(self) -> dict[str, ConstParameter]:
+        """Its Const parameters, by name."""
+        if not self.is_inner:
+            return const_parameters(self.py_func)
+        spec = self.source.node.args
+        given = filter(None, (*spec.posonlyargs, *spec.args, spec.vararg, *spec.kwonlyargs))
+        kinds = {p.arg: const_kind(p.annotation, self.py_func) for p in given if p.annotation}
+        return {name: ConstParameter(self.name, name, k) for name, k in kinds.items() if k}
 
     def __str__(self) -> str:
         return f"function {self.name}"

@@ -11,6 +11,7 @@ from typing import Any
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir, limits
+from cuda.core.jit._compiler.frontend import const_arguments
 from cuda.core.jit._compiler.frontend.callee import Callee, definition_of
 from cuda.core.jit._compiler.frontend.closures import captured_values
 from cuda.core.jit._compiler.frontend.statements import Lowering
@@ -197,8 +198,13 @@ def _call_python(
     if callee.flow.is_generator:
         raise TypingError(f"{callee.name} has yield, which kernels cannot use")
     args, result = b.close(callee.arrange(b, args, keywords, held)), None
+    if callee.constants:
+        const_arguments.require_known(callee, args)
     if callee.definition.signatures:
-        signature = registry.best_signature(callee.name, callee.definition.signatures, args)
+        if callee.constants:
+            args, signature = const_arguments.signature_for(callee, args)
+        else:
+            signature = registry.best_signature(callee.name, callee.definition.signatures, args)
         result = signature.return_type
         # An array keeps its own type, which says all that the declared one does, and more.
         args = [
@@ -208,8 +214,12 @@ def _call_python(
             for arg, t in zip(args, signature.args, strict=True)
         ]
     args += held
+    general = [Value(arg.type) for arg in args]
+    for position, name in enumerate(callee.flow.parameters):
+        if name in callee.constants:
+            general[position] = args[position]
     try:
-        function = program.specialise(callee, [Value(arg.type) for arg in args], result, b.options)
+        function = program.specialise(callee, general, result, b.options)
     except NotConstant:
         function = program.specialise(callee, args, result, b.options)
     dests = [b.temporary(part) for part in function.results]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
-from cuda.core.jit._compiler.frontend import accumulation
+from cuda.core.jit._compiler.frontend import accumulation, const_arguments
 from cuda.core.jit._compiler.frontend.callee import Callee
 from cuda.core.jit._compiler.frontend.expressions import SIGNS, Expressions, unsupported
 from cuda.core.jit._compiler.frontend.variables import Edge
@@ -62,6 +62,8 @@ class Lowering(Expressions):
         self.env.update(arguments)
 
         def build() -> None:
+            for name in filter(arguments.__contains__, self.callee.constants):
+                self.env[name] = const_arguments.inside(self, arguments[name])
             for name in filter(self.declared.__contains__, arguments):
                 self.bind(name, arguments[name])
             self.body(self.flow.body)
