@@ -44,6 +44,7 @@ from cuda.core.jit._language import (
     any_sync,
     atomic,
     ballot_sync,
+    block,
     blockDim,
     blockIdx,
     brev,
@@ -92,6 +93,7 @@ from cuda.core.jit._language import (
     threadfence_block,
     threadfence_system,
     threadIdx,
+    warp,
     warpsize,
 )
 from cuda.core.jit._language.intrinsics import intrinsic

@@ -42,6 +42,8 @@ atomic = Name(
     "atomic.add(array, index, value) and its kin: update an element and return its old value.",
     "add sub and_ or_ xor inc dec exch max min nanmax nanmin cas compare_and_swap",
 )
+block = Name("block", "block.reduce(value, op) and its kin: by a whole block.", "reduce scan sort")
+warp = Name("warp", "warp.reduce(value, op) and its kin: by a whole warp.", "reduce scan sort")
 cg = Name("cg", "cg.this_grid().sync() waits for every thread of the grid.", "this_grid")
 fp16 = Name(
     "fp16",

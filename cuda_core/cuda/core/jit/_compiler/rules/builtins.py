@@ -27,11 +27,12 @@ from cuda.core.jit._compiler.lowering.values import (
     scalar,
     static,
 )
-from cuda.core.jit._compiler.rules import arithmetic, elementwise, indexing
+from cuda.core.jit._compiler.rules import arithmetic, elementwise, indexing, library
 from cuda.core.jit._compiler.rules.memory import number
 from cuda.core.jit._compiler.rules.questions import on_host
 from cuda.core.jit._typing import numbers
 from cuda.core.jit._typing.formats import FORMATS
+from cuda.core.jit._typing.protocol import Aggregate
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Scalar, float64, int64, uint64
 
@@ -181,7 +182,14 @@ def _fold(b: Builder, iterable: Value, step: Any, start: Value | None, name: str
 
 def _min_or_max(opcode: ir.Opcode, b: Builder, first: Value, /, *rest: Value) -> Value:
     iterable = make_tuple([first, *rest]) if rest else first
-    return _fold(b, iterable, functools.partial(extreme, b, opcode), None, opcode.name)
+
+    def step(x: Value, y: Value) -> Value:
+        if isinstance(x.type, Aggregate):
+            choose = library.lesser if opcode is oc.MIN else library.greater
+            return operations.call(b, static(choose), [x, y], {})
+        return extreme(b, opcode, x, y)
+
+    return _fold(b, iterable, step, None, opcode.name)
 
 
 function(min)(functools.partial(_min_or_max, oc.MIN))

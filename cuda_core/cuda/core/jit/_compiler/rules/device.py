@@ -209,7 +209,7 @@ def _nanosleep(b: Builder, ns: Value) -> Value:
     return NONE
 
 
-def _shuffle(b: Builder, name: str, mask: Value, value: Value, lane: Value) -> Value:
+def shuffle(b: Builder, name: str, mask: Value, value: Value, lane: Value) -> Value:
     opcode = oc.COLLECTIVES[name]
     members, other = _mask(b, mask), b.cast(b.as_index(lane, "a lane"), int32)
 
@@ -225,16 +225,16 @@ def _shuffle(b: Builder, name: str, mask: Value, value: Value, lane: Value) -> V
 
 
 function(cuda.shfl_sync)(
-    lambda b, mask, value, src_lane: _shuffle(b, "shfl_sync", mask, value, src_lane)
+    lambda b, mask, value, src_lane: shuffle(b, "shfl_sync", mask, value, src_lane)
 )
 function(cuda.shfl_up_sync)(
-    lambda b, mask, value, delta: _shuffle(b, "shfl_up_sync", mask, value, delta)
+    lambda b, mask, value, delta: shuffle(b, "shfl_up_sync", mask, value, delta)
 )
 function(cuda.shfl_down_sync)(
-    lambda b, mask, value, delta: _shuffle(b, "shfl_down_sync", mask, value, delta)
+    lambda b, mask, value, delta: shuffle(b, "shfl_down_sync", mask, value, delta)
 )
 function(cuda.shfl_xor_sync)(
-    lambda b, mask, value, lane_mask: _shuffle(b, "shfl_xor_sync", mask, value, lane_mask)
+    lambda b, mask, value, lane_mask: shuffle(b, "shfl_xor_sync", mask, value, lane_mask)
 )
 
 

@@ -32,6 +32,15 @@ def _before(x: Any, y: Any) -> bool:
     return x < y or (y != y and x == x)
 
 
+def lesser(x: Any, y: Any) -> Any:
+    """Return ``min`` of two tuples or structs."""
+    return y if y < x else x
+
+
+def greater(x: Any, y: Any) -> Any:
+    return y if y > x else x
+
+
 @_compiled_as(function(np.searchsorted))
 @_compiled_as(method(types.Array, "searchsorted"))
 def searchsorted(a: Any, v: Any, side: str = "left") -> int:
