@@ -9,6 +9,7 @@ from typing import Any, Self, TypeGuard
 
 import numpy as np
 
+from cuda.core.jit._typing import numba_objects
 from cuda.core.jit._typing.formats import FORMATS
 from cuda.core.jit._typing.numbers import Integer, Scalar, boolean, int64, scalar_type
 from cuda.core.jit._typing.protocol import (
@@ -57,6 +58,9 @@ class Record(Type):
         fields = [self.dtype[name].base for name in self.dtype.names or ()]
         widest = max(Record(f).alignment if f.names else f.alignment for f in fields)
         return math.gcd(widest, self.itemsize)
+
+    def _key(self) -> object:
+        return numba_objects.element_name(self.dtype)
 
     def _parts(self) -> Iterable[Part]:
         return [Part("data", CPointer(Record(self.dtype)))]
@@ -116,6 +120,9 @@ class Array(Type):
         """Return this type with some of the constructor's arguments changed."""
         return Array(**{**self._fields, **changes})
 
+    def _key(self) -> object:
+        return self.dtype, self.ndim, self.layout, not self.readonly, self.aligned
+
     def _parts(self) -> Iterable[Part]:
         yield Part("data", CPointer(self.dtype))
         for role in ("shape", "stride") if self.layout == "A" else ("shape",):
@@ -164,6 +171,11 @@ class Tuple(Aggregate):
     def __len__(self) -> int:
         return len(self.types)
 
+    def _key(self) -> object:
+        if len(set(self.types)) == 1:
+            return *filter(None, [self.cls]), self.types[0], len(self)
+        return (self.cls, self.types) if self.cls else self.types
+
     def _with_types(self, types: Iterable[Type]) -> Tuple:
         return Tuple(types, self.cls)
 
@@ -203,6 +215,9 @@ class CPointer(Type):
             raise TypeError(f"a pointer points to a number, a record or a pointer, got {dtype!r}")
         return cls._intern("void*" if isinstance(dtype, NoneType) else f"{dtype}*", dtype=dtype)
 
+    def _key(self) -> object:
+        return self.name if self.dtype is none else (self.dtype, None)
+
     def _cost_from(self, given: Type) -> int:
         if isinstance(given, Array | CPointer):
             return SAFE if self.dtype in (given.dtype, none) else NEVER
@@ -232,6 +247,9 @@ class Optional(Type):
         self._leaves, self._depth = type._leaves, type._depth
         return self
 
+    def _key(self) -> object:
+        return self.type
+
     def _parts(self) -> Iterable[Part]:
         return Part("present", boolean), Part("value", self.type)
 
@@ -258,6 +276,9 @@ class EnumMember(Type):
             raise TypeError(f"expected an enumeration and a number type, got {cls!r} and {dtype!r}")
         return member_class._intern(f"Enum<{dtype}>({cls.__name__})", cls=cls, dtype=dtype)
 
+    def _key(self) -> object:
+        return self.cls, self.dtype
+
     def _parts(self) -> Iterable[Part]:
         return [Part("value", self.dtype)]
 
@@ -279,6 +300,21 @@ class Constant(Type):
         name = repr(value) if isinstance(value, Type) else getattr(value, "__name__", "")
         name = value._name_ if isinstance(value, enum.Enum) else name
         return cls._intern(f"{type(value).__name__} {name}".strip(), id(value), value=value)
+
+    def _key(self) -> object:
+        return self.value if isinstance(self.value, Type | str) else id(self.value)
+
+    def _cost_as(self, wanted: Type) -> int:
+        """A class such as ``np.int32`` and its dtype can be passed for each other."""
+        named = _named_element(self)
+        return EXACT if named is not None and named is _named_element(wanted) else NEVER
+
+
+def _named_element(t: Type) -> Type | None:
+    value = getattr(t, "value", None)
+    if isinstance(value, type):
+        return next((scalar_type(dtype) for dtype in FORMATS if dtype.type is value), None)
+    return value if isinstance(value, Type) else None
 
 
 class _Owner(Type):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 #: Where numba and numba-cuda list the functions that have an implementation of their own.
@@ -11,11 +12,76 @@ _REGISTRIES = (
     ("numba.cuda.typing.templates", "builtin_registry"),
     ("numba.cuda.cudadecl", "registry"),
 )
+#: The classes that decide the equality of types and signatures. numba-cuda has copies of its own.
+_COMPARED = {
+    "numba.core.types.abstract": "Type",
+    "numba.core.typing.templates": "Signature",
+    "numba.cuda.types.abstract": "Type",
+    "numba.cuda.typing.templates": "Signature",
+}
 
 
 def is_numba_object(obj: object) -> bool:
     """Say whether numba defines the class of ``obj``."""
     return any(str(cls.__module__).partition(".")[0] == "numba" for cls in type(obj).__mro__)
+
+
+def is_signature(obj: object) -> bool:
+    return type(obj).__name__ == "Signature" and is_numba_object(obj)
+
+
+def element_name(dtype: Any) -> str:
+    """Return numba's name for the type of an array's element, by which it hashes a record."""
+    if dtype.shape:
+        return f"nestedarray({element_name(dtype.base)}, {dtype.shape})"
+    if not dtype.names:
+        texts = {"S": f"[char x {dtype.itemsize}]", "U": f"[unichr x {dtype.itemsize // 4}]"}
+        return texts.get(dtype.kind, dtype.name)
+    fields = [
+        f"{name}[type={element_name(inner)};offset={offset}{''.join(f';title={t}' for t in title)}]"
+        for name, (inner, offset, *title) in sorted(dtype.fields.items(), key=_place)
+    ]
+    return f"Record({','.join(fields)};{dtype.itemsize};{dtype.isalignedstruct})"
+
+
+def _place(field: tuple[str, tuple]) -> tuple[int, str]:
+    return field[1][1], field[0]
+
+
+class _Comparisons:
+    """Makes numba's classes leave a comparison with one of ours to us, as Python's own would.
+
+    They answer False to whatever they do not know. numba may be imported before us or after, so
+    this is a finder of modules, which finds none and only learns when.
+    """
+
+    def __init__(self, ours: tuple[type, ...]) -> None:
+        self._ours, self._waiting = ours, dict(_COMPARED)
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name.startswith("numba."):
+            self.amend()
+
+    def amend(self) -> None:
+        for module, name in list(self._waiting.items()):
+            cls = getattr(sys.modules.get(module), name, None)
+            if cls is not None and self._waiting.pop(module, None):
+                cls.__eq__ = self._deferring(cls.__eq__)
+
+    def _deferring(self, equals: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+        ours = self._ours
+
+        def __eq__(self: Any, other: Any) -> Any:
+            return NotImplemented if isinstance(other, ours) else equals(self, other)
+
+        return __eq__
+
+
+def compare_with(*ours: type) -> None:
+    """Let numba's types and signatures equal objects of these classes, from either side."""
+    comparisons = _Comparisons(ours)
+    comparisons.amend()
+    sys.meta_path.insert(0, comparisons)
 
 
 def dispatcher_of(obj: Any) -> Any:

@@ -13,6 +13,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, TypeGuard
 
+from cuda.core.jit._typing import numba_objects
+from cuda.core.jit._typing.identity import Interned
+
 #: The cost of a conversion. Any number of one class is milder than one of the next.
 EXACT, WIDER, SAFE, UNSAFE, TRUNCATES, NEVER = 0, 1, 10**6, 10**12, 10**18, 10**24
 
@@ -28,7 +31,7 @@ class Part(NamedTuple):
     number: int | None = None  # of the item, or of the axis
 
 
-class Type:
+class Type(Interned):
     """Base of all types."""
 
     name: str
@@ -44,7 +47,7 @@ class Type:
         key = (cls, *fields.values()) if key is None else (cls, key)
         found = _interned.get(key)
         if found is None:
-            made = object.__new__(cls)
+            made = Interned.__new__(cls)
             vars(made).update(fields, name=name, _fields=fields)
             with _interning:
                 found = _interned.setdefault(key, made)
@@ -55,6 +58,19 @@ class Type:
 
     def __repr__(self) -> str:
         return self.name
+
+    def _key(self) -> object:
+        """Return what numba's object for this type hashes."""
+        return self.name
+
+    def _stands_for(self, other: object) -> bool:
+        """Say whether the other is numba's object for this type."""
+        if not numba_objects.is_numba_object(other):
+            return False
+        try:
+            return hash(other) == hash(self) and as_type(other) is self
+        except TypeError:
+            return False
 
     def __call__(self, *args: Any) -> Any:
         return Signature(self, tuple(map(as_type, args)))
@@ -132,6 +148,17 @@ class Signature:
     def __repr__(self) -> str:
         result = "" if self.return_type is None else self.return_type
         return f"{result}({', '.join(map(repr, self.args))})"
+
+    def __eq__(self, other: Any) -> bool:
+        if isinstance(other, Signature) or numba_objects.is_signature(other):
+            return self.args == other.args and self.return_type == other.return_type
+        return NotImplemented
+
+    def __hash__(self) -> int:
+        return hash((self.args, self.return_type))
+
+
+numba_objects.compare_with(Type, Signature)
 
 
 class ArraySpec(NamedTuple):

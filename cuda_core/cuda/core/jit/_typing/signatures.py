@@ -67,8 +67,23 @@ _FROM_NUMBA: dict[str, Any] = {
     "CPointer": lambda t: types.CPointer(as_type(t.dtype)),
     "RawPointer": lambda t: types.voidptr,
     "NoneType": lambda t: types.none,
+    "NumberClass": lambda t: types.Constant(as_type(t.instance_type)),
+    "DType": lambda t: types.Constant(as_type(t.dtype)),
+    "StringLiteral": lambda t: types.Constant(t.literal_value),
+    "Type": lambda t: _users_type(t),
     "Optional": lambda t: types.Optional(as_type(t.type)),
 }
+
+
+def _users_type(t: Any) -> Type:
+    """Return the type for one that a program has added to numba, if it holds nothing."""
+    is_opaque = any(base.__name__ == "Opaque" for base in type(t).__mro__)
+    if is_opaque and not type(t).__module__.startswith("numba."):
+        return types.Constant(t)
+    raise TypeError(
+        f"expected a type such as float32 or float32[:, ::1], got numba's {t!r}. For a type of "
+        "your own, use a dataclass or cuda.core.jit.extending"
+    )
 
 
 def as_signature(spec: Any) -> Signature:

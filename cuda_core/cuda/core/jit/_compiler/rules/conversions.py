@@ -52,7 +52,7 @@ def _convert(b: Builder, value: Value, t: Any, implicit: bool) -> Any:
             return scalar(zero(t))
         case types.Array() | types.CPointer() | Scalar(), types.CPointer():
             return scalar(b.op(oc.CAST, t, value.atom))
-        case types.Record(), types.Record():
+        case (types.Record(), types.Record()) | (types.Constant(), types.Constant()):
             return Value(t, value.atoms)
     return NotImplemented
 
