@@ -52,8 +52,8 @@ def test_tensors_of_any_layout_are_used_in_place(torch):
     assert out[2].tolist() == [2, 6, 10]
     with pytest.raises(TypeError, match="host memory"):
         add_late[1, 32](out[2].cpu(), x[0], 0)
-    with pytest.raises(TypeError, match="bfloat16"):
-        add_late[1, 32](out[2].bfloat16(), x[0], 0)
+    with pytest.raises(TypeError, match="float8_e4m3fnuz"):
+        add_late[1, 32](out[2].to(torch.float8_e4m3fnuz), x[0], 0)
 
 
 @pytest.mark.parametrize(

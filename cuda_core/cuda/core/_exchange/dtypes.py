@@ -53,6 +53,8 @@ def from_interface(interface: dict[str, Any]) -> Any:
     """Return the dtype in an array interface."""
     import numpy as np
 
+    if interface["typestr"] == "<f1":  # What ml_dtypes calls this one, which NumPy cannot read.
+        return from_dlpack(*_CODES["float8_e5m2"])
     dtype = np.dtype(interface["typestr"])
     fields = interface.get("descr")
     if dtype.kind == "V" and fields and any(field[0] for field in fields):

@@ -146,6 +146,7 @@ from cuda.core.jit._typing.typeof import typeof
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import (
     b1,
+    bfloat16,
     bool_,
     boolean,
     byte,
@@ -158,6 +159,9 @@ from cuda.core.jit.types import (
     f2,
     f4,
     f8,
+    float8_e4m3fn,
+    float8_e5m2,
+    float8_e8m0fnu,
     float16,
     float32,
     float64,

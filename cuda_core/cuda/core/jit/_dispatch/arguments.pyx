@@ -46,6 +46,7 @@ import numpy as np
 from cuda.core.jit import types
 from cuda.core.jit._compiler import SMALL
 from cuda.core.jit._runtime.storage import out_of_reach
+from cuda.core.jit._typing.formats import BY_DLPACK
 from cuda.core.jit._typing.protocol import Aggregate
 from cuda.core.jit._typing.typeof import ARRAY_READERS, MAX_TUPLE_DEPTH, aggregate_type, typeof
 
@@ -63,7 +64,8 @@ cdef object INT = types.weak_int, FLOAT = types.weak_float, COMPLEX = types.weak
 cdef int64_t small = SMALL
 cdef Call* spare = NULL
 cdef object last_library_class = None  # Of the last array that PyTorch or CuPy made.
-cdef object NUMPY_INTEGER = np.integer
+cdef object NUMPY_INTEGER = np.integer, NUMPY_SCALAR = np.generic
+cdef str READ_OTHERWISE = "?bhilqBHILQefdFDUV"  # NumPy's numbers, strings and records.
 cdef dict PYTHON_CLASSES = {"i": int, "u": int, "f": float, "c": complex}
 cdef dict NUMPY_SCALARS = {
     np.dtype(code).type: types.from_dtype(code) for code in "?bhilqBHILQefdFD"
@@ -172,7 +174,12 @@ cdef int read_foreign(Call* call, object array, Protocol protocol) except -1:
     cdef ArrayInfo info
     read_array(array, protocol, NO_STREAM, &info, &call.memo)
     if info.dtype == NULL:
-        raise TypeError(f"kernels cannot use the dtype {getattr(array, 'dtype', 'of this array')}")
+        # Without ml_dtypes there is no dtype for it, but its name stands for one in the key.
+        row = BY_DLPACK.get((info.dl_dtype.code, info.dl_dtype.bits))
+        if row is None:
+            dtype = getattr(array, "dtype", "of this array")
+            raise TypeError(f"kernels cannot use the dtype {dtype}")
+        info.dtype = <PyObject*>row.name
     cdef int kind = info.device.device_type
     note_device(
         call,
@@ -233,6 +240,10 @@ cdef bint read(Call* call, object value, set constants, int depth) except -1:
     elif (protocol := protocol_of(value)) in (EXCHANGE_TABLE, CUPY):
         last_library_class = type(value)
         read_foreign(call, value, protocol)
+    elif isinstance(value, NUMPY_SCALAR) and value.dtype.char not in READ_OTHERWISE:
+        constants.add(kind := typeof(value))
+        data = value.tobytes()
+        memcpy(add_scalar(call, SCALAR, kind), <const char*>data, min(len(data), 16))
     elif protocol != NOT_AN_ARRAY and not isinstance(value, str):
         if not call.types_only:
             return False

@@ -237,7 +237,7 @@ class Dispatcher(Launcher):
             given, wanted = as_number(places[path].type), parameter.type
             if not isinstance(given, types.Scalar) or not isinstance(wanted, types.Scalar):
                 continue
-            if given.dtype != wanted.dtype:
+            if given._format is not wanted._format:
                 message = f"{self._label(path)} does not fit in {wanted}"
                 yield places[path].slot, given, wanted, message
 

@@ -53,6 +53,7 @@ from cuda.core import CUDAWarning
 from cuda.core.jit import config
 from cuda.core.jit._arrays.device import wrap
 from cuda.core.jit._compiler import SMALL_GRID
+from cuda.core.jit._dispatch.recoding import recoder
 from cuda.core.jit._runtime import faults
 from cuda.core.jit._runtime.storage import WRITES_IMMUTABLE
 from cuda.core.jit._targets.selection import current_target, target_of
@@ -116,7 +117,7 @@ cdef class Plan:
     """
 
     cdef object code, heap, stack, best_block, held
-    cdef list captured, conversion_messages, written
+    cdef list captured, conversion_messages, recoders, written
     cdef uint64_t error_tag
     cdef bint is_cooperative, waits
     cdef bytes keys
@@ -149,6 +150,8 @@ cdef class Plan:
         self.parameters, self.written = list(parameters), list(written)
         self.parameter_bytes = parameter_bytes
         self.captured = [as_captured(array, written_addresses) for array in captured]
+        self.recoders = [(c[0], recode) for c in conversions if (recode := recoder(*c[1:]))]
+        conversions = [c for c in conversions if not recoder(*c[1:])]
         self.conversion_messages = [conversion[3] for conversion in conversions]
         self.slots = <int*>PyMem_Calloc(len(parameters), sizeof(int))
         self.conversions = <Conversion*>PyMem_Calloc(len(conversions), sizeof(Conversion))
@@ -361,6 +364,9 @@ cdef inline int complete(Plan plan, Call* call, Handle stream) except -1:
     for index in range(len(plan.conversion_messages)):
         if not convert(plan.conversions + index, call.slots):
             raise OverflowError(plan.conversion_messages[index])
+    for index, recode in plan.recoders:
+        data = recode((<char*>(call.slots + index))[:16])
+        memcpy(call.slots + index, <const char*>data, len(data))
     for index in range(call.array_count):
         if call.arrays[index].readonly and plan.written[index] is not None:
             raise TypeError(plan.written[index])

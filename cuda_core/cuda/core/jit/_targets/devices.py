@@ -39,8 +39,7 @@ class Device:
     ``with device:`` makes it current for the block.
     """
 
-    supports_float16 = True
-    supports_bfloat16 = supports_fp8 = False  # In kernels. Arrays can hold them.
+    supports_float16 = supports_bfloat16 = supports_fp8 = True
 
     def __init__(self, device_id: int) -> None:
         self.id = device_id

@@ -32,13 +32,13 @@ def cuda_error() -> str | None:
 
 
 def is_bfloat16_supported() -> bool:
-    """Return False: arrays can hold bfloat16, but kernels cannot compute with it."""
-    return False
+    """Return True: kernels compute with bfloat16 on every GPU, in software before sm_80."""
+    return True
 
 
 def is_fp8_supported() -> bool:
-    """Return False: arrays can hold float8, but kernels cannot compute with it."""
-    return False
+    """Return True: kernels compute with float8 on every GPU, in software before sm_89."""
+    return True
 
 
 def is_float16_supported() -> bool:

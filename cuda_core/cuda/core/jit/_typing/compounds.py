@@ -10,7 +10,7 @@ from typing import Any, Self, TypeGuard
 import numpy as np
 
 from cuda.core.jit._typing import numba_objects
-from cuda.core.jit._typing.formats import FORMATS
+from cuda.core.jit._typing.formats import format_of, format_of_class
 from cuda.core.jit._typing.numbers import Integer, Scalar, boolean, int64, scalar_type
 from cuda.core.jit._typing.protocol import (
     EXACT,
@@ -313,7 +313,8 @@ class Constant(Type):
 def _named_element(t: Type) -> Type | None:
     value = getattr(t, "value", None)
     if isinstance(value, type):
-        return next((scalar_type(dtype) for dtype in FORMATS if dtype.type is value), None)
+        row = format_of_class(value)
+        return row and scalar_type(row)
     return value if isinstance(value, Type) else None
 
 
@@ -333,9 +334,11 @@ none = NoneType()
 
 def from_dtype(dtype: Any) -> Scalar | Record:
     """Return the type of the elements of an array with this NumPy dtype."""
+    if isinstance(dtype, Scalar):
+        return dtype.strong
+    if row := format_of(dtype):
+        return scalar_type(row)
     dtype = np.dtype(dtype)
-    if dtype in FORMATS:
-        return scalar_type(dtype)
     if dtype.names and dtype.itemsize and not dtype.hasobject:
         return Record(dtype)
     raise TypeError(

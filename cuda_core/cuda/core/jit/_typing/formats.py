@@ -2,32 +2,56 @@
 
 from __future__ import annotations
 
+import importlib
+import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from cuda.core.jit.errors import TypingError
 
-class Format(NamedTuple):
-    """How numbers of one dtype are held.
+
+class Format:
+    """How values of one dtype are held.
 
     Attributes:
-        kind: One of b, i, u, f, c, as in NumPy, which has "V" for a format that it does not define.
+        kind: NumPy's letter, but "f" for every float: NumPy has "V" for those that it lacks.
         computes_in: For a format that is only stored, the dtype of its arithmetic. In C++ it is a
             struct of its bits, and ``conversions`` names the functions to it and from it.
         source: C++ that defines those, unless the prelude does.
+        key: What ``format_of`` finds it by.
     """
 
-    dtype: np.dtype
-    kind: str
-    c_name: str
-    computes_in: np.dtype | None = None
-    conversions: tuple[str, str] = ("", "")
-    source: str = ""
+    def __init__(
+        self,
+        dtype: np.dtype,
+        kind: str,
+        c_name: str,
+        computes_in: np.dtype | None = None,
+        conversions: tuple[str, str] = ("", ""),
+        source: str = "",
+    ) -> None:
+        self.key: Any = dtype
+        self.name, self.itemsize, self.alignment = dtype.name, dtype.itemsize, dtype.alignment
+        self.kind, self.c_name, self.computes_in = kind, c_name, computes_in
+        self.conversions, self.source = conversions, source
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.key
 
     def encode(self, number: Any) -> Any:
         """Return the Python number that ``number`` becomes in this format."""
-        return _ENCODERS[self.kind](self.dtype, number)
+        return _ENCODERS[self.kind](self.key, number)
+
+    def bits(self, number: Any) -> int:
+        """Return the bytes of a number in this format, as an integer."""
+        return int.from_bytes(np.array(number, self.dtype).tobytes(), "little")
+
+    def from_bits(self, bits: int) -> Any:
+        """Return the Python number that has these bytes."""
+        return np.frombuffer(bits.to_bytes(self.itemsize, "little"), self.dtype)[0].item()
 
 
 def _integer(dtype: np.dtype, number: Any) -> int:
@@ -58,8 +82,87 @@ _ENCODERS: dict[str, Callable[[np.dtype, Any], Any]] = {
     "c": _complex,
 }
 
-FORMATS: dict[np.dtype, Format] = {
-    row.dtype: row
+
+def rounded_to_odd(number: float) -> float:
+    """Return the number as a float32: if it lies between two, the one whose last bit is set.
+
+    Rounding that to a narrower format gives what rounding the number itself would.
+    """
+    near = _float(np.dtype("f4"), number)
+    if near == number or near != near or np.float32(near).view("u4") & 1:
+        return near
+    return float(
+        np.nextafter(np.float32(near), np.float32(math.inf if number > near else -math.inf))
+    )
+
+
+class MLFloat(Format):
+    """A float that NumPy knows only through ml_dtypes. Only its ``dtype`` needs that package.
+
+    ``largest`` is the code of the greatest finite number. The next code is infinity, unless it is
+    ``nan``, and whatever is too large for the format becomes that.
+    """
+
+    def __init__(self, name: str, c_name: str, exponent: int, fraction: int, finite: bool) -> None:
+        super().__init__(np.dtype(f"u{(exponent + fraction + 7) // 8}"), "f", f"cc_{c_name}")
+        self.key = self.name = name
+        self.computes_in, self.conversions = (
+            np.dtype("f4"),
+            (f"cc_to_{c_name}", f"cc_from_{c_name}"),
+        )
+        self.fraction, self.bias = fraction, (1 << exponent - 1) - 1
+        self.sign = 1 << exponent + fraction
+        self.largest = self.sign - 2 if finite else self.sign - (1 << fraction) - 1
+        self.nan = self.largest + 1 + (0 if finite else 1 << fraction - 1)
+
+    @property
+    def dtype(self) -> np.dtype:
+        try:
+            return np.dtype(getattr(importlib.import_module("ml_dtypes"), self.name))
+        except (ImportError, AttributeError):
+            raise TypingError(
+                f"NumPy has no dtype for {self.name} without a package: pip install -U ml_dtypes"
+            ) from None
+
+    def encode(self, number: Any) -> float:
+        return self.from_bits(self.bits(number))
+
+    def bits(self, number: Any) -> int:
+        number = rounded_to_odd(number)
+        size, sign = abs(number), self.sign if math.copysign(1, number) < 0 else 0
+        if not math.isfinite(size):
+            return sign | (self.largest + 1 if size == size else self.nan)
+        # Subnormals have the least normal number's exponent. Rounding up can carry into that.
+        exponent = math.frexp(max(size, 2.0 ** (1 - self.bias)))[1] - 1
+        digits = round(math.ldexp(size, self.fraction - exponent))
+        return sign | min(((exponent + self.bias - 1) << self.fraction) + digits, self.largest + 1)
+
+    def from_bits(self, bits: int) -> float:
+        code = bits % self.sign
+        if code > self.largest:
+            size = math.inf if code == self.largest + 1 != self.nan else math.nan
+        else:
+            steps = max(code >> self.fraction, 1) - 1
+            digits = code - (steps << self.fraction)
+            size = math.ldexp(digits, steps + 1 - self.bias - self.fraction)
+        return -size if bits & self.sign else size
+
+
+class _PowerOfTwo(MLFloat):
+    """An exponent alone, which scales a block of other numbers. It has no sign and no zero."""
+
+    def bits(self, number: Any) -> int:
+        if not 0 < number < math.inf:
+            return self.nan
+        fraction, exponent = math.frexp(rounded_to_odd(number))
+        return min(max(exponent - 1 + (fraction >= 0.75) + self.bias, 0), self.nan)
+
+    def from_bits(self, bits: int) -> float:
+        return math.nan if bits == self.nan else math.ldexp(1, bits - self.bias)
+
+
+FORMATS: dict[Any, Format] = {
+    row.key: row
     for row in (
         Format(np.dtype("?"), "b", "bool"),
         *(Format(np.dtype(f"{k}{n}"), k, f"{k}{8 * n}") for k in "iu" for n in (1, 2, 4, 8)),
@@ -70,3 +173,30 @@ FORMATS: dict[np.dtype, Format] = {
         Format(np.dtype("c16"), "c", "c128"),
     )
 }
+#: By DLPack's type code and bits.
+BY_DLPACK = {
+    (4, 16): MLFloat("bfloat16", "bf16", 8, 7, finite=False),
+    (7, 8): MLFloat("float8_e3m4", "e3m4", 3, 4, finite=False),
+    (8, 8): MLFloat("float8_e4m3", "e4m3", 4, 3, finite=False),
+    (10, 8): MLFloat("float8_e4m3fn", "e4m3fn", 4, 3, finite=True),
+    (12, 8): MLFloat("float8_e5m2", "e5m2", 5, 2, finite=False),
+    (14, 8): _PowerOfTwo("float8_e8m0fnu", "e8m0", 8, 0, finite=True),
+}
+ML_FLOATS = {row.name: row for row in BY_DLPACK.values()}
+
+
+def format_of(spec: Any) -> Format | None:
+    """Return the format of whatever NumPy takes as a dtype, or of an MLFloat's name."""
+    if isinstance(spec, str) and spec in ML_FLOATS:
+        return ML_FLOATS[spec]
+    dtype = np.dtype(spec)
+    if dtype.type.__module__ == "ml_dtypes" and dtype.isnative and dtype.name in ML_FLOATS:
+        return ML_FLOATS[dtype.name]
+    return FORMATS.get(dtype)
+
+
+def format_of_class(cls: type) -> Format | None:
+    """Return the format whose scalars are of exactly this class."""
+    if cls.__module__ == "ml_dtypes":
+        return ML_FLOATS.get(cls.__name__)
+    return next((row for row in FORMATS.values() if row.dtype.type is cls), None)

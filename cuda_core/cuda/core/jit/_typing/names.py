@@ -44,6 +44,10 @@ uint64 = u8 = uintp = uint = ulong = ulonglong = size_t = numbers.uint64
 float16 = f2 = numbers.float16
 float32 = f4 = numbers.float32
 float64 = f8 = double = numbers.float64
+bfloat16 = numbers.bfloat16
+float8_e4m3fn = numbers.float8_e4m3fn
+float8_e5m2 = numbers.float8_e5m2
+float8_e8m0fnu = numbers.float8_e8m0fnu
 complex64 = c8 = numbers.complex64
 complex128 = c16 = numbers.complex128
 void = none

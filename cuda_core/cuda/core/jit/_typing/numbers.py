@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cuda.core.jit._typing.formats import FORMATS, Format
+from cuda.core.jit._typing.formats import FORMATS, Format, MLFloat, format_of
 from cuda.core.jit._typing.protocol import EXACT, NEVER, SAFE, TRUNCATES, UNSAFE, WIDER, Part, Type
 
 _OTHER_KIND = 20  # what changing the kind adds to a cost: more than the size of any number
@@ -20,7 +20,6 @@ class Scalar(Type):
     A weak type is that of a Python number under ``literals="weak"``.
     """
 
-    dtype: np.dtype
     weak: bool
     kind: str
     itemsize: int
@@ -31,19 +30,22 @@ class Scalar(Type):
     _kinds = ""
 
     def __new__(cls, dtype: Any, weak: bool = False) -> Self:
-        dtype = np.dtype(dtype)
-        row = FORMATS.get(dtype)
+        row = format_of(dtype)
         if row is None or row.kind not in cls._kinds:
             raise TypeError(f"{dtype} is no {cls.__name__} type of kernels: use from_dtype()")
-        self = cls._intern("weak " * weak + dtype.name, dtype=dtype, weak=weak)
-        self.kind, self.itemsize, self.bitwidth = row.kind, dtype.itemsize, 8 * dtype.itemsize
+        self = cls._intern("weak " * weak + row.name, _spec=row.key, weak=weak)
+        self.kind, self.itemsize, self.bitwidth = row.kind, row.itemsize, 8 * row.itemsize
         self.strong, self._format, self._is_machine = cls(dtype) if weak else self, row, not weak
         self._computes_in = self if row.computes_in is None else cls(row.computes_in)
         return self
 
+    @functools.cached_property
+    def dtype(self) -> np.dtype:
+        return self._format.dtype
+
     @property
     def alignment(self) -> int:
-        return self.dtype.alignment
+        return self._format.alignment
 
     def __call__(self, *args: Any) -> Any:
         if len(args) == 1 and isinstance(args[0], int | float | complex | np.generic | np.ndarray):
@@ -63,9 +65,9 @@ class Scalar(Type):
         """Of conversions that keep the value the narrowest is best, and of others the widest."""
         if not isinstance(wanted, Scalar) or (self.kind == "c" and wanted.kind != "c"):
             return NEVER
-        if self.dtype == wanted.dtype:
+        if self._format is wanted._format:
             return EXACT
-        if np.can_cast(self.dtype, wanted.dtype):
+        if _holds(wanted, self):
             return (WIDER if self.kind == wanted.kind else SAFE) + wanted.itemsize
         loss = TRUNCATES if self.kind == "f" and wanted.kind in "biu" else UNSAFE
         return loss + _OTHER_KIND * (1 + (self.kind != wanted.kind)) - wanted.itemsize
@@ -100,9 +102,12 @@ class Integer(Number):
 
 
 class Float(Number):
-    """An IEEE 754 number of 16, 32 or 64 bits."""
+    """An IEEE 754 number of 16, 32 or 64 bits, a bfloat16 or a float8."""
 
     _kinds = "f"
+
+    def _key(self) -> object:
+        return "__nv_bfloat16" if self.name == "bfloat16" else self.name
 
 
 class Complex(Number):
@@ -119,15 +124,18 @@ _CLASSES = {"b": Boolean, "i": Integer, "u": Integer, "f": Float, "c": Complex}
 
 
 @functools.cache
-def scalar_type(dtype: np.dtype) -> Scalar:
-    """Return the type of a dtype that has a format."""
-    return _CLASSES[FORMATS[dtype].kind](dtype)
+def scalar_type(row: Format) -> Scalar:
+    """Return the type that has this format."""
+    return _CLASSES[row.kind](row.key)
 
 
 boolean = Boolean("?")
 int8, int16, int32, int64 = map(Integer, ("i1", "i2", "i4", "i8"))
 uint8, uint16, uint32, uint64 = map(Integer, ("u1", "u2", "u4", "u8"))
 float16, float32, float64 = map(Float, ("f2", "f4", "f8"))
+bfloat16, float8_e4m3fn, float8_e5m2, float8_e8m0fnu = map(
+    Float, ("bfloat16", "float8_e4m3fn", "float8_e5m2", "float8_e8m0fnu")
+)
 complex64, complex128 = map(Complex, ("c8", "c16"))
 weak_int = Integer("i8", weak=True)
 weak_float = Float("f8", weak=True)
@@ -191,7 +199,10 @@ def common(a: Scalar, b: Scalar) -> Scalar:
         return common(other, complex64) if weak.kind == "c" else other
     if weak.weak and other.kind == "b":
         return weak
-    return scalar_type(np.promote_types(*_known_to_numpy(a, b)))
+    for narrow, other in ((a, b), (b, a)):
+        if is_ml_float(narrow) and _holds(narrow, other):
+            return narrow
+    return scalar_type(FORMATS[np.promote_types(*_known_to_numpy(a, b))])
 
 
 @functools.cache
@@ -203,6 +214,10 @@ def arithmetic(a: Scalar, b: Scalar) -> Scalar:
         return weakened(int64, all(t.weak or t.kind == "b" for t in (a, b)) and (a.weak or b.weak))
     if {a, b} == {float16, uint8}:
         return float32
+    for narrow, other in ((a, b), (b, a)):
+        # As in ml_dtypes, although a float8 cannot hold each such integer.
+        if is_ml_float(narrow) and other.kind in "biu" and other.itemsize == 1:
+            return narrow
     return common(a, b)
 
 
@@ -214,11 +229,29 @@ def inexact(t: Scalar) -> Scalar:
 def ufunc(*given: Scalar) -> Scalar:
     """Return the type in which NumPy functions and array expressions take their arguments."""
     floats = [t for t in given if t.kind in "fc" and not t.weak]
-    if floats:
+    if floats and not any(map(is_ml_float, floats)):
         given = tuple(t for t in given if t.kind in "fc")
     return functools.reduce(common, given)
 
 
 def _known_to_numpy(a: Scalar, b: Scalar) -> list[np.dtype]:
     """Return the two dtypes. One that is not NumPy's own meets another as what it computes in."""
-    return [t.dtype if t.dtype.kind == t.kind or a is b else t._computes_in.dtype for t in (a, b)]
+    return [t.dtype if _is_numpys(t) or a is b else t._computes_in.dtype for t in (a, b)]
+
+
+def _is_numpys(t: Scalar) -> bool:
+    return not is_ml_float(t) and t.dtype.kind == t.kind
+
+
+def is_ml_float(t: object) -> bool:
+    """Say whether this is the type bfloat16 or that of a float8."""
+    return isinstance(getattr(t, "_format", None), MLFloat)
+
+
+def _holds(wide: Scalar, narrow: Scalar) -> bool:
+    """Say whether converting to ``wide`` is safe, in NumPy's sense."""
+    if wide is narrow or wide is bfloat16:
+        return wide is narrow or narrow.itemsize == 1
+    if is_ml_float(wide):
+        return narrow is boolean and wide is not float8_e8m0fnu
+    return np.can_cast(float32.dtype if is_ml_float(narrow) else narrow.dtype, wide.dtype)

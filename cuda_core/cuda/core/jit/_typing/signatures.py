@@ -60,7 +60,7 @@ _FROM_NUMBA: dict[str, Any] = {
     "Boolean": lambda t: types.boolean,
     "EnumMember": lambda t: enum_type(t.instance_class) or as_type(t.dtype),
     "Literal": lambda t: as_type(t.literal_type),
-    "Number": lambda t: types.from_dtype(t.name),
+    "Number": lambda t: types.from_dtype(t.name.removeprefix("__nv_")),
     "Record": lambda t: types.from_dtype(t.dtype),
     "Array": lambda t: types.Array(as_type(t.dtype), t.ndim, t.layout, not t.mutable, t.aligned),
     "BaseTuple": lambda t: types.Tuple(map(as_type, t.types), getattr(t, "instance_class", None)),

@@ -82,7 +82,8 @@ def _typeof(value: Any, weak: bool, depth: int) -> Type:
             return enum_type(type(value)) or types.Constant(value)
         if isinstance(value, np.generic) and not isinstance(value, str | np.void):
             element = types.from_dtype(value.dtype)
-            require_plain(type(value), np.dtype(value.dtype.char).type, f"convert it to {element}")
+            base = np.dtype(value.dtype.char) if isinstance(value, np.number) else element.dtype
+            require_plain(type(value), base.type, f"convert it to {element}")
             return element
     for python_type in (bool, int, float, complex):
         if isinstance(value, python_type):

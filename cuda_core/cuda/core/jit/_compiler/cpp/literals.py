@@ -7,8 +7,6 @@ import math
 import re
 import struct
 
-import numpy as np
-
 from cuda.core.jit import types
 
 CPP_KEYWORDS = frozenset(
@@ -59,8 +57,7 @@ def number_literal(t: types.Scalar, value: complex) -> str:
     if t is types.boolean:
         return "true" if value else "false"
     if t._computes_in is not t:
-        bits = np.array(value, t.dtype).view(f"u{t.itemsize}")
-        return f"{c_type(t)}{{{int(bits):#x}}}"
+        return f"{c_type(t)}{{{t._format.bits(value):#x}}}"
     if isinstance(value, float):
         if math.isfinite(value):
             return repr(value) if t is types.float64 else f"{t.dtype.type(value)!s}f"

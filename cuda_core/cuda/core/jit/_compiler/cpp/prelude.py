@@ -1,4 +1,4 @@
-"""Picks the paragraphs of prelude.h that some C++ needs."""
+"""Picks the paragraphs of the headers that some C++ needs."""
 
 from __future__ import annotations
 
@@ -7,13 +7,15 @@ import re
 from pathlib import Path
 
 _NAME = re.compile(r"\b(?:cc_\w+|f16|c64|c128)\b")
+_HEADERS = ("prelude.h", "formats.h")  # Each may use those before it.
 
 
 @functools.cache
 def _paragraphs() -> list[tuple[set[str], set[str], str]]:
     """Return each paragraph's names, the names that it uses, and its code."""
     found = []
-    for paragraph in Path(__file__).with_suffix(".h").read_text("ascii").split("\n\n//:")[1:]:
+    texts = (Path(__file__).with_name(header).read_text("ascii") for header in _HEADERS)
+    for paragraph in (part for text in texts for part in text.split("\n\n//:")[1:]):
         names, *lines = paragraph.splitlines()
         code = "".join(line + "\n" for line in lines if not line.lstrip().startswith("//"))
         found.append((set(names.split()), set(_NAME.findall(code)), code))

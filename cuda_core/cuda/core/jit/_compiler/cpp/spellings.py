@@ -55,16 +55,16 @@ def _extreme(op: Op) -> str:
 
 #: For each atomic operation, CUDA's function, and ours for the types that CUDA's does not take.
 _ATOMICS = {
-    "add": ("atomicAdd", {"f2": "cc_atomic_add_half"}),
+    "add": ("atomicAdd", {"f16": "cc_atomic_add_half", "cc_bf16": "cc_atomic_add_bf16"}),
     "and_": ("atomicAnd", {}),
     "or_": ("atomicOr", {}),
     "xor": ("atomicXor", {}),
     "exch": ("atomicExch", {}),
     "cas": ("atomicCAS", {}),
-    "inc": ("atomicInc", {"u8": "cc_atomic_inc"}),
-    "dec": ("atomicDec", {"u8": "cc_atomic_dec"}),
+    "inc": ("atomicInc", {"u64": "cc_atomic_inc"}),
+    "dec": ("atomicDec", {"u64": "cc_atomic_dec"}),
     **{
-        name: (f"atomic{name[-3:].title()}", dict.fromkeys(("f4", "f8"), f"cc_atomic_{name}"))
+        name: (f"atomic{name[-3:].title()}", dict.fromkeys(("f32", "f64"), f"cc_atomic_{name}"))
         for name in ("max", "min", "nanmax", "nanmin")
     },
 }
@@ -72,7 +72,7 @@ _ATOMICS = {
 
 def _atomic(op: Op) -> str:
     usual, ours = _ATOMICS[op.opcode.detail]
-    return _call(ours.get(op.dests[0].type.dtype.str[1:], usual), op)
+    return _call(ours.get(op.dests[0].type._format.c_name, usual), op)
 
 
 def _bits(op: Op) -> str:
@@ -142,7 +142,9 @@ SPELLINGS: dict[str | Opcode, Spelling] = {
     oc.LDEXP: "ldexp{f}({0}, {1})",
     oc.FREXP: "{out0} = frexp{f}({0}, &{out1})",
     oc.MODF: "{out0} = modf{f}({0}, &{out1})",
-    oc.HALF_FMA: "cc_half_fma({0}, {1}, {2})",
+    oc.TO_ODD: "cc_to_odd({0})",
+    oc.FAST_TANH: "cc_fast_tanh({0})",
+    "half": lambda op: _call(f"cc_{op.opcode.name}", op),
     oc.HALF_NEXTAFTER: "cc_half_nextafter({0}, {1})",
     "math": lambda op: _call(f"{op.opcode.name}{{f}}", op),
     "fast_math": lambda op: _call(f"__{op.opcode.name}{{f}}", op),

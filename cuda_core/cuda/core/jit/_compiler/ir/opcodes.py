@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from cuda.core.jit._compiler.ir.nodes import Effect, Opcode
+from cuda.core.jit._typing.formats import rounded_to_odd
 
 READ, WRITE = Effect.READ, Effect.WRITE
 
@@ -88,7 +89,9 @@ ROUND = Opcode("round", "float64 int64 -> float64")
 LDEXP = Opcode("ldexp", "real int32 -> real")
 FREXP = Opcode("frexp", "real -> real int32")
 MODF = Opcode("modf", "real -> real real")
-HALF_FMA = Opcode("half_fma", "float16 float16 float16 -> float16", rounds=True)
+FAST_TANH = Opcode("fast_tanh", "float32 -> float32")
+#: The first step to a narrower float, which keeps the second from rounding again.
+TO_ODD = Opcode("to_odd", "wide -> float32 | float64 -> float32", fold=rounded_to_odd)
 HALF_NEXTAFTER = Opcode("half_nextafter", "float16 float16 -> float16")
 
 #: The functions whose result is exact, and so the same on the host.
@@ -115,6 +118,26 @@ def real_function(name: str, arity: int = 1, is_fast: bool = False) -> Opcode:
         rounds=name == "fma",
         family="fast_math" if is_fast else "math",
     )
+
+
+#: For each float of 16 bits, its name in opcodes and what it has instructions for.
+_NATIVE = {
+    "float16": ("half", {"add", "sub", "mul", "neg", "fabs", "fma", *(c.name for c in OPPOSITE)}),
+    "bfloat16": ("bf16", {"add", "sub", "mul", "neg", "fabs", "fma"}),
+}
+
+
+@functools.cache
+def native(opcode: Opcode, type_name: str) -> Opcode | None:
+    """Return the form of an operation for a format that is otherwise only stored, if it has one."""
+    prefix, names = _NATIVE.get(type_name, ("", set()))
+    if opcode.name not in names:
+        return None
+    operands = str(opcode.signature).partition("->")[0].split()
+    result = "boolean" if opcode in OPPOSITE else type_name
+    signature = f"{' '.join([type_name] * len(operands))} -> {result}"
+    facts: dict[str, Any] = {"fold": opcode.fold, "rounds": opcode.rounds, "family": "half"}
+    return Opcode(f"{prefix}_{opcode.name}", signature, **facts)
 
 
 @functools.cache

@@ -335,8 +335,12 @@ class Builder:
             )
             for opcode, limit in ((oc.MAX, half.minval), (oc.MIN, half.maxval)):
                 atom = self.op(opcode, types.int32, atom, Const(types.int32, limit))
-        elif given.kind != "f":
-            atom = atom if t._computes_in is t else self.cast(atom, t._computes_in)
+        elif t._computes_in is not t:
+            # Rounding twice can differ from rounding once. No float16 is large enough for that.
+            if t is not types.float16 and given.itemsize >= 4 and given is not float32:
+                atom = self.op(oc.TO_ODD, float32, atom)
+            elif given.kind != "f":
+                atom = self.cast(atom, t._computes_in)
         widens = implicit and given is float32 and t is float64
         return self.op(oc.WIDEN if widens else oc.CAST, t, atom)
 

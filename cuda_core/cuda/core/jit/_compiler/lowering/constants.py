@@ -29,7 +29,7 @@ from cuda.core.jit._compiler.lowering.values import (
     with_items,
 )
 from cuda.core.jit._typing.compounds import LIST
-from cuda.core.jit._typing.formats import FORMATS
+from cuda.core.jit._typing.formats import format_of
 from cuda.core.jit._typing.numba_objects import is_numba_object
 from cuda.core.jit._typing.protocol import as_type
 from cuda.core.jit._typing.subclasses import require_plain
@@ -41,7 +41,7 @@ def constant(b: Builder, obj: Any, depth: int = 0) -> Value:
     """Return the value that a Python object has in a kernel."""
     if obj is None:
         return NONE
-    has_format = isinstance(obj, np.generic) and obj.dtype in FORMATS
+    has_format = isinstance(obj, np.generic) and format_of(obj.dtype)
     if has_format or isinstance(obj, int | float | complex | np.number | enum.Enum):
         t = checked(typeof, obj, weak=b.weak)
         if isinstance(t, types.Constant):

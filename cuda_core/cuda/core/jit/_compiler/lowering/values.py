@@ -109,7 +109,7 @@ def static(obj: object) -> Value:
 
 
 def zero(t: Type) -> Const:
-    return Const(t, t.dtype.type(0).item() if isinstance(t, types.Scalar) else 0)
+    return Const(t, t._format.from_bits(0) if isinstance(t, types.Scalar) else 0)
 
 
 def make_tuple(items: Iterable[Value], cls: type | None = None) -> Value:

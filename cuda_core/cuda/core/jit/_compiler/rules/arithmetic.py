@@ -50,6 +50,8 @@ def compute(b: Builder, opcode: ir.Opcode, t: Scalar, *operands: Value) -> Value
     """Convert the operands to ``t`` and apply an operation. It runs in what ``t`` computes in."""
     atoms = [b.number(operand, t, implicit=True) for operand in operands]
     if t._computes_in is not t:
+        if native := oc.native(opcode, t.name):
+            return Value(t, (b.op(native, t, *atoms),))
         atoms = [b.cast(atom, t._computes_in) for atom in atoms]
     return Value(t, (b.cast(b.op(opcode, atoms[0].type, *atoms), t),))
 
@@ -158,6 +160,8 @@ def compare(b: Builder, sign: str, x: Value, y: Value) -> ir.Atom:
         if narrow.type is float32 and t is float64 and other.known is not None:
             t = float32 if b.cast(other.atom, float32).value == other.known else t  # type: ignore[union-attr]
     atoms = [b.cast(value.atom, t, implicit=True) for value in (x, y)]
+    if native := oc.native(oc.COMPARISONS[sign], t.name):
+        return b.op(native, types.boolean, *atoms)
     atoms = [b.cast(atom, t._computes_in) for atom in atoms]
     return b.test(atoms[0], sign, atoms[1])
 

@@ -18,7 +18,7 @@ _INTEGERS = "i4 i8 u4 u8"
 #: For each operation, the element types that it takes as they are, and those of which only the
 #: bits matter, which it takes as unsigned integers.
 _ELEMENTS = {
-    "add": ("f2 f4 f8", _INTEGERS),
+    "add": ("f2 bfloat16 f4 f8", _INTEGERS),
     **dict.fromkeys(("and_", "or_", "xor"), ("", _INTEGERS)),
     **dict.fromkeys(("exch", "cas"), ("", f"f4 f8 {_INTEGERS}")),
     **dict.fromkeys(("inc", "dec"), ("u4 u8", "")),

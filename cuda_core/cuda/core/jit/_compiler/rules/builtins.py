@@ -31,7 +31,7 @@ from cuda.core.jit._compiler.rules import arithmetic, elementwise, indexing, lib
 from cuda.core.jit._compiler.rules.memory import number
 from cuda.core.jit._compiler.rules.questions import on_host
 from cuda.core.jit._typing import numbers
-from cuda.core.jit._typing.formats import FORMATS
+from cuda.core.jit._typing.formats import format_of_class
 from cuda.core.jit._typing.protocol import Aggregate
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Scalar, float64, int64, uint64
@@ -54,7 +54,7 @@ def _construct(b: Builder, function: Value, args: list[Value], keywords: dict[st
 
 
 def _has_format(cls: type) -> bool:
-    return issubclass(cls, np.number) or any(issubclass(cls, dtype.type) for dtype in FORMATS)
+    return issubclass(cls, np.number) or any(map(format_of_class, cls.__mro__))
 
 
 def _cast(t: Any, b: Builder, value: Value | None = None, imag: Value | None = None, /) -> Value:
@@ -78,7 +78,8 @@ def _float(b: Builder, x: Value | None = None, /) -> Value:
     if x and isinstance(x.type, types.Constant):
         return on_host(float, b, x)
     x = number(b, x or boolean(False), "float", "biuf")
-    return x if x.kind == "f" else b.convert(x, numbers.weakened(float64, b.weak))
+    is_kept = x.kind == "f" and not numbers.is_ml_float(x.type)
+    return x if is_kept else b.convert(x, numbers.weakened(float64, b.weak))
 
 
 @function(complex)
@@ -246,7 +247,7 @@ def _view(b: Builder, x: Value, dtype: Value) -> Value:
 attribute(Scalar, "dtype")(lambda b, x: static(x.type.strong))
 method(Scalar, "astype")(lambda b, x, dtype: b.convert(x, known_dtype(dtype)))
 attribute(Scalar, "value")(lambda b, x: x)  # members of two IntEnums join as numbers
-method(Scalar, "item")(lambda b, x: x)
+method(Scalar, "item")(lambda b, x: _float(b, x) if x.kind == "f" else x)
 
 
 rule(pow)(lambda b, x, y, /: operations.binary(b, "**", x, y))

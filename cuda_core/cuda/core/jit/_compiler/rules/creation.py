@@ -210,6 +210,6 @@ def _linspace(
         item = operations.binary(b, "+", start, operations.binary(b, "*", scalar(position), step))
         is_last = b.all(closed, b.test(position, "==", divisor.atom))
         item = scalar(b.select(is_last, stop.atom, item.atom))
-        whole = view.type.dtype.dtype.kind in "iu"
+        whole = getattr(view.type.dtype, "kind", "-") in "iu"
         memory.store(b, view, [position], real_function("floor", b, item) if whole else item)
     return view.value

@@ -63,7 +63,8 @@ def _setitem(b: Builder, base: Value, key: Value, value: Value, /) -> Any:
 
 
 def _field_names(t: types.Array | types.Record) -> tuple[str, ...]:
-    return (t if isinstance(t, types.Record) else t.dtype).dtype.names or ()
+    element = t if isinstance(t, types.Record) else t.dtype
+    return (element.dtype.names or ()) if isinstance(element, types.Record) else ()
 
 
 @rule(Hook.GET_ATTRIBUTE, on=[types.Array | types.Record])

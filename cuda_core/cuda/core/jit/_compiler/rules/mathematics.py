@@ -25,7 +25,7 @@ from cuda.core.jit._compiler.lowering.values import (
 from cuda.core.jit._compiler.rules import arithmetic, builtins
 from cuda.core.jit._compiler.rules.memory import number
 from cuda.core.jit._typing import numbers
-from cuda.core.jit.types import Scalar, float16, float32, int32
+from cuda.core.jit.types import Scalar, bfloat16, float16, float32, int32
 
 #: The C library's functions of one argument and of two, and their names in math and in NumPy.
 UNARY = {
@@ -46,14 +46,17 @@ COMPLEX = (
     "exp log log10 log2 sqrt sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh".split()
 )
 _FAST = {"sin", "cos", "tan", "exp", "exp10", "log", "log2", "log10"}
-#: Those that give a float16 for a float16. As in numba, the others give a float32.
-_KEEP_HALF = {*"sin cos tanh exp exp2 log log2 log10 sqrt fabs floor ceil trunc fma".split()}
+#: Those that give a float of 16 bits for one. As in numba, the others give a float32.
+_KEEP_HALF: dict[Scalar, set[str]] = {
+    bfloat16: {*"sin cos tanh exp exp2 log log10 sqrt floor ceil trunc fma".split()}
+}
+_KEEP_HALF[float16] = _KEEP_HALF[bfloat16] | {"log2", "fabs"}
 
 
 def _float_type(b: Builder, name: str, values: tuple[Value, ...]) -> Scalar:
     given = [number(b, value, name, "biuf").type for value in values]
     t = numbers.inexact(functools.reduce(numbers.common, given))
-    return t if name in _KEEP_HALF else t._computes_in
+    return t if name in _KEEP_HALF.get(t, ()) else t._computes_in
 
 
 def real_function(name: str, b: Builder, *values: Value) -> Value:
@@ -61,8 +64,8 @@ def real_function(name: str, b: Builder, *values: Value) -> Value:
     t = _float_type(b, name, values)
     fast = bool(b.options.fastmath) and t is float32 and name in _FAST
     values = tuple(number(b, value, name) for value in values)
-    if name == "fma" and t is float16:
-        return Value(t, (b.op(oc.HALF_FMA, t, *(b.number(value, t, True) for value in values)),))
+    if name == "tanh" and t is float32 and b.options.fastmath:
+        return arithmetic.compute(b, oc.FAST_TANH, t, *values)
     return arithmetic.compute(b, oc.real_function(name, len(values), fast), t, *values)
 
 

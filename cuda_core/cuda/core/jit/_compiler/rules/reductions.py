@@ -81,7 +81,7 @@ def _total(
     sign: str, b: Builder, view: View, t: Scalar | None = None, skip_nan: bool = False
 ) -> Value:
     t = t or numbers.arithmetic(view.type.dtype, view.type.dtype)
-    wide = t._computes_in
+    wide = t if numbers.is_ml_float(t) else t._computes_in  # as NumPy has it
     start = b.convert(boolean(sign == "*"), wide)
 
     def step(total: Value, item: Value) -> Value:
@@ -93,7 +93,7 @@ def _total(
 def _mean(b: Builder, view: View, t: Scalar | None = None, skip_nan: bool = False) -> Value:
     t = numbers.inexact(t or view.type.dtype)  # type: ignore[arg-type]
     wide = t._computes_in
-    total = _total("+", b, view, wide, skip_nan)
+    total = _total("+", b, view, t if numbers.is_ml_float(t) else wide, skip_nan)
     return b.convert(arithmetic.compute(b, oc.DIV, wide, total, _count(b, view, skip_nan)), t)
 
 
@@ -221,7 +221,8 @@ def _dot(b: Builder, x: Value, y: Value, /) -> Value:
         ValueError,
         *("the inner extents of a matrix product differ: ", inner, " and ", right.shape[0]),
     )
-    t = numbers.common(left.type.dtype, right.type.dtype)
+    result = numbers.common(left.type.dtype, right.type.dtype)
+    t = result._computes_in if numbers.is_ml_float(result) else result  # as in ml_dtypes
 
     def entry(indices: list) -> Value:
         total = b.variable(b.number(boolean(False), t))
@@ -230,13 +231,11 @@ def _dot(b: Builder, x: Value, y: Value, /) -> Value:
                 memory.load(b, left, [*indices[:rows], k]),
                 memory.load(b, right, [k, *indices[rows:]]),
             )
-            b.assign(
-                total,
-                b.number(
-                    operations.binary(b, "+", scalar(total), operations.binary(b, "*", *factors)), t
-                ),
+            product = operations.binary(
+                b, "*", *(x if t is result else b.convert(x, t) for x in factors)
             )
-        return scalar(total)
+            b.assign(total, b.number(operations.binary(b, "+", scalar(total), product), t))
+        return scalar(b.cast(total, result))
 
     return _tabulate(b, [*left.shape[:-1], *right.shape[1:]], entry)
 

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from functools import partial
 
@@ -48,7 +49,13 @@ def _ufunc(arity: int, rule: Rule, b: Builder, /, *args: Value, out: Value | Non
         raise TypingError(f"this NumPy function takes {arity} arguments, got {len(args)}")
 
     def compute(*items: Value) -> Value:
-        return rule(b, *[number(b, item, "this NumPy function") for item in items])
+        given = [number(b, item, "this NumPy function") for item in items]
+        result = rule(b, *given)
+        if result.type is float32 and any(numbers.is_ml_float(item.type) for item in given):
+            # ml_dtypes computes in float32 too, and then goes back.
+            t = functools.reduce(numbers.arithmetic, [item.type for item in given])
+            return b.convert(result, t) if numbers.is_ml_float(t) else result
+        return result
 
     if out or any(isinstance(arg.type, types.Array) for arg in args):
         return elementwise.apply(b, compute, *args, out=out)
@@ -63,6 +70,8 @@ def _numpy_float(name: str, b: Builder, *values: Value) -> Value:
         return Value(
             t, (b.op(oc.HALF_NEXTAFTER, t, *(b.number(value, t, True) for value in values)),)
         )
+    if name == "nextafter" and numbers.is_ml_float(t):
+        raise TypingError(f"np.nextafter cannot take {t}: step its bits, from .view()")
     if t.kind != "c":
         t = float32 if t.itemsize <= 2 else numbers.inexact(t)
     return real_function(name, b, *(b.convert(value, t, True) for value in values))
