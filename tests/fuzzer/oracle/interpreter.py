@@ -13,8 +13,9 @@ from typing import Any
 
 import numpy as np
 
+from cuda.core.jit import Const
 from fuzzer import kinds, library
-from fuzzer.oracle import numbers
+from fuzzer.oracle import numbers, wide
 from fuzzer.oracle.arrays import Array, from_numpy, wrap
 from fuzzer.oracle.numbers import Ambiguous
 from fuzzer.programs import SHARED_BYTES, THREADS, Input, Program
@@ -178,6 +179,10 @@ def _cuda(thread: int) -> SimpleNamespace:
         shared=SimpleNamespace(array=array),
         threadIdx=SimpleNamespace(x=thread),
         blockDim=SimpleNamespace(x=THREADS),
+        Const=Const,
+        literal_unroll=lambda items: items,
+        load_vector=wide.load_vector,
+        store_vector=wide.store_vector,
         grid=lambda dimensions: thread,
     )
 

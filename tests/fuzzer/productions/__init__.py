@@ -1,5 +1,7 @@
 """The grammar, one module for each part of the language. Importing one adds its productions."""
 
-from fuzzer.productions import arrays, containers, control, functions, numbers, objects, ownership
+import importlib
+import pkgutil
 
-__all__ = ["arrays", "containers", "control", "functions", "numbers", "objects", "ownership"]
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")

@@ -95,6 +95,7 @@ class _Compilation:
         self.pointers = summaries[self.entry]
         self._mark_callers()
         self.module = Module(self.functions, self.counts)
+        self.module.has_wide_access = any(op.opcode.family == "wide" for _, op in self.ops)
         self.module.escaping = pointers.locals_among_other_memory(summaries)
 
     def _mark_callers(self) -> None:

@@ -96,6 +96,13 @@ stcs = Name("stcs", "stcs(array, index, value): store data that is written once.
 stwb = Name("stwb", "stwb(array, index, value): store with write-back.")
 stwt = Name("stwt", "stwt(array, index, value): store with write-through.")
 
+load_vector = Name(
+    "load_vector", "load_vector(array, index, count=None, fill=None): up to 16 bytes, as a tuple."
+)
+store_vector = Name(
+    "store_vector", "store_vector(array, index, values, clip=False): store up to 16 bytes at once."
+)
+
 _ELEMENTS = {"char": "int8", "short": "int16", "int": "int32", "long": "int64", "longlong": "int64"}
 _ELEMENTS |= {"u" + c_name: "u" + element for c_name, element in _ELEMENTS.items()}
 _ELEMENTS |= {"float": "float32", "double": "float64"}

@@ -62,6 +62,7 @@ class Module:
         self.sources: dict[str, None] = {}
         self.tables: dict[ir.Storage, str] = {}
         self.escaping: set[ir.Storage] = set()  # local arrays that need cc_escape
+        self.has_wide_access = False  # Then each array that is long enough is aligned for one.
         self.shared_bytes = self.table_bytes = 0
         self.dynamic_alignment = 0  # the greatest of any dynamic shared array
 
@@ -200,6 +201,8 @@ class FunctionEmitter:
         if storage not in self.names:
             name = self.names[storage] = f"{storage.space}{len(self.declarations)}"
             t, count, aligned = c_type(storage.element), max(storage.count, 1), storage.alignment
+            if self.module.has_wide_access:
+                aligned = max(aligned, min(1 << max(storage.size.bit_length() - 1, 0), oc.WIDEST))
             if storage.space == "local":
                 text = f"alignas({aligned}) {t} {name}[{count}];"
                 if storage in self.module.escaping:

@@ -28,6 +28,9 @@ template <class To, class From> __device__ inline To cc_bitcast(From value) {
   return both.to;
 }
 
+//: cc_words
+template <class W, int N> struct alignas(sizeof(W) * N) cc_words { W at[N]; };
+
 //: cc_to_integer
 // A GPU's conversion from a float stops at the integer's limits.
 #ifndef CC_CPU

@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler.cpp import foreign
-from cuda.core.jit._compiler.cpp.literals import string_literal
+from cuda.core.jit._compiler.cpp.literals import c_type, string_literal
 from cuda.core.jit._compiler.ir import Op, Opcode
 from cuda.core.jit._compiler.ir import opcodes as oc
 
@@ -73,6 +73,16 @@ _ATOMICS = {
 def _atomic(op: Op) -> str:
     usual, ours = _ATOMICS[op.opcode.detail]
     return _call(ours.get(op.dests[0].type._format.c_name, usual), op)
+
+
+def _wide(op: Op) -> str:
+    words = op.dests or op.args[1:]
+    t = f"cc_words<{c_type(words[0].type)}, {len(words)}>"
+    if op.dests:
+        copies = "".join(f" {{out{i}}} = words.at[{i}];" for i in range(len(words)))
+        return f"{{{{ {t} words = *({t}*){{0}};{copies} }}}}"
+    values = ", ".join(f"{{{i + 1}}}" for i in range(len(words)))
+    return f"*({t}*){{0}} = {t}{{{{{values}}}}}"
 
 
 def _bits(op: Op) -> str:
@@ -165,6 +175,8 @@ SPELLINGS: dict[str | Opcode, Spelling] = {
     oc.RETAIN: "cc_retain({0})",
     oc.RELEASE: "cc_release({0})",
     oc.FORGET: "{0} = nullptr",
+    "is_aligned": lambda op: f"(u64){{0}} % {op.opcode.detail} == 0",
+    "wide": _wide,
     "atomic": _atomic,
     oc.LANEID: "cc_laneid()",
     oc.LANEMASK_LT: "(1U << cc_laneid()) - 1",

@@ -174,6 +174,27 @@ RELEASE = Opcode("release", "owner ->", WRITE)
 FORGET = Opcode("forget", "owner ->", WRITE)
 
 
+#: The most bytes that one access can move. Its address is a multiple of its size.
+WIDEST = 16
+
+
+@functools.cache
+def is_aligned(size: int) -> Opcode:
+    """Return the opcode that says whether an address is a multiple of this size."""
+    return Opcode(f"is_aligned{size}", "pointer -> boolean", family="is_aligned", detail=size)
+
+
+@functools.cache
+def load_wide(words: int) -> Opcode:
+    """Return the opcode that reads this many unsigned words in one access."""
+    return Opcode("load_wide", f"pointer ->{' integer' * words}", READ, family="wide")
+
+
+@functools.cache
+def store_wide(words: int) -> Opcode:
+    return Opcode("store_wide", f"pointer {'integer ' * words}->", WRITE, family="wide")
+
+
 @functools.cache
 def atomic(name: str, operands: int) -> Opcode:
     """Return the opcode that updates an element, and gives what it held before."""

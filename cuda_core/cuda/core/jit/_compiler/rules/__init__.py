@@ -6,7 +6,7 @@ import importlib
 
 _TOPICS = """conversions arithmetic array_operators tuples objects enums identity indexing iterators
 builtins questions text mathematics ufuncs device vectors atomics views creation reductions library
-foreign collectives""".split()  # noqa: SIM905
+foreign collectives wide""".split()  # noqa: SIM905
 
 
 def load() -> None:
