@@ -32,7 +32,7 @@ LAYERS = {
         "_launch",
         "_strided_copy _view_copy",
         "_memoryview _view_table _tensor_map",
-        "graph _green",
+        "graph _green texture _graphics",
         "_device",
         "utils system __main__",
         "jit",

@@ -63,6 +63,7 @@ def test_stored_options_open():
 
 def test_every_class_of_options_pickles_with_a_version():
     required = {"resources": (), "box_dim": (2,)}
+    required |= {"shape": (2,), "format": "uint8", "num_channels": 1, "num_levels": 1}
     kinds = [x for name, x in exports() if name.endswith("Options")]
     assert len(kinds) > 10
     for kind in kinds:

@@ -26,6 +26,7 @@ def _loaded():
     loaded = ctypes.CDLL("libcuda.so.1")
     for function in (loaded.fake_take_calls, loaded.fake_live, loaded.fake_releases):
         function.restype = ctypes.c_char_p
+    loaded.fake_take_journal.restype = ctypes.c_char_p
     return loaded
 
 
@@ -47,6 +48,17 @@ def releases():
 def take_calls():
     """Return the names of the functions called since this was last asked."""
     return _loaded().fake_take_calls().decode().split()
+
+
+def take_journal():
+    """Return a line for each call about textures or graphics since this was last asked."""
+    return _loaded().fake_take_journal().decode().splitlines()
+
+
+def add_gl_objects():
+    """Give OpenGL a context, with buffer 1 of 64 bytes, and image 2 of 8 x 4 RGBA8 in 2 levels."""
+    _loaded().fake_gl_buffer(1, 64)
+    _loaded().fake_gl_image(2, 8, 4, 0, 1, 4, 0, 2)
 
 
 def live():

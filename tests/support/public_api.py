@@ -3,7 +3,7 @@
 import importlib
 import inspect
 
-MODULES = ["", ".graph", ".jit", ".system", ".typing", ".utils"]
+MODULES = ["", ".graph", ".jit", ".system", ".texture", ".typing", ".utils"]
 
 
 def exports():

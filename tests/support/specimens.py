@@ -5,7 +5,8 @@ import functools
 import numpy as np
 
 import cuda.core as cc
-from cuda.core import graph, jit, utils
+from cuda.core import graph, jit, texture, utils
+from support import fake_driver
 from support.kernels import ARCH, EMPTY
 
 
@@ -24,6 +25,20 @@ def _tensor_map(specimens):
     has_them = specimens.device.compute_capability >= (9, 0)
     return specimens.tensor.as_tensor_map((16,)) if has_them else None
 
+
+def _with_gl(name):
+    """Only the fake driver has an OpenGL of its own."""
+    if cc.Device().name.startswith("Fake"):
+        fake_driver.add_gl_objects()
+        return name
+    return None
+
+
+def _graphics(_):
+    return _with_gl(1) and cc.GraphicsResource.from_gl_buffer(1)
+
+
+_IMAGE = {"shape": (4, 4), "format": "uint8", "num_channels": 1, "is_surface_load_store": True}
 
 # Each takes the Specimens that it may ask for others. Most are named for a parameter they suit.
 ON_THE_HOST = {
@@ -71,6 +86,13 @@ ON_A_DEVICE = {
     "buf": lambda s: s.virtual_mr.allocate(64),
     "tensor": lambda s: utils.StridedMemoryView.from_buffer(s.src, (64,), dtype="u1"),
     "tensor_map": _tensor_map,
+    # Textures.
+    "array": lambda s: s.device.create_opaque_array(_IMAGE),
+    "mipmapped_array": lambda s: s.device.create_mipmapped_array({**_IMAGE, "num_levels": 2}),
+    "resource": lambda s: texture.ResourceDescriptor.from_opaque_array(s.array),
+    "texture": lambda s: s.device.create_texture_object(resource=s.resource),
+    "surface": lambda s: s.device.create_surface_object(resource=s.resource),
+    "graphics": _graphics,
     # Graphs.
     "builder": lambda s: s.device.create_graph_builder(),
     "building": lambda s: s.device.create_graph_builder().begin_building(),
@@ -145,6 +167,10 @@ ARGUMENTS = {
     "Device.create_context options": lambda s: {"resources": [s.sm]},
     "DeviceMemoryResource.from_registry uuid": lambda s: s.mr.register(s.mr.uuid).uuid,
     "Event.from_ipc_descriptor ipc_descriptor": lambda s: s.shared_event.ipc_descriptor,
+    "Device.create_opaque_array options": lambda _: _IMAGE,
+    "Device.create_mipmapped_array options": lambda _: {**_IMAGE, "num_levels": 2},
+    "format": lambda _: "uint8",
+    "GraphicsResource.from_gl_image image": lambda _: 2,
     "GraphBuilder.embed child": lambda s: s.built,
     "GraphMemoryResource.allocate stream": lambda s: s.building,
     "Kernel.from_handle handle": lambda s: int(s.kernel.handle),

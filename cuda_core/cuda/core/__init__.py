@@ -20,6 +20,7 @@ _EXPORTS = {
         "WorkqueueResourceOptions",
     ),
     "_event": ("Event", "EventOptions"),
+    "_graphics": ("GraphicsResource",),
     "_green": ("ContextOptions",),
     "_kernel": ("Kernel",),
     "_launch.config": ("LaunchConfig",),
@@ -45,7 +46,7 @@ _EXPORTS = {
     "_toolchain.options": ("LinkerOptions", "ProgramOptions"),
     "_utils.cuda_utils": ("CUDAError", "CUDAOutOfMemoryError", "CUDAWarning", "NVRTCError"),
 }
-_SUBMODULES = ("graph", "jit", "system", "typing", "utils")
+_SUBMODULES = ("graph", "jit", "system", "texture", "typing", "utils")
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
 
 __all__ = sorted(_MODULES)

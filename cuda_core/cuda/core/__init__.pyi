@@ -9,6 +9,7 @@ from cuda.core._device_resources import (
     WorkqueueResourceOptions,
 )
 from cuda.core._event import Event, EventOptions
+from cuda.core._graphics import GraphicsResource
 from cuda.core._green import ContextOptions
 from cuda.core._kernel import Kernel
 from cuda.core._launch.config import LaunchConfig
@@ -47,6 +48,7 @@ from cuda.core._version import __version__ as __version__
 from . import graph as graph
 from . import jit as jit
 from . import system as system
+from . import texture as texture
 from . import typing as typing
 from . import utils as utils
 
@@ -67,6 +69,7 @@ __all__ = [
     "Event",
     "EventOptions",
     "GraphMemoryResource",
+    "GraphicsResource",
     "Host",
     "Kernel",
     "LaunchConfig",

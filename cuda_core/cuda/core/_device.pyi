@@ -12,6 +12,16 @@ from cuda.core._memory.buffer import Buffer, MemoryResource
 from cuda.core._stream import Stream, StreamOptions
 from cuda.core._utils.cuda_utils import ComputeCapability
 from cuda.core.graph import GraphBuilder
+from cuda.core.texture import (
+    MipmappedArray,
+    MipmappedArrayOptions,
+    OpaqueArray,
+    OpaqueArrayOptions,
+    ResourceDescriptor,
+    SurfaceObject,
+    TextureObject,
+    TextureObjectOptions,
+)
 from cuda.core.typing import IsStreamType
 
 class _Device:
@@ -47,6 +57,25 @@ class _Device:
 
     def create_context(self, options: ContextOptions | dict[str, Any] | None = None) -> Context:
         """Make a green context, which runs on the part of the device that `options` names."""
+
+    def create_opaque_array(self, options: OpaqueArrayOptions | dict[str, Any]) -> OpaqueArray:
+        """Allocate an array for textures and surfaces. Its elements are not initialised."""
+
+    def create_mipmapped_array(
+        self, options: MipmappedArrayOptions | dict[str, Any]
+    ) -> MipmappedArray:
+        """Allocate an array with mip levels. Its elements are not initialised."""
+
+    def create_texture_object(
+        self,
+        *,
+        resource: ResourceDescriptor,
+        options: TextureObjectOptions | dict[str, Any] | None = None,
+    ) -> TextureObject:
+        """Make what kernels sample `resource` through. It must be on this device."""
+
+    def create_surface_object(self, *, resource: ResourceDescriptor) -> SurfaceObject:
+        """Make what kernels read and write an array through. It needs `is_surface_load_store`."""
 
     @property
     def resources(self) -> DeviceResources:

@@ -36,6 +36,16 @@ if TYPE_CHECKING:
     from cuda.core._device_resources import DeviceResources
     from cuda.core._green import ContextOptions
     from cuda.core.graph import GraphBuilder
+    from cuda.core.texture import (
+        MipmappedArray,
+        MipmappedArrayOptions,
+        OpaqueArray,
+        OpaqueArrayOptions,
+        ResourceDescriptor,
+        SurfaceObject,
+        TextureObject,
+        TextureObjectOptions,
+    )
 
 cdef object per_thread = threading.local()
 cdef int TEXT_BYTES = 256
@@ -114,6 +124,37 @@ cdef class _Device:
         from cuda.core._green import create_context
 
         return create_context(self._id, options)
+
+    def create_opaque_array(self, options: OpaqueArrayOptions | dict[str, Any]) -> OpaqueArray:
+        """Allocate an array for textures and surfaces. Its elements are not initialised."""
+        from cuda.core.texture._arrays import create_opaque_array
+
+        return create_opaque_array(self.bound(), options)
+
+    def create_mipmapped_array(
+        self, options: MipmappedArrayOptions | dict[str, Any]
+    ) -> MipmappedArray:
+        """Allocate an array with mip levels. Its elements are not initialised."""
+        from cuda.core.texture._arrays import create_mipmapped_array
+
+        return create_mipmapped_array(self.bound(), options)
+
+    def create_texture_object(
+        self,
+        *,
+        resource: ResourceDescriptor,
+        options: TextureObjectOptions | dict[str, Any] | None = None,
+    ) -> TextureObject:
+        """Make what kernels sample `resource` through. It must be on this device."""
+        from cuda.core.texture._objects import create_texture_object
+
+        return create_texture_object(self.bound(), resource, options)
+
+    def create_surface_object(self, *, resource: ResourceDescriptor) -> SurfaceObject:
+        """Make what kernels read and write an array through. It needs `is_surface_load_store`."""
+        from cuda.core.texture._objects import create_surface_object
+
+        return create_surface_object(self.bound(), resource)
 
     @property
     def resources(self) -> DeviceResources:

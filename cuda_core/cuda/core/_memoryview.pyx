@@ -166,7 +166,8 @@ cdef class StridedMemoryView:
         """
         from cuda.core._view_copy import copy_view
 
-        expect(other, StridedMemoryView, "other")
+        require_mapped(self)
+        require_mapped(expect(other, StridedMemoryView, "other"))
         cdef Handle queue = stream_handle(stream) if stream is not None else default_stream()._h
         cdef uintptr_t ours = queue.raw or LEGACY_STREAM
         producers = producers_of((self, other))
@@ -277,6 +278,7 @@ cdef class StridedMemoryView:
     ) -> object:
         """Export again. The consumer's stream waits for that of the array being viewed."""
         consumer = consumer_of(stream, self.__dlpack_device__(), dl_device, copy)
+        require_mapped(self)
         source = self.exporting_obj
         if consumer != -1 and source is not None and not getattr(source, "is_closed", False):
             StridedMemoryView(source, consumer)
@@ -284,6 +286,7 @@ cdef class StridedMemoryView:
 
     def _description(self) -> object:
         """Return a capsule that owns nothing, and whose shape lasts as long as the view."""
+        require_mapped(self)
         if self._described is None:
             self._described = lend(self, None, (1, 3))
         return self._described
@@ -310,6 +313,15 @@ cdef class StridedMemoryView:
 
 
 set_view_class(StridedMemoryView)
+
+
+cdef inline int require_mapped(StridedMemoryView view) except -1:
+    """A view keeps a closed Buffer's memory alive, unless that was OpenGL's."""
+    source = view.exporting_obj
+    if isinstance(source, Buffer) and (<Buffer>source)._h is None:
+        if getattr(source, "_is_on_loan", False):
+            raise RuntimeError("this view's graphics resource was unmapped: map and view it again")
+    return 0
 
 
 cdef set producers_of(tuple views):

@@ -39,6 +39,8 @@ FAKE(cuDeviceGetAttribute, (int* value, CUdevice_attribute attribute, int device
     case CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES: return *value = 1, OK;
     case CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID: return *value = 0, OK;
     case CU_DEVICE_ATTRIBUTE_WARP_SIZE: return *value = 32, OK;
+    case CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT: return *value = 256, OK;
+    case CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT: return *value = 32, OK;
     default: return *value = 1024, OK;
   }
 }

@@ -168,6 +168,8 @@ cdef int store(
         return store_bytes(value, slot, size, value)
     if kind == OWN:
         content, needed = value._kernel_argument()
+        if type(needed) is Handle and needed.device != context.device:
+            raise ValueError(f"it is on device {needed.device}, and the launch on {context.device}")
         hold(packed, needed)
         return store_bytes(content, slot, size, value)
     raise TypeError(

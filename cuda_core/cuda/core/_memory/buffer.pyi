@@ -209,8 +209,15 @@ def free_on(memory: Handle, stream: Handle) -> int:
 def as_pattern(value: object) -> bytes:
     """Return the 1, 2 or 4 bytes that a fill repeats."""
 
-def extent_of(memory: Any, what: str, written: bool) -> tuple[int, int, object]:
+def extent_of(
+    memory: Any, what: str, written: bool, refusal: type[ValueError] = ValueError
+) -> tuple[int, int, object]:
     """Return the address and size of a Buffer or host array, and what keeps it valid."""
 
 def hold_for_batch(stream: Handle, anchors: list[object]) -> None:
     """Keep others' memory until a batch has run. It may use even pageable memory that late."""
+
+def hold_for_copy(
+    stream: Handle, target: int, held_target: object, source: int, held_source: object
+) -> int:
+    """Keep both sides of a copy that has just been queued, for as long as it needs them."""

@@ -436,7 +436,9 @@ def as_pattern(value: object) -> bytes:
     return bytes([value])
 
 
-def extent_of(memory: Any, what: str, bint written: bool) -> tuple[int, int, object]:
+def extent_of(
+    memory: Any, what: str, bint written: bool, refusal: type[ValueError] = ValueError
+) -> tuple[int, int, object]:
     """Return the address and size of a Buffer or host array, and what keeps it valid."""
     if isinstance(memory, Buffer):
         return opened((<Buffer>memory)._h, "Buffer").raw, (<Buffer>memory)._size, anchor(memory)
@@ -446,7 +448,7 @@ def extent_of(memory: Any, what: str, bint written: bool) -> tuple[int, int, obj
     if not PyBuffer_IsContiguous(&host.view, b"C"):
         raise ValueError(f"{what} must be C-contiguous: use numpy.ascontiguousarray()")
     if written and host.view.readonly:
-        raise ValueError(f"{what} is read-only")
+        raise refusal(f"{what} is read-only")
     return <uintptr_t>host.view.buf, host.view.len, host
 
 
@@ -492,6 +494,14 @@ cdef int copy(object dst, object src, Handle stream, object options) except -1:
     with nogil:
         status = drv.cuMemcpyAsync(target, source, size, queue)
     drv.check(status)
+    return hold_for_copy(stream, target, held_target, source, held_source)
+
+
+cpdef int hold_for_copy(
+    Handle stream, uintptr_t target, object held_target, uintptr_t source, object held_source
+) except -1:
+    """Keep both sides of a copy that has just been queued, for as long as it needs them."""
+    cdef CUstream queue = raw_stream(stream)
     if is_capturing(queue):
         return keep_in_capture(queue, (held_target, held_source))
     for address, held in (target, held_target), (source, held_source):

@@ -15,7 +15,7 @@ MODULES = {
     "create_green_stream": "_green",  # Context.create_stream
     "tiled_map": "_tensor_map",  # StridedMemoryView.as_tensor_map
 }
-_NAMESPACES = ("cuda.core", "cuda.core.utils", "cuda.core.graph")
+_NAMESPACES = ("cuda.core", "cuda.core.utils", "cuda.core.graph", "cuda.core.texture")
 
 
 def __getattr__(name: str) -> Any:
