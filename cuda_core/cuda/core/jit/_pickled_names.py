@@ -24,6 +24,7 @@ from cuda.core.jit._targets.devices import Context, Device, MemoryInfo, _Devices
 from cuda.core.jit._targets.diagnostics import _compiler_version, driver_version
 from cuda.core.jit._targets.nrt.heap import AllocationStats, _Runtime
 from cuda.core.jit._targets.streams import Address, Event, Stream
+from cuda.core.jit._typing.const_parameters import _T
 
 _PACKAGE = "cuda.core.jit"
 #: What users can get hold of and pickle, though the package does not export it.
@@ -44,6 +45,7 @@ _UNEXPORTED = (
     _Devices,
     _Name,
     _Runtime,
+    _T,
     driver_version,
 )
 _FORMER_MODULES = """_ahead_of_time _allocation _compiler.source _decorator _devices _diagnostics
