@@ -13,6 +13,8 @@ from setuptools.command.build_ext import build_ext
 SOURCES = Path("cuda_core")
 REFCOUNT = str(SOURCES / "cuda/core/_utils/refcount.h")
 JOBS = int(os.environ.get("CUDA_CORE_BUILD_JOBS") or len(os.sched_getaffinity(0)))
+HEADERS = ("cuda.h", "cudaProfiler.h")
+WHEELS = (["cu13"], ["cuda_runtime", "cuda_profiler_api"])  # Their folders, in CUDA 13 and in 12.
 DIRECTIVES = {
     "language_level": 3,
     "annotation_typing": False,  # Annotations are for the stubs; C types are declared with cdef.
@@ -38,16 +40,19 @@ def store_before_dropping(source: Path) -> None:
         source.write_text(text, "utf-8")
 
 
-def cuda_include() -> str:
-    """Find cuda.h in the build requirements' wheels, or else in an installed toolkit."""
-    roots = [Path(entry, "nvidia/cu13") for entry in sys.path]
-    roots += [Path(os.environ[name]) for name in ("CUDA_HOME", "CUDA_PATH") if name in os.environ]
-    for root in roots:
-        if all((root / "include" / name).is_file() for name in ("cuda.h", "cudaProfiler.h")):
-            return str(root / "include")
+def cuda_includes() -> list[str]:
+    """Find the driver's headers in wheels, or else in an installed toolkit, of either major."""
+    choices = [
+        [Path(entry, "nvidia", x) for x in wheels] for wheels in WHEELS for entry in sys.path
+    ]
+    toolkits = filter(None, map(os.environ.get, ("CUDA_HOME", "CUDA_PATH")))
+    for roots in [*choices, *([Path(toolkit)] for toolkit in toolkits)]:
+        folders = [root / "include" for root in roots]
+        if all(any((folder / name).is_file() for folder in folders) for name in HEADERS):
+            return list(map(str, folders))
     raise SystemExit(
         "cuda.h and cudaProfiler.h were not found. Build with isolation (pip's default), "
-        "or set CUDA_HOME to a CUDA 13 toolkit."
+        "or set CUDA_HOME to a CUDA 12 or 13 toolkit."
     )
 
 
@@ -66,7 +71,7 @@ class Build(build_ext):
         for extension in self.extensions:
             extension.sources = sources[extension.name]
             store_before_dropping(Path(extension.sources[0]))
-            extension.include_dirs.append(cuda_include())
+            extension.include_dirs += cuda_includes()
         self.parallel = JOBS
         super().run()
 

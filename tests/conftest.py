@@ -8,6 +8,7 @@ import pytest
 
 import cuda.core
 from support.backends import backend  # noqa: F401 - a fixture
+from support.releases import refusal_by_cuda_12
 
 _COUNT_DEVICES = """
 import ctypes
@@ -42,6 +43,14 @@ def pytest_report_header():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not has_gpu():
         pytest.skip("needs a GPU")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """Under CUDA 12, a test or fixture that asks for a feature of CUDA 13 is skipped."""
+    if call.excinfo and (reason := refusal_by_cuda_12(call.excinfo.value)):
+        call.excinfo = pytest.CallInfo.from_call(lambda: pytest.skip(reason), call.when).excinfo
+    return (yield)
 
 
 @pytest.fixture(scope="session", autouse=True)

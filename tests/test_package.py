@@ -7,6 +7,7 @@ import pytest
 import cuda.core
 from cuda.core.__main__ import mismatches
 from cuda.core._utils.libraries import Version
+from cuda.core._version import RELEASE
 from support import fake_driver, run_python
 
 LOADED = """
@@ -51,7 +52,11 @@ def test_info_with_no_device():
 
 
 def test_info_lists_each_device_and_a_forced_backend():
-    rows = info(LD_PRELOAD=fake_driver.library(), CUDA_CORE_LINKER="driver")
+    rows = info(
+        LD_PRELOAD=fake_driver.library(), FAKE_CUDA_VERSION=13000, CUDA_CORE_LINKER="driver"
+    )
+    assert rows["cuda.core"].startswith(f"{RELEASE}, independent")
+    assert rows["API level"].endswith(cuda.core.__version__)
     assert rows["driver"].startswith("CUDA 13.0 (")
     assert (rows["device 0"], rows["device 1"]) == (
         "Fake 0, sm_90, 1.0 GiB",

@@ -22,17 +22,20 @@ from cuda.core import (
     ProgramOptions,
     jit,
 )
+from cuda.core._utils import libraries
 from cuda.core.utils import FileStreamProgramCache
 from support import TESTS
 from support.backends import force
 from support.fake_driver import on_fake_driver
 from support.public_api import exports
+from support.releases import needs_cuda_13
 from support.specimens import ON_A_DEVICE, Specimens
 from support.surface import surface
 
 STORED = TESTS / "stored"
 
 
+@needs_cuda_13
 @on_fake_driver
 def test_the_public_api_is_what_was_promised():
     """A line may gain optional parameters at its end. support/surface.py explains the marks."""
@@ -50,6 +53,8 @@ def test_stored_object_code_opens(monkeypatch):
     code = load("object_code.v1.pickle")
     assert (code.name, code.code_type) == ("sample", "ptx")
     assert code.symbol_mapping == {"k<7>": b"_Z1kILi7EEvPi"}
+    if libraries.load("nvJitLink").version < (13, 0):
+        pytest.skip("the sample is PTX of CUDA 13")
     assert b"_Z1kILi7EEvPi" in Linker(code, options={"arch": "sm_90"}).link("cubin").code
 
 

@@ -1,9 +1,9 @@
 """Sphinx settings."""
 
-import cuda.core
+from cuda.core._version import DISTRIBUTION_VERSION
 
 project = "cuda.core"
-release = cuda.core.__version__
+release = DISTRIBUTION_VERSION
 extensions = ["sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 default_role = "py:obj"
 autodoc_default_options = {"members": True}

@@ -7,11 +7,13 @@ from cuda.bindings import driver
 
 from cuda.core import Context, CUDAError, Device, Event, Stream, launch, system
 from cuda.core._device_properties import DeviceProperties
+from cuda.core._utils.cuda12 import LATE_ATTRIBUTES
 from cuda.core._utils.cuda_utils import handle_return
 from cuda.core.utils import StridedMemoryView
 from support import ONE_THREAD, fake_driver, in_child, kernel_from
 from support.fake_driver import on_fake_driver
 from support.kernels import SLOW_FILL, SUM
+from support.releases import IS_CUDA_12
 
 PROPERTIES = [name for name in vars(DeviceProperties) if not name.startswith("_")]
 
@@ -38,16 +40,20 @@ def test_what_cannot_be_made_directly(kind):
         kind()
 
 
+def attribute_of(name):
+    return f"CU_DEVICE_ATTRIBUTE_{name.upper()}"
+
+
 def test_every_property_is_a_driver_attribute():
-    known = driver.CUdevice_attribute.__members__
-    assert [x for x in PROPERTIES if f"CU_DEVICE_ATTRIBUTE_{x.upper()}" not in known] == []
+    unknown = {x for x in PROPERTIES if not hasattr(driver.CUdevice_attribute, attribute_of(x))}
+    assert unknown <= (LATE_ATTRIBUTES.keys() if IS_CUDA_12 else set())
 
 
 @pytest.mark.gpu
 def test_properties_match_the_driver(device):
     for name in PROPERTIES:
-        attribute = getattr(driver.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name.upper()}")
-        expected = handle_return(driver.cuDeviceGetAttribute(attribute, 0))
+        attribute = getattr(driver.CUdevice_attribute, attribute_of(name), None)
+        expected = handle_return(driver.cuDeviceGetAttribute(attribute, 0)) if attribute else 0
         assert getattr(device.properties, name) == expected, name
     assert device.properties.unified_addressing is True
     with pytest.raises(AttributeError):

@@ -60,7 +60,8 @@ def in_child(test=None, **env):
 def build_library(name, *sources, flags=()):
     """Compile C++ files into a shared library, once for each content. Return its path."""
     read = [*sources, *sorted(sources[0].parent.glob("*.h"))]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in read)).hexdigest()[:16]
+    content = b"".join([repr(flags).encode(), *(path.read_bytes() for path in read)])
+    digest = hashlib.sha256(content).hexdigest()[:16]
     folder = Path(tempfile.gettempdir(), f"cuda-core-tests-{os.getuid()}", digest)
     library = folder / name
     if not library.exists():

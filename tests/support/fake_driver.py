@@ -1,6 +1,7 @@
 """A stand-in for libcuda, for what one real GPU cannot show: a second device, and failures.
 
 It has two devices, sm_90 and sm_80. Memory is host memory, and neither kernels nor graphs run.
+It is of the same major release as the headers, unless FAKE_CUDA_VERSION names one, such as 12050.
 """
 
 import ctypes

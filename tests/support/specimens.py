@@ -8,6 +8,7 @@ import cuda.core as cc
 from cuda.core import graph, jit, texture, utils
 from support import fake_driver
 from support.kernels import ARCH, EMPTY
+from support.releases import IS_CUDA_12, PlainManagedResource
 
 
 @functools.cache
@@ -126,6 +127,9 @@ def _executable(node, specimens):
 
 for _kind in ("kernel", "memcpy", "memset", "callback", "record", "wait", "child"):
     ON_A_DEVICE[f"executable_{_kind}"] = functools.partial(_executable, f"{_kind}_node")
+if IS_CUDA_12:
+    del ON_A_DEVICE["managed_mr"]
+    ON_A_DEVICE["managed"] = lambda _: PlainManagedResource().allocate(64)
 
 # More values for parameters, by name or by "Class.method parameter". Any other gets a 1.
 ARGUMENTS = {

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from cuda.core import CUDAError, Kernel, Linker, ObjectCode, Program
 from cuda.core._toolchain import images
+from cuda.core._utils import libraries
 from cuda.core._utils.cuda_utils import handle_return
 from cuda.core.typing import ObjectCodeFormatType as Format
 from support import download, in_child, run_for
@@ -61,7 +62,9 @@ def test_a_library_cut_inside_a_member_is_refused(samples, tmp_path):
 
 def test_lto_ir_that_is_cut_short_is_refused(samples, monkeypatch):
     force(monkeypatch, "nvjitlink")
-    for code in (samples["ltoir"], samples["fatbin"]):
+    # LTO-IR does not tell its length, and nvJitLink 12 can crash on a part of it.
+    is_checked = libraries.load("nvJitLink").version >= (13, 0)
+    for code in (samples["ltoir"], samples["fatbin"]) if is_checked else (samples["fatbin"],):
         for size in range(0, len(code), len(code) // 20):
             with pytest.raises(CUDAError):
                 Linker(ObjectCode.from_ltoir(code[:size]), options=ARCH).link("cubin")

@@ -10,14 +10,15 @@ import numpy as np
 import pytest
 from cuda.bindings import nvjitlink, nvrtc
 
-from cuda.core import CUDAError, Linker, NVRTCError, Program, jit
+from cuda.core import CUDAError, Linker, NVRTCError, ObjectCode, Program, jit
 from cuda.core._toolchain import folders
 from cuda.core._utils import libraries
 from cuda.core._utils.cuda_utils import CONTEXT_LOST, driver_error
 from cuda.core.utils import FileStreamProgramCache, InMemoryProgramCache
 from support import in_child
 from support.backends import force
-from support.kernels import ARCH, EMPTY
+from support.kernels import ARCH, CALLER, EMPTY
+from support.releases import IS_CUDA_12
 
 STORE = "__global__ void k(int* a) {\n  *a = 1;\n}\n"
 
@@ -63,7 +64,9 @@ def test_a_library_gets_only_the_optional_flags_that_it_knows(release, version, 
     assert {flag for flag in flags if "arch" not in flag} == expected
 
 
-@pytest.mark.parametrize(("version", "is_blamed"), [((12, 8), True), ((13, 0), False)])
+@pytest.mark.parametrize(
+    ("version", "is_blamed"), [((12, 3), True), ((12, 8), not IS_CUDA_12), ((13, 0), False)]
+)
 def test_a_failure_of_a_cuda_12_library_names_it_and_the_cure(release, version, is_blamed):
     release(*version)
     with pytest.raises(NVRTCError, match="nonsense") as compiling:
@@ -71,7 +74,8 @@ def test_a_failure_of_a_cuda_12_library_names_it_and_the_cure(release, version, 
     with pytest.raises(CUDAError) as linking:
         Linker(Program(EMPTY, "c++", ARCH).compile("ptx"), options={"arch": "sm_10"}).link("cubin")
     for name, error in {"NVRTC": compiling.value, "nvJitLink": linking.value}.items():
-        words = f"{libraries.load(name)} is older", "load_nvidia_dynamic_lib", "build for CUDA 13"
+        cure = f"build for CUDA {libraries.cuda_major()}"
+        words = f"{libraries.load(name)} is older", "load_nvidia_dynamic_lib", cure
         assert [word in str(error) for word in words] == [is_blamed] * 3
 
 
@@ -203,3 +207,14 @@ def test_the_copy_goes_elsewhere_if_the_cache_cannot_be_written(homeless, monkey
     file, _ = named_file(Program(STORE, "c++", {**ARCH, "lineinfo": True}))
     assert file.is_relative_to(homeless)
     assert file.read_text() == STORE
+
+
+@in_child(CUDA_CORE_LINKER="nvjitlink")
+def test_a_link_fails_though_nvjitlink_has_stopped_saying_so():
+    """Once it has refused some PTX, nvJitLink 12.9 or 13.5 reports success for any link."""
+    with pytest.raises(CUDAError, match="version"):
+        future = b".version 99.0\n.target sm_75\n.address_size 64\n.visible .entry k() { ret; }\n"
+        Linker(ObjectCode.from_ptx(future), options=ARCH).link("cubin")
+    caller = Program(CALLER, "c++", {**ARCH, "relocatable_device_code": True}).compile("ptx")
+    with pytest.raises(CUDAError, match="NVJITLINK_ERROR_INTERNAL"):
+        Linker(caller, options=ARCH).link("cubin")

@@ -22,6 +22,7 @@ from cuda.core import CUDAError
 from support import in_child
 from support.fake_driver import on_fake_driver
 from support.public_api import exports, members, parameters
+from support.releases import IS_CUDA_12, needs_cuda_13
 from support.specimens import ARGUMENTS, ON_A_DEVICE, ON_THE_HOST, Specimens
 
 NUMBERS = [-1, 0, 2**63, 2**70]
@@ -163,6 +164,13 @@ NEVER_SATISFIED = {
     "StridedMemoryView.from_cuda_array_interface",
 }
 UNCHECKED = {"Dispatcher.inspect_types"}  # Its file goes to print(), and fails as it does there.
+DISCARDS = {
+    "ManagedBuffer.discard",
+    "ManagedBuffer.discard_prefetch",
+    "utils.discard_batch",
+    "utils.discard_prefetch_batch",
+}
+ONLY_IN_CUDA_13 = DISCARDS if IS_CUDA_12 else set()
 PARTS = ["functions", "open", "closed", "half made"]
 
 
@@ -181,11 +189,12 @@ def test_on_a_driver_that_aborts_at_a_stale_handle(part, tmp_path):
     refused = trial.tried - trial.returned
     if part == "functions":
         ours = [name for name in refused if name.split(".")[-1].islower() and "jit." not in name]
-        assert not ours, ours
+        assert set(ours) <= ONLY_IN_CUDA_13, ours
     elif part == "open":
-        assert refused <= NEVER_SATISFIED, refused
+        assert refused <= NEVER_SATISFIED | ONLY_IN_CUDA_13, refused - NEVER_SATISFIED
 
 
+@needs_cuda_13
 @on_fake_driver
 def test_each_public_class_has_a_specimen():
     made = [getattr(Specimens(ON_A_DEVICE), name) for name in ON_A_DEVICE]

@@ -14,27 +14,19 @@ import cuda.core
 from cuda.core import CUDAError, Device
 from cuda.core._toolchain import folders, headers
 from cuda.core._toolchain.probe import probe
-from cuda.core._utils import libraries
+from cuda.core._utils import cuda12, libraries
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.libraries import Version
+from cuda.core._version import RELEASE
 from cuda.core.utils import FileStreamProgramCache
 
 Row = tuple[str, object]
 
-# What must be at least as new as what, what goes wrong otherwise, and the cure.
-_MUST_KEEP_UP = (
-    (
-        "nvJitLink",
-        "NVRTC",
-        "it cannot link what NVRTC makes",
-        "pip install 'nvidia-nvjitlink=={newer}.*'",
-    ),
-    (
-        "driver",
-        "NVRTC",
-        "it cannot read NVRTC's PTX; cubins, and PTX linked by nvJitLink, still run",
-        "upgrade the driver, or pip install 'cuda-toolkit[nvrtc,nvjitlink,nvvm]=={older}.*'",
-    ),
+_COMPILERS = ("nvrtc", "nvjitlink", "nvvm")
+# cuda-pathfinder takes these before CUDA 12's, which have other names and so do not replace them.
+_CUDA_13_WHEELS = (
+    "cuda-toolkit nvidia-cuda-nvrtc nvidia-nvjitlink nvidia-nvvm nvidia-cuda-runtime "
+    "nvidia-cuda-crt nvidia-cuda-cccl"
 )
 
 
@@ -58,7 +50,7 @@ def _library_rows(versions: dict[str, Version]) -> Iterator[Row]:
         else:
             versions[name] = library.version
             yield name, f"{library.version} ({library.path})"
-    missing = f"none. {libraries.CURE.format('cudart,crt,cccl')}"
+    missing = f"none. {libraries.cure('cudart', 'crt', 'cccl')}"
     yield "headers", ", ".join(headers.toolkit_folders()) or missing
 
 
@@ -73,19 +65,35 @@ def _backend() -> str:
 
 def mismatches(versions: dict[str, Version]) -> Iterator[str]:
     """Describe each pair of versions that do not work together, with the cure."""
-    for reader, writer, harm, cure in _MUST_KEEP_UP:
-        older, newer = versions.get(reader), versions.get(writer)
-        if older and newer and older < newer:
-            cure = cure.format(older=older, newer=newer)
-            yield f"{reader} {older} is older than {writer} {newer}, so {harm}. Cure: {cure}"
-    if (driver := versions.get("driver")) and driver.major < 13:
-        yield f"the driver supports CUDA {driver}, and 13.0 is needed. Cure: install driver 580+"
+    driver, compiler, linker = map(versions.get, ("driver", "NVRTC", "nvJitLink"))
+    if compiler and linker and linker < compiler:
+        wheel = "nvidia-nvjitlink" if compiler.major > 12 else cuda12.WHEELS["nvjitlink"]
+        yield (
+            f"nvJitLink {linker} is older than NVRTC {compiler}, so it cannot link what NVRTC "
+            f"makes. Cure: pip install '{wheel}=={compiler}.*'"
+        )
+    if driver is None:
+        return
+    if driver < Version.from_number(cuda12.OLDEST_DRIVER):
+        yield cuda12.too_old(*driver)
+    elif newer := [name for name, version in versions.items() if version.major > driver.major]:
+        yield (
+            f"the driver supports CUDA {driver}, which is too old for {' and '.join(newer)}. Cure: "
+            f"install driver 580+, or pip uninstall {_CUDA_13_WHEELS}, and install the cu12 extra"
+        )
+    elif compiler and driver < compiler:
+        yield (
+            f"driver {driver} is older than NVRTC {compiler}, so it cannot read NVRTC's PTX; "
+            "cubins, and PTX linked by nvJitLink, still run. Cure: upgrade the driver, or "
+            + libraries.pip_command(*_COMPILERS, release=driver)
+        )
 
 
 def _info(arguments: argparse.Namespace) -> Iterator[Row]:
-    versions: dict[str, Version] = {}
+    versions = {"cuda-bindings": Version(libraries.cuda_major(), 0)}
     folder = os.path.dirname(cuda.core.__file__)
-    yield "cuda.core", f"{cuda.core.__version__}, independent implementation ({folder})"
+    yield "cuda.core", f"{RELEASE}, independent implementation ({folder})"
+    yield "API level", f"that of NVIDIA's {cuda.core.__version__}"
     yield "Python", sys.version.split()[0]
     for package in ("cuda-bindings", "cuda-pathfinder"):
         yield package, metadata.version(package)

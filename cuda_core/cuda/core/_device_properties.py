@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from cuda.core._utils.bindings import cu
+from cuda.core._utils.cuda12 import LATE_ATTRIBUTES
+from cuda.core._utils.cuda_utils import INVALID_VALUE, CUDAError
 
 T = TypeVar("T")
 
@@ -26,9 +28,19 @@ class _Property(Generic[T]):
             return self  # type: ignore[return-value]
         known = properties._known
         if self._can_change or self._name not in known:
-            attribute = getattr(cu.CUdevice_attribute, self._attribute)
-            known[self._name] = cu.cuDeviceGetAttribute(attribute, properties._device)
+            known[self._name] = self._ask(properties)
         return self._kind(known[self._name])
+
+    def _ask(self, properties: DeviceProperties) -> int:
+        attribute = getattr(cu.CUdevice_attribute, self._attribute, None)
+        try:
+            if attribute is not None:
+                return cu.cuDeviceGetAttribute(attribute, properties._device)
+        except CUDAError as error:
+            if error.status != INVALID_VALUE or self._name not in LATE_ATTRIBUTES:
+                raise
+        older = LATE_ATTRIBUTES[self._name]
+        return getattr(properties, older) if older else 0
 
     def __set__(self, properties: DeviceProperties, value: T) -> None:
         raise AttributeError(f"{self._name} is read-only")

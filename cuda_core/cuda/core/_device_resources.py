@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
+from cuda.core._device_properties import DeviceProperties
 from cuda.core._handle import Handle, Scope
-from cuda.core._utils import forward
+from cuda.core._utils import cuda12, forward
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import UNSET, as_member, as_options, as_whole
 from cuda.core._utils.cuda_utils import UnsupportedError
@@ -97,7 +98,7 @@ def _groups(options: SMResourceOptions) -> list[_Group]:
     return [_Group(*row) for row in zip(*columns, strict=True)]
 
 
-def _split_structured(whole: Any, groups: list[_Group]) -> tuple[list[Any], Any]:
+def _split_structured(resource: SMResource, groups: list[_Group]) -> tuple[list[Any], Any]:
     requests = []
     for group in groups:
         request = cu.CU_DEV_SM_RESOURCE_GROUP_PARAMS()
@@ -107,18 +108,18 @@ def _split_structured(whole: Any, groups: list[_Group]) -> tuple[list[Any], Any]
         if group.backfill:
             request.flags = int(cu.CUdevSmResourceGroup_flags.CU_DEV_SM_RESOURCE_GROUP_BACKFILL)
         requests.append(request)
-    return cu.cuDevSmResourceSplit(len(requests), whole, 0, requests)
+    return cu.cuDevSmResourceSplit(len(requests), resource._raw, 0, requests)
 
 
-def _split_evenly(whole: Any, groups: list[_Group]) -> tuple[list[Any], Any]:
-    """Split as CUDA 13.0 can: into equal groups, each rounded up to what the device allows."""
-    first, available = groups[0], whole.sm.smCount
+def _split_evenly(resource: SMResource, groups: list[_Group]) -> tuple[list[Any], Any]:
+    """Split as before CUDA 13.1: into equal groups, each rounded up to what the device allows."""
+    first, whole, available = groups[0], resource._raw, resource.sm_count
     if len(set(groups)) > 1:
         require_cuda(_STRUCTURED, "a split into unequal groups")
     if first.coscheduled or first.preferred:
         require_cuda(_STRUCTURED, "choosing coscheduled_sm_count")
     flags = _IGNORE_COSCHEDULING if first.backfill else 0
-    step = 2 if first.backfill else max(whole.sm.smCoscheduledAlignment, 1)
+    step = 2 if first.backfill else max(resource.coscheduled_alignment, 1)
     largest = available // len(groups) // step * step
     for size in [first.size] if first.size else range(largest, 0, -step):
         if size <= available:
@@ -158,11 +159,16 @@ class SMResource:
             raise TypeError("options must be an SMResourceOptions or a dict, got None")
         groups = _groups(as_options(SMResourceOptions, options))
         split = _split_structured if has_cuda(_STRUCTURED) else _split_evenly
-        parts, rest = split(self._raw, groups)
+        parts, rest = split(self, groups)
         *made, remainder = (
             self._make(raw, self._device, dry_run or self._is_dry_run) for raw in (*parts, rest)
         )
         return made, remainder
+
+    def _partitioning(self) -> Any:
+        if has_cuda((13, 0)):
+            return self._raw.sm
+        return cuda12.partitioning(DeviceProperties(self._device).compute_capability_major)
 
     @property
     def handle(self) -> int:
@@ -177,12 +183,12 @@ class SMResource:
     @property
     def min_partition_size(self) -> int:
         """The fewest multiprocessors that a group can have."""
-        return self._raw.sm.minSmPartitionSize
+        return self._partitioning().minSmPartitionSize
 
     @property
     def coscheduled_alignment(self) -> int:
         """How many multiprocessors are sure to be scheduled together."""
-        return self._raw.sm.smCoscheduledAlignment
+        return self._partitioning().smCoscheduledAlignment
 
     @property
     def flags(self) -> int:

@@ -20,7 +20,7 @@ CUresult usable(CUstream stream) { return context_of(stream) ? OK : CUDA_ERROR_I
 static CUresult wait_for(CUstream stream) { return usable(stream) ? usable(stream) : spoil_capture(stream); }
 
 FAKE(cuInit, (unsigned)) { return OK; }
-FAKE(cuDriverGetVersion, (int* version)) { return *version = 13000, OK; }
+FAKE(cuDriverGetVersion, (int* version)) { return *version = driver_version(), OK; }
 FAKE(cuGetErrorString, (CUresult, const char** text)) { return *text = "faked", OK; }
 FAKE(cuDeviceGetCount, (int* count)) { return *count = DEVICES, OK; }
 FAKE(cuDeviceGet, (int* device, int ordinal)) { return *device = ordinal, OK; }
@@ -30,7 +30,13 @@ FAKE(cuDeviceGetUuid, (CUuuid* uuid, int d)) { return memset(uuid, d + 1, sizeof
 FAKE(cuDeviceTotalMem, (size_t* bytes, int)) { return *bytes = CAPACITY, OK; }
 FAKE(cuDeviceCanAccessPeer, (int* can, int a, int b)) { return *can = a != b, OK; }
 
+// CU_DEVICE_ATTRIBUTE_MAX of the driver's release.
+static int attribute_count() {
+  int version = driver_version();
+  return version < 12080 ? 136 : version < 12090 ? 141 : version < 13000 ? 144 : INT32_MAX;
+}
 FAKE(cuDeviceGetAttribute, (int* value, CUdevice_attribute attribute, int device)) {
+  if (attribute >= attribute_count()) return CUDA_ERROR_INVALID_VALUE;
   switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return *value = 9 - device, OK;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return *value = 0, OK;

@@ -12,6 +12,8 @@
 #include <utility>
 #include <vector>
 
+int driver_version();  // FAKE_CUDA_VERSION, such as 12050, or else that of the headers' major.
+
 constexpr CUresult OK = CUDA_SUCCESS;
 constexpr int DEVICES = 2;
 constexpr size_t CAPACITY = 1 << 30;

@@ -1,4 +1,6 @@
 // Green contexts. Each device has 64 multiprocessors, which split in eights.
+#include <algorithm>
+
 #include "fake.h"
 
 constexpr unsigned MULTIPROCESSORS = 64, GROUP = 8;
@@ -12,7 +14,9 @@ void check_context(CUcontext context) {
 static CUresult describe(CUdevResource* resource, unsigned count) {
   *resource = {CU_DEV_RESOURCE_TYPE_SM};
   resource->sm.smCount = count;
-  return resource->sm.minSmPartitionSize = resource->sm.smCoscheduledAlignment = GROUP, OK;
+  // minSmPartitionSize and smCoscheduledAlignment follow, which CUDA 12's headers lack.
+  if (driver_version() >= 13000) std::fill_n(&resource->sm.smCount + 1, 2, GROUP);
+  return OK;
 }
 FAKE(cuDeviceGetDevResource, (int, CUdevResource* resource)) { return describe(resource, MULTIPROCESSORS); }
 FAKE(cuCtxGetDevResource, (CUcontext, CUdevResource* resource)) { return describe(resource, MULTIPROCESSORS); }

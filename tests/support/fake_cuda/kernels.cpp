@@ -43,7 +43,8 @@ FAKE(cuLibraryLoadData, (CUlibrary* library, const uint8_t* image)) {
       read_variables(image, *section, (const char*)image + sections[section->sh_link].sh_offset, loaded);
     if (name.rfind(".nv.info.", 0)) continue;
     Kernel& kernel = loaded.kernels[name.substr(9)];
-    kernel.major = (header->e_flags >> 8 & 0xff) / 10;
+    bool has_cuda_12_layout = header->e_ident[EI_ABIVERSION] < 8;
+    kernel.major = (header->e_flags >> (has_cuda_12_layout ? 0 : 8) & 0xff) / 10;
     read_parameters(image + section->sh_offset, image + section->sh_offset + section->sh_size, kernel);
     for (auto& attributes : kernel.attributes)
       attributes = {{CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},

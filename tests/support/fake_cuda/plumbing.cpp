@@ -19,7 +19,31 @@ State& state() {
   static State* only = new State;
   return *only;
 }
+
+// The release that gave a function the signature that it has here. No older one is offered.
+int signature_since(const std::string& name) {
+  static const auto& releases = *new std::map<std::string, int>{
+      {"cuDeviceGetUuid", 11040},
+      {"cuGraphAddDependencies", 12030},
+      {"cuGraphAddNode", 12030},
+      {"cuGraphGetEdges", 12030},
+      {"cuGraphNodeGetDependencies", 12030},
+      {"cuGraphNodeGetDependentNodes", 12030},
+      {"cuGraphRemoveDependencies", 12030},
+      {"cuMemAdvise", 12020},
+      {"cuMemPrefetchAsync", 12020},
+      {"cuStreamGetCaptureInfo", 12030},
+      {"cuStreamUpdateCaptureDependencies", 12030},
+  };
+  auto found = releases.find(name);
+  return found == releases.end() ? 0 : found->second;
+}
 }  // namespace
+
+int driver_version() {
+  const char* chosen = getenv("FAKE_CUDA_VERSION");
+  return chosen ? atoi(chosen) : CUDA_VERSION < 13000 ? 12090 : 13000;
+}
 
 std::recursive_mutex& lock() { return state().lock; }
 std::map<const void*, Resource>& resources() { return state().resources; }
@@ -58,11 +82,13 @@ CUresult drop(const void* handle, const char* kind) {
 }
 
 extern "C" {
-CUresult cuGetProcAddress(const char* name, void** function, int, cuuint64_t,
+CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint64_t,
                           CUdriverProcAddressQueryResult* result) {
   if (result) *result = {};
   auto found = state().functions.find(name);
-  *function = found == state().functions.end() ? nullptr : found->second;
+  *function = nullptr;
+  if (version > driver_version()) return CUDA_ERROR_INVALID_VALUE;
+  if (found != state().functions.end() && version >= signature_since(name)) *function = found->second;
   return OK;
 }
 

@@ -10,7 +10,7 @@ static int place_of(CUmemoryPool pool) {
   return pool < own_pool(DEVICES) ? int(uintptr_t(pool)) + MANAGED - 1 : find(pool, "pool").value;
 }
 static int place_for(const CUmemLocation& at, CUmemAllocationType kind) {
-  return kind == CU_MEM_ALLOCATION_TYPE_MANAGED ? MANAGED : at.type == CU_MEM_LOCATION_TYPE_DEVICE ? at.id : PINNED;
+  return kind != CU_MEM_ALLOCATION_TYPE_PINNED ? MANAGED : at.type == CU_MEM_LOCATION_TYPE_DEVICE ? at.id : PINNED;
 }
 
 FAKE(cuDeviceGetMemPool, (CUmemoryPool* pool, int device)) { return *pool = own_pool(device), OK; }
@@ -18,6 +18,8 @@ FAKE(cuMemGetMemPool, (CUmemoryPool* pool, CUmemLocation* at, CUmemAllocationTyp
   return *pool = own_pool(place_for(*at, kind)), OK;
 }
 FAKE(cuMemPoolCreate, (void** pool, const CUmemPoolProps* wanted)) {
+  bool is_new = wanted->allocType != CU_MEM_ALLOCATION_TYPE_PINNED || wanted->location.type == CU_MEM_LOCATION_TYPE_HOST;
+  if (is_new && driver_version() < 13000) return CUDA_ERROR_INVALID_VALUE;
   return *pool = make("pool", 1, place_for(wanted->location, wanted->allocType)), OK;
 }
 RELEASE(cuMemPoolDestroy, (CUmemoryPool pool)) {

@@ -18,6 +18,7 @@ from cuda.core._stream import order_streams, stream_context, stream_handle
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import expect
 from cuda.core._utils.cuda_utils import CUDAError
+from cuda.core._utils.features import require_cuda
 from cuda.core._utils.pickling import Options
 from cuda.core.typing import IsStreamType
 
@@ -195,6 +196,8 @@ def _migrate(call: str, stream: IsStreamType, buffers: Sequence[Buffer], *locati
     queue = stream_handle(stream)
     if captures(queue):
         raise CaptureError("prefetches and discards in a batch cannot join a graph capture")
+    if "Discard" in call:
+        require_cuda((13, 0), "discarding managed memory")
     require(device_ordinal(None), "CONCURRENT_MANAGED_ACCESS", "prefetches and discards")
     used = [n for n, extent in enumerate(extents) if extent[1]]
     if not used:
@@ -218,12 +221,12 @@ def prefetch_batch(stream: IsStreamType, buffers: Sequence[Buffer], locations: L
 
 
 def discard_batch(stream: IsStreamType, buffers: Sequence[Buffer]) -> None:
-    """Give up the contents of managed buffers, so that they are never migrated."""
+    """Give up the contents of managed buffers, so that they are never migrated. Needs CUDA 13."""
     _migrate("cuMemDiscardBatchAsync", stream, buffers)
 
 
 def discard_prefetch_batch(
     stream: IsStreamType, buffers: Sequence[Buffer], locations: Locations
 ) -> None:
-    """Give up the contents of managed buffers, and make room for them at `locations`."""
+    """Give up the contents of managed buffers, and make room at `locations`. Needs CUDA 13."""
     _migrate("cuMemDiscardAndPrefetchBatchAsync", stream, buffers, locations)

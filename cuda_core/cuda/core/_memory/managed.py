@@ -27,6 +27,7 @@ from cuda.core._memory.pooled import PooledResource
 from cuda.core._stream import stream_handle
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import as_member, as_options, as_whole
+from cuda.core._utils.features import require_cuda
 from cuda.core._utils.live_set import LiveSet
 from cuda.core._utils.pickling import Options
 from cuda.core.typing import DevicePointerType, IsStreamType, ManagedMemoryLocationType
@@ -84,7 +85,7 @@ class ManagedMemoryResource(PooledResource):
     """Managed memory, allocated and freed in stream order. It cannot go to other processes.
 
     Without `options` it uses the process's current pool; with them it makes one of its own.
-    Its `device_id` is that of the device that the memory prefers, or -1.
+    Its `device_id` is that of the device that the memory prefers, or -1. Needs CUDA 13.
     """
 
     _place = Place(NOWHERE)
@@ -93,6 +94,7 @@ class ManagedMemoryResource(PooledResource):
         self, options: ManagedMemoryResourceOptions | dict[str, Any] | None = None
     ) -> None:
         self._place = place = _preferred_place(as_options(ManagedMemoryResourceOptions, options))
+        require_cuda((13, 0), "ManagedMemoryResource")
         device = place.id if place.kind == DEVICE else device_ordinal(None)
         places.require(device, "CONCURRENT_MANAGED_ACCESS", "pools of managed memory")
         with scope_on(device):
@@ -208,11 +210,11 @@ class ManagedBuffer(Buffer):
             cu.cuMemPrefetchAsync(address, size, place.struct(), 0, queue.raw)
 
     def discard(self, *, stream: IsStreamType) -> None:
-        """Give up the contents, so that they are never migrated."""
+        """Give up the contents, so that they are never migrated. Needs CUDA 13."""
         discard_batch(stream, [self])
 
     def discard_prefetch(self, location: Location, *, stream: IsStreamType) -> None:
-        """Give up the contents, and make room for new ones at `location`."""
+        """Give up the contents, and make room for new ones at `location`. Needs CUDA 13."""
         discard_prefetch_batch(stream, [self], [location])
 
 

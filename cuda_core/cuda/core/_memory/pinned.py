@@ -19,6 +19,7 @@ from cuda.core._memory.places import (
 )
 from cuda.core._memory.pooled import ShareablePool
 from cuda.core._utils.checks import as_options, as_whole
+from cuda.core._utils.features import has_cuda
 from cuda.core._utils.pickling import Options
 
 _NEEDS = {HOST: "HOST_MEMORY_POOLS_SUPPORTED", HOST_NUMA: "HOST_NUMA_MEMORY_POOLS_SUPPORTED"}
@@ -40,6 +41,11 @@ class PinnedMemoryResourceOptions(Options):
     numa_id: int | None = None
 
 
+def _anywhere() -> Place:
+    """Before CUDA 13, a pool of host memory must name a node."""
+    return Place(HOST) if has_cuda((13, 0)) else Place(HOST_NUMA, nearest_numa_node())
+
+
 class PinnedMemoryResource(ShareablePool):
     """Pinned host memory, allocated and freed in stream order.
 
@@ -55,7 +61,7 @@ class PinnedMemoryResource(ShareablePool):
             self._numa_id = as_whole(chosen.numa_id, "numa_id")
         elif chosen.ipc_enabled:
             self._numa_id = nearest_numa_node()
-        place = Place(HOST) if self._numa_id < 0 else Place(HOST_NUMA, self._numa_id)
+        place = _anywhere() if self._numa_id < 0 else Place(HOST_NUMA, self._numa_id)
         device = device_ordinal(None)
         require(device, _NEEDS[place.kind], "host memory pools", "Use LegacyPinnedMemoryResource.")
         if options is None:

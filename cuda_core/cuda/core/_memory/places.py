@@ -13,6 +13,7 @@ from cuda.core._memory.host import Host
 from cuda.core._utils import forward
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import ArgumentError
+from cuda.core._utils.cuda12 import OLDEST_DRIVER
 from cuda.core._utils.cuda_utils import CUDAError, driver_error
 
 if TYPE_CHECKING:
@@ -22,7 +23,6 @@ NOWHERE, DEVICE, HOST, HOST_NUMA, HOST_NUMA_CURRENT = range(5)  # CUmemLocationT
 PINNED, MANAGED = 1, 2  # CUmemAllocationType. Device memory counts as pinned.
 NO_ACCESS, READ, READ_WRITE = 0, 1, 3  # CUmemAccess_flags
 LAST_DEFAULT_STREAM = 2  # The addresses up to this one name default streams.
-_CUDA_13 = 13000
 
 
 class Place(NamedTuple):
@@ -97,7 +97,7 @@ def nearest_numa_node() -> int:
 
 @functools.cache
 def _entry_point(name: str) -> Any:
-    address = cu.cuGetProcAddress(name.encode(), _CUDA_13, 0)[0]
+    address = cu.cuGetProcAddress(name.encode(), OLDEST_DRIVER, 0)[0]
     if not address:
         raise CUDAError(f"this needs a newer NVIDIA driver, one that has {name}")
     return ctypes.CFUNCTYPE(ctypes.c_int)(int(address))

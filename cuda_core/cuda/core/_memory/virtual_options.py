@@ -12,6 +12,7 @@ from cuda.core._memory.peers import ordinal_of
 from cuda.core._memory.places import DEVICE, HOST, HOST_NUMA, PINNED, Place
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import ArgumentError, as_address, as_whole
+from cuda.core._utils.features import require_cuda
 from cuda.core._utils.pickling import Options
 from cuda.core.typing import (
     VirtualMemoryAccessType,
@@ -109,6 +110,8 @@ class Recipe:
         self._granularity = chosen["granularity"]
         self._rdma = bool(options.gpu_direct_rdma)
 
+        if kind == HOST:
+            require_cuda((13, 0), "location_type='host', unlike 'host_numa',")
         places.require(device, _NEEDS[kind], f"virtual memory on the {options.location_type}")
         if self._rdma:
             places.require(device, "GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED", "GPUDirect RDMA")

@@ -19,6 +19,10 @@ _INCLUDE = re.compile(
 )
 
 
+def _has_crt(folder: str) -> bool:
+    return os.path.isdir(os.path.join(folder, "crt"))
+
+
 @functools.cache
 def toolkit_folders() -> tuple[str, ...]:
     """Return the folders of the CUDA runtime's and CCCL's headers, from wheels or a toolkit."""
@@ -28,7 +32,9 @@ def toolkit_folders() -> tuple[str, ...]:
     folders = list(dict.fromkeys(folder for folder in found if folder))
     # The runtime's wheel lacks crt/, which a toolkit has beside its CCCL.
     parents = [os.path.dirname(folder) for folder in folders]
-    folders += [x for x in parents if x not in folders and os.path.isdir(os.path.join(x, "crt"))]
+    folders += [x for x in parents if x not in folders and _has_crt(x)]
+    if folders and not any(map(_has_crt, folders)):  # CUDA 12 has it in the compiler's wheel.
+        folders += filter(None, [pathfinder.find_nvidia_header_directory("nvcc")])
     return tuple(folders)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -13,12 +14,16 @@ from cuda.core._toolchain import arch as architectures
 from cuda.core._toolchain.images import Image, check, generated_header, made_by
 from cuda.core._toolchain.jobs import Inputs, Job, flags_of_release
 from cuda.core._toolchain.option_table import Settings, flags_for
-from cuda.core._utils import libraries
+from cuda.core._utils import cuda12, libraries
 from cuda.core._utils.cuda_utils import CUDAError, UnsupportedError, as_log
 from cuda.core.typing import CompilerBackendType as Backend
 from cuda.core.typing import ObjectCodeFormatType as Format
 
 _LTO = "link_time_optimization"
+_WHEEL = "nvidia-nvjitlink"
+# Once it has refused some PTX, nvJitLink reports success for every link, and only logs a failure.
+# It always goes on from a name that is defined twice.
+_LOGGED_ERROR = re.compile(r"^error +: (?!Multiple definition)", re.MULTILINE)
 # What newer releases added.
 _SINCE = {"incremental": libraries.Version(13, 2), Format.LTOIR: libraries.Version(13, 3)}
 
@@ -135,6 +140,8 @@ class NvJitLinkJob(Job):
         with self._fed(self._images) as state:
             nvjitlink.complete(state)
             code = bytes(_fetch(state, f"linked_{self.target}"))
+        if _LOGGED_ERROR.search(self.error_log):
+            raise self._error(nvjitlink.nvJitLinkError(nvjitlink.Result.ERROR_INTERNAL), "")
         if not code:
             raise CUDAError(f"nvJitLink made no {self.target}", log=self.error_log)
         return code.rstrip(b"\0") if self.target == Format.PTX else code
@@ -149,7 +156,8 @@ class NvJitLinkJob(Job):
 
     def _too_new(self, status: int) -> str:
         """Name an input that is newer than the library, which itself may say only "bad input"."""
-        cure = "" if self._library.blame else " Upgrade it: pip install --upgrade nvidia-nvjitlink"
+        wheel = cuda12.WHEELS["nvjitlink"] if self._library.version < (13, 0) else _WHEEL
+        cure = "" if self._library.blame else f" Upgrade it: pip install --upgrade {wheel}"
         for image in self._images:
             if (release := made_by(image)) and release > self._library.version:
                 return f"{image.name} is from CUDA {release}, newer than {self._library}.{cure}"

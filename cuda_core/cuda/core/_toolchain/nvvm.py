@@ -29,7 +29,7 @@ def _libdevice() -> bytes:
     try:
         return Path(pathfinder.find_bitcode_lib("device")).read_bytes()
     except RuntimeError as error:
-        raise CUDAError(f"libdevice was not found. {libraries.CURE.format('nvvm')}") from error
+        raise CUDAError(f"libdevice was not found. {libraries.cure('nvvm')}") from error
 
 
 class NvvmJob(Job):

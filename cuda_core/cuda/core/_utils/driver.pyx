@@ -9,8 +9,11 @@ from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 import os
 import sys
 
+from cuda.core._utils import cuda12
 from cuda.core._utils.cuda_utils import WITHOUT_A_GPU, CUDAError, driver_error
 
+
+ctypedef CUresult (*VersionGetter)(int*) noexcept nogil
 
 cdef bint started = False
 cdef bint forked_after_start = False
@@ -39,16 +42,28 @@ cdef int fill_table() except -1:
     from cuda.bindings import cydriver
 
     for name, slot in table().items():
-        function = cydriver.__pyx_capi__[name]
+        function = cydriver.__pyx_capi__[cuda12.name_in_bindings(name)]
         # A capsule's name is its C signature.
         ours = (<bytes>PyCapsule_GetName(slot)).replace(b"(*)", b"")
         theirs = <bytes>PyCapsule_GetName(function)
         if ours != theirs:
             raise CUDAError(
                 f"the installed cuda-bindings declares {name} as {theirs.decode()}, but this "
-                f"build expects {ours.decode()}: rebuild cuda-core, or install cuda-bindings 13"
+                f"build expects {ours.decode()}: rebuild cuda-core, or install cuda-bindings "
+                "12.9 or 13"
             )
         (<void**>pointer_in(slot))[0] = pointer_in(function)
+    return 0
+
+
+cdef int refuse_an_old_driver() except -1:
+    from cuda.bindings import cydriver
+
+    cdef int number = 0
+    check((<VersionGetter>pointer_in(cydriver.__pyx_capi__["cuDriverGetVersion"]))(&number))
+    if number < cuda12.OLDEST_DRIVER:
+        empty_table()
+        raise CUDAError(cuda12.too_old(number // 1000, number % 1000 // 10))
     return 0
 
 
@@ -71,6 +86,7 @@ cpdef int start() except -1:
             f"the NVIDIA driver (libcuda.so.1) could not be loaded. Install it. {WITHOUT_A_GPU}"
         ) from error
     check(status)
+    refuse_an_old_driver()
     started = True
     return 0
 

@@ -1,7 +1,8 @@
-"""Features that came after CUDA 13.0, the oldest release that this package runs on."""
+"""Features that came after CUDA 12.5, the oldest release that this package runs on."""
 
 from __future__ import annotations
 
+from cuda.core._utils import cuda12
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.cuda_utils import UnsupportedError
 from cuda.core._utils.libraries import Version
@@ -25,7 +26,9 @@ def require_cuda(version: tuple[int, int], feature: str) -> None:
     """Raise unless `has_cuda(version)`, naming the part to upgrade."""
     for part, found in _versions().items():
         if found < version:
+            has_other_major = cuda12.is_in_use() and version[0] > 12
+            cure = "install the cu13 extra and a driver for it" if has_other_major else "upgrade it"
             raise MissingFeatureError(
                 f"{feature} needs CUDA {Version(*version)} or later, but {part} is for "
-                f"CUDA {found}: upgrade it"
+                f"CUDA {found}: {cure}"
             )

@@ -7,9 +7,8 @@ import functools
 import os
 from typing import NamedTuple
 
+from cuda.core._utils import cuda12
 from cuda.core._utils.cuda_utils import CUDAError
-
-CURE = "Install it with the cu13 extra, or with: pip install 'cuda-toolkit[{}]==13.*'"
 
 
 class Version(NamedTuple):
@@ -27,7 +26,22 @@ class Version(NamedTuple):
         return f"{self.major}.{self.minor}"
 
 
-SUPPORTED = Version(13, 0)
+def cuda_major() -> int:
+    """Return the major release that was installed: that of cuda-bindings."""
+    return 12 if cuda12.is_in_use() else 13
+
+
+def pip_command(*parts: str, release: Version | None = None) -> str:
+    """Return the command that installs parts of the toolkit, by default for `cuda_major`."""
+    pin = f"=={release or cuda_major()}.*"
+    if (release.major if release else cuda_major()) > 12:
+        return f"pip install 'cuda-toolkit[{','.join(parts)}]{pin}'"
+    return "pip install " + " ".join(f"'{cuda12.WHEELS[part]}{pin}'" for part in parts)
+
+
+def cure(*parts: str) -> str:
+    """Say how to get parts of the toolkit that are missing."""
+    return f"Install it with the cu{cuda_major()} extra, or with: {pip_command(*parts)}"
 
 
 class Library(NamedTuple):
@@ -43,19 +57,20 @@ class Library(NamedTuple):
 
     @property
     def blame(self) -> str:
-        """For a library of CUDA 12 or before, how it came to be used and the cure; else ""."""
-        if self.version >= SUPPORTED:
+        """For a library that is older than was installed, how that came about and the cure."""
+        oldest = Version(*cuda12.OLDEST_LIBRARIES) if cuda12.is_in_use() else Version(13, 0)
+        if self.version >= oldest:
             return ""
-        return f"{self} is older than CUDA {SUPPORTED}. {_replacing(self.name)}"
+        return f"{self} is older than CUDA {oldest}. {_replacing(self.name)}"
 
 
 def _replacing(name: str) -> str:
-    stem = LIBRARIES[name][0]
+    stem, major = LIBRARIES[name][0], cuda_major()
     return (
-        f"A process uses the {name} that was loaded first, as by a framework built for CUDA 12. "
-        "Install that framework's build for CUDA 13, or before you import it, call "
-        f"cuda.pathfinder.load_nvidia_dynamic_lib('{stem}'). If CUDA 13's {name} is missing: "
-        f"pip install 'cuda-toolkit[{stem.lower()}]==13.*'"
+        f"A process uses the {name} that was loaded first, as by a framework built for an older "
+        f"CUDA. Install that framework's newest build for CUDA {major}, or before you import it, "
+        f"call cuda.pathfinder.load_nvidia_dynamic_lib('{stem}'). If a newer {name} is missing: "
+        f"{pip_command(stem.lower())} --upgrade"
     )
 
 
@@ -84,12 +99,12 @@ def load(name: str) -> Library:
     import cuda.pathfinder as pathfinder
 
     stem, symbol = LIBRARIES[name]
-    cure = CURE.format(stem.lower())
     try:
         path = pathfinder.load_nvidia_dynamic_lib(stem).abs_path
         library = ctypes.CDLL(path)
     except (RuntimeError, OSError) as error:
-        raise CUDAError(f"{name} could not be loaded.{_toolkit_searched()} {cure}") from error
+        problem = f"{name} could not be loaded.{_toolkit_searched()}"
+        raise CUDAError(f"{problem} {cure(stem.lower())}") from error
     if not hasattr(library, symbol):
         raise CUDAError(f"{name} at {path} is too old to tell its version. {_replacing(name)}")
     major, minor = ctypes.c_int(), ctypes.c_int()

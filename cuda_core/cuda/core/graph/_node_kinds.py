@@ -13,6 +13,7 @@ from cuda.core._kernel import Kernel
 from cuda.core._launch.config import LaunchConfig
 from cuda.core._launch.host import python_callable
 from cuda.core._memory.buffer import Buffer
+from cuda.core._memory.places import MANAGED
 from cuda.core._utils.bindings import cu
 from cuda.core.graph import _executable_nodes as executable
 from cuda.core.graph import _work
@@ -225,7 +226,7 @@ class AllocNode(GraphNode):
     def _read(self, raw: int) -> dict[str, Any]:
         params = cu.cuGraphMemAllocNodeGetParams(raw)
         pool, device = params.poolProps, params.poolProps.location.id
-        if pool.allocType == cu.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_MANAGED:
+        if int(pool.allocType) == MANAGED:
             kind = GraphMemoryType.MANAGED
         elif pool.location.type == cu.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE:
             kind = GraphMemoryType.DEVICE

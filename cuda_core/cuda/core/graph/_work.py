@@ -22,6 +22,7 @@ from cuda.core._memory.places import DEVICE, HOST, MANAGED, PINNED, READ_WRITE, 
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import LimitError, as_address, as_member, as_whole, expect
 from cuda.core._utils.cuda_utils import UnsupportedError
+from cuda.core._utils.features import require_cuda
 from cuda.core.graph._condition import GraphCondition
 from cuda.core.graph._native import Arguments, share_event
 from cuda.core.typing import GraphConditionalType, GraphMemoryType
@@ -208,6 +209,8 @@ def allocation(
         GraphMemoryType, "device" if memory_type is None else memory_type, "memory_type"
     )
     peers = tuple(dict.fromkeys(map(device_ordinal, () if peer_access is None else peer_access)))
+    if kind != GraphMemoryType.DEVICE:
+        require_cuda((13, 0), f"a graph's allocation of {kind} memory")
     params = _params("MEM_ALLOC")
     pool = params.alloc.poolProps
     pool.allocType = cu.CUmemAllocationType(MANAGED if kind == GraphMemoryType.MANAGED else PINNED)
@@ -236,4 +239,6 @@ def conditional(condition: GraphCondition, kind: GraphConditionalType, count: in
     params.conditional.size = as_whole(count, "count", 0, _MAX_BRANCHES)
     if count == 0:
         raise UnsupportedError("count must be at least 1: a switch needs a branch")
+    if count > 1 or kind == GraphConditionalType.SWITCH:
+        require_cuda((12, 8), "a switch, or an if with an else,")
     return Work(params, {"context": context}, {"condition": condition, "cond_type": kind})

@@ -1,0 +1,34 @@
+"""What tests need in order to run under CUDA 12 as well as 13."""
+
+import re
+
+import pytest
+
+from cuda.core import Device, ManagedBuffer, MemoryResource
+from cuda.core._utils import cuda12
+from cuda.core.utils import driver
+
+IS_CUDA_12 = cuda12.is_in_use()
+needs_cuda_13 = pytest.mark.skipif(IS_CUDA_12, reason="needs CUDA 13")
+_REFUSAL = re.compile(r"MissingFeatureError\W+(.* needs CUDA 13\.0)")
+
+
+def refusal_by_cuda_12(error):
+    """Return the feature that CUDA 12 refused, here or in a child whose output `error` holds."""
+    found = IS_CUDA_12 and _REFUSAL.search(f"{type(error).__name__}: {error}")
+    return found[1] if found else None
+
+
+class PlainManagedResource(MemoryResource):
+    """Managed memory from no pool, which is the only kind that CUDA 12 has."""
+
+    is_device_accessible = is_host_accessible = is_managed = True
+    device_id = -1
+
+    def allocate(self, size, *, stream=None):
+        Device().set_current()
+        everywhere = int(driver.CUmemAttach_flags.CU_MEM_ATTACH_GLOBAL)
+        return ManagedBuffer.from_handle(driver.cuMemAllocManaged(size, everywhere), size, self)
+
+    def deallocate(self, ptr, size, *, stream=None):
+        driver.cuMemFree(ptr)
