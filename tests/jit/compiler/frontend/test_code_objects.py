@@ -20,8 +20,6 @@ from cuda.core.jit._compiler.frontend import bytecode, source
 from support import run_python
 from support.language import on_device
 
-refused = pytest.raises(cuda.TypingError, match=r"has changed .*\.pyc.*cuda\.from_source")
-
 
 def define(path, text, **options):
     path.write_text(text)
@@ -72,30 +70,26 @@ EDITS = {
 @pytest.mark.parametrize("bodies", EDITS.values(), ids=EDITS)
 def test_no_edit_goes_unseen(tmp_path, bodies):
     old, new = ("def f(x):\n" + textwrap.indent(body, "  ") + "\n" for body in bodies)
-    assert source.function_source(define(tmp_path / "kept.py", old)["f"]).text.name == "f"
+    assert source.written_source(define(tmp_path / "kept.py", old)["f"]).text.name == "f"
     f = define(tmp_path / "edited.py", old)["f"]
     edit(tmp_path / "edited.py", new)
-    with refused:
-        source.function_source(f)
+    assert source.written_source(f) is None
 
 
-def test_an_edited_lambda(tmp_path):
+def test_an_edited_lambda(target, tmp_path):
     f = define(tmp_path / "m.py", "f = lambda x: x + 1\n")["f"]
     edit(tmp_path / "m.py", "f = lambda x: x + 2\n")
-    with refused:
-        source.function_source(f)
+    assert on_device(f)(1) == 2
 
 
-def test_a_stale_pyc_file(tmp_path, monkeypatch):
+def test_a_stale_pyc_file(target, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", False)
     for number in 1, 2:
         edit(tmp_path / "stale_module.py", f"def f(): return {number}\n")
         f = importlib.import_module("stale_module").f
         del sys.modules["stale_module"]
-    assert f() == 1
-    with refused:
-        source.function_source(f)
+    assert on_device(f)() == f() == 1
 
 
 def test_an_edit_that_keeps_size_and_time_and_is_then_imported(target, tmp_path):
@@ -103,11 +97,12 @@ def test_an_edit_that_keeps_size_and_time_and_is_then_imported(target, tmp_path)
         assert on_device(define(tmp_path / "m.py", f"def f(): return {number}\n")["f"])() == number
 
 
-def test_an_edit_before_the_decorator_runs(tmp_path):
+def test_an_edit_before_the_decorator_runs(target, tmp_path):
     f = define(tmp_path / "m.py", "def f(a): a[0] = 1\n")["f"]
     edit(tmp_path / "m.py", "def f(a): a[0] = 2\n")
-    with refused:
-        cuda.jit("void(f8[:])")(f)
+    a = np.zeros(1)
+    cuda.jit("void(f8[:])")(f)[1, 1](a)
+    assert a[0] == 1
 
 
 def test_a_function_that_has_only_moved_is_found(target, tmp_path):
@@ -115,7 +110,7 @@ def test_a_function_that_has_only_moved_is_found(target, tmp_path):
     f = define(tmp_path / "m.py", text)["f"]
     edit(tmp_path / "m.py", "def f(x):\n    return x + 2\n" + text)
     assert on_device(f)(1) == 2
-    assert source.function_source(f).node.lineno == 3
+    assert source.written_source(f).node.lineno == 3
 
 
 def swap_jump(code):
@@ -144,8 +139,7 @@ def test_a_code_object_changed_by_replace(change):
         return x
 
     f.__code__ = f.__code__.replace(**change(f.__code__))
-    with refused:
-        source.function_source(f)
+    assert source.written_source(f) is None
 
 
 def test_a_code_object_that_was_only_renamed(target):
@@ -153,6 +147,7 @@ def test_a_code_object_that_was_only_renamed(target):
         return x + 7
 
     f.__code__ = f.__code__.replace(co_name="g", co_qualname="g")
+    assert source.written_source(f)
     assert on_device(f)(1) == 8
 
 
@@ -162,15 +157,15 @@ def test_code_from_a_release_of_python_that_pads_it_differently(target):
 
     steps = f.__code__.co_code
     f.__code__ = f.__code__.replace(co_code=steps[:2] + bytes([dis.opmap["NOP"], 0]) + steps[2:])
+    assert source.written_source(f)
     assert on_device(f)(1) == 8
 
 
-def test_text_that_travels_with_other_code(tmp_path):
+def test_text_that_travels_with_other_code(target):
     one, two = (cuda.from_source(f"def f(): return {number}") for number in (1, 2))
     copy = types.FunctionType(one.__code__.replace(), {})
     source.import_source(copy, source.export_source(two))
-    with refused:
-        source.function_source(copy)
+    assert on_device(copy)() == 1
 
 
 # Each defines f, which must give what it gives in Python.
@@ -259,6 +254,7 @@ if sys.version_info >= (3, 12):
 def test_what_surrounds_a_function(target, tmp_path, recwarn, text):
     f = define(tmp_path / "m.py", textwrap.dedent(text))["f"]
     recwarn.clear()
+    assert source.written_source(f)
     assert on_device(lambda x: f(x))(3) == f(3)
     assert not recwarn.list
 
@@ -302,7 +298,7 @@ def test_a_function_that_pytest_rewrote_is_still_checked(tmp_path, old, new):
     file = tmp_path / "copy.py"
     file.write_text("".join(linecache.getlines(__file__)).replace(old, new))
     copy = types.FunctionType(asserting.__code__.replace(co_filename=str(file)), globals())
-    with refused:
+    with pytest.raises(cuda.TypingError, match=r"no text compiles .*cuda\.from_source"):
         source.function_source(copy)
 
 
@@ -345,5 +341,5 @@ def test_every_function_of_a_real_module_is_found(module):
     for code in codes:
         if code.co_flags & 1 and (code.co_name == "<lambda>" or code.co_name.isidentifier()):
             cells = tuple(types.CellType() for _ in code.co_freevars)
-            found = source.function_source(types.FunctionType(code, {}, closure=cells))
+            found = source.written_source(types.FunctionType(code, {}, closure=cells))
             assert found.text.name == code.co_name

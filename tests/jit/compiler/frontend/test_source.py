@@ -90,15 +90,14 @@ def test_a_file_that_is_edited_after_import(tmp_path):
     path.write_text(path.read_text().replace("+", "-"))
     linecache.clearcache()
     assert "add(" in generated(module.early, "(i8[::1],)").dump()
-    with pytest.raises(cuda.TypingError, match="has changed since it was imported"):
-        stores(module.late)
+    assert "add(" in generated(module.late, "(i8[::1],)").dump()
+    assert [source.function_source(f).is_decompiled for f in (module.early, module.late)] == [0, 1]
 
 
-def test_a_function_without_source_names_the_way_out():
+def test_a_function_without_source_is_decompiled():
     scope = {}
     exec("def kernel(a): a[0] = 1", scope)
-    with pytest.raises(cuda.TypingError, match=r"source of kernel .* cuda\.from_source"):
-        stores(scope["kernel"])
+    assert stores(scope["kernel"]) == ["store(a, 0, 1)"]
 
 
 def test_a_function_that_was_rewritten_is_not_taken_for_its_source():
@@ -106,8 +105,7 @@ def test_a_function_that_was_rewritten_is_not_taken_for_its_source():
         a[0] = 1
 
     kernel.__code__ = kernel.__code__.replace(co_varnames=("b",))
-    with pytest.raises(cuda.TypingError, match="has changed"):
-        stores(kernel)
+    assert stores(kernel) == ["store(b, 0, 1)"]
 
 
 def test_a_notebook_cell_whose_statements_are_compiled_apart(tmp_path):

@@ -1,6 +1,7 @@
 """Finds the syntax tree of a Python function.
 
-The code object is the truth: a text is used only if it compiles to that code object.
+The code object is the truth: a text is used only if it compiles to that code object. If
+none does, the code object is decompiled.
 """
 
 from __future__ import annotations
@@ -50,6 +51,7 @@ class FunctionSource:
     node: FunctionNode
     text: SourceText
     flow: Any = None  # what the front end found out about its names, for later compiles too
+    is_decompiled: bool = False
 
     def inner(self, node: FunctionNode) -> FunctionSource:
         """Return the source of a function that is written inside this one."""
@@ -122,8 +124,10 @@ def remember(func: Callable[..., Any]) -> None:
 
 def export_source(func: Callable[..., Any]) -> tuple:
     """Return what ``import_source`` needs to compile a copy of ``func`` in another process."""
-    text = function_source(func).text
-    return _EXPORT_VERSION, text.offset, text.lines
+    found = function_source(func)
+    if found.is_decompiled:  # The copy can be decompiled as well.
+        return _EXPORT_VERSION, 0, []
+    return _EXPORT_VERSION, found.text.offset, found.text.lines
 
 
 def import_source(func: Callable[..., Any], data: tuple) -> None:
@@ -135,7 +139,7 @@ def import_source(func: Callable[..., Any], data: tuple) -> None:
 
 
 def function_source(func: Callable[..., Any]) -> FunctionSource:
-    """Return the tree of ``func``, or raise a TypingError that says how else to supply it."""
+    """Return the tree of ``func``, from its text or else from its code."""
     code = func.__code__
     source = _sources.get(code)
     if source is None:
@@ -162,25 +166,47 @@ def _search_on_a_new_stack(func: Any) -> FunctionSource:
 
 
 def _search(func: Any) -> FunctionSource:
-    code = func.__code__
+    return written_source(func) or decompiled_source(func)
+
+
+def written_source(func: Any) -> FunctionSource | None:
+    """Return the function as it was written, if some text compiles to its code."""
     tried: list[list[str]] = []
     for lines, offset in _possible_texts(func):
         if lines and lines not in tried:
             tried.append(lines)
-            excerpt = _own_lines(code, lines, offset)
+            excerpt = _own_lines(func.__code__, lines, offset)
             if found := (excerpt and _find(func, *excerpt)) or _find(func, lines, offset):
                 return found
-    subject = f"the source of {code.co_name} ({code.co_filename})"
-    if not tried or (code.co_filename == "<string>" and not _texts.get(code)):
-        raise TypingError(
-            f"{subject} is not available. Import the function from a file, or pass its text to "
-            "cuda.from_source()"
+    return None
+
+
+def decompiled_source(func: Any) -> FunctionSource:
+    """Return a tree that is proved to do what the function's code does."""
+    from cuda.core.jit._compiler.frontend.decompiler import steps, tree
+
+    code = func.__code__
+    try:
+        if has_rewritten_assertions(code):
+            raise steps.Refusal(code.co_firstlineno)
+        node = limits.with_room(tree.decompile)(code)
+    except steps.Refusal as refusal:
+        error = TypingError(
+            f"kernels cannot use {refusal.feature}"
+            if refusal.feature
+            else f"no text compiles to {code.co_name}, and its code cannot be decompiled at this "
+            "line. Write the statement more simply, import the function from its file, or pass "
+            "its text to cuda.from_source()"
         )
-    raise TypingError(
-        f"{subject} has changed since it was imported, or something has rewritten its code: the "
-        "text does not compile to the function. Delete any stale .pyc file and import the module "
-        "again, or pass the text to cuda.from_source()"
-    )
+        error.frames.append((code.co_filename, refusal.line, code.co_name, ""))
+        raise error from None
+    text = SourceText(code.co_name, code.co_filename, tree.Lines(node), 0, node.lineno)
+    return FunctionSource(node, text, is_decompiled=True)
+
+
+def has_rewritten_assertions(code: CodeType) -> bool:
+    """Say whether pytest has turned the function's assertions into calls of its own."""
+    return any(_PYTEST in inner.co_names for inner in bytecode.code_objects(code))
 
 
 def _split(text: str) -> list[str]:
@@ -310,10 +336,10 @@ def _possible_imports(code: CodeType, tree: ast.Module) -> Iterator[set[str]]:
 
 def _as_pytest_compiled(func: Any, text: str, offset: int) -> ast.Module | None:
     """If pytest rewrote the function's assertions, have it do the same to a tree of the text."""
-    names = {name for inner in bytecode.code_objects(func.__code__) for name in inner.co_names}
     rewriter = func.__globals__.get(_PYTEST) or sys.modules.get("_pytest.assertion.rewrite")
-    if _PYTEST not in names or rewriter is None:
+    if rewriter is None or not has_rewritten_assertions(func.__code__):
         return None
+    names = {name for inner in bytecode.code_objects(func.__code__) for name in inner.co_names}
     # With the hook for assertions that pass, the code holds their text and line numbers.
     config = SimpleNamespace(getini=lambda _: "_call_assertion_pass" in names)
     text = "\n" * offset + text

@@ -26,7 +26,7 @@ class SourceText:
 
     name: str
     file: str
-    lines: list[str]
+    lines: Sequence[str]
     offset: int
     first_line: int
 
