@@ -34,7 +34,7 @@ LAYERS = {
         "_memoryview _view_table _tensor_map",
         "graph _green texture _graphics",
         "_device",
-        "utils system __main__",
+        "utils system checkpoint _dlpack _device_state __main__",
         "jit",
     ],
     "jit": [
@@ -141,6 +141,7 @@ def test_forward_references_stay_few():
         "Device",
         "builder_on",
         "create_green_stream",
+        "system_device",
         "tiled_map",
     }
 

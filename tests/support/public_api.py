@@ -3,7 +3,17 @@
 import importlib
 import inspect
 
-MODULES = ["", ".graph", ".jit", ".system", ".texture", ".typing", ".utils"]
+MODULES = [
+    "",
+    ".checkpoint",
+    ".graph",
+    ".jit",
+    ".system",
+    ".system.typing",
+    ".texture",
+    ".typing",
+    ".utils",
+]
 
 
 def exports():

@@ -21,6 +21,7 @@ from cuda.core.jit._language import NAMES
 from support import TESTS
 from support.public_api import exports, members, parameters
 from support.specimens import ON_A_DEVICE, Specimens
+from support.system_specimens import returned_classes
 
 SOURCES = TESTS.parent / "cuda_core" / "cuda" / "core"
 VARIABLE = re.compile(r'"(CUDA_(?:CORE|PYTHON)_\w+|CXX|XDG_\w+)"')
@@ -170,6 +171,8 @@ def surface(sources=SOURCES):
         lines.update(_lines(name, pkgutil.resolve_name(name), seen))
     # The vector types are not in __all__.
     lines.update(f"cuda.core.jit.{name}" for name in NAMES if hasattr(jit, name))
+    for kind in returned_classes():
+        lines.update(_class_lines(f"<system.{kind.__name__}>", kind))
     specimens = Specimens(RETURNED)
     for label in RETURNED:
         thing = getattr(specimens, label)

@@ -11,6 +11,7 @@ import gc
 import inspect
 import itertools
 import pickle
+import re
 import sys
 import warnings
 from operator import delitem, eq, getitem, ior, setitem, sub
@@ -18,12 +19,13 @@ from operator import delitem, eq, getitem, ior, setitem, sub
 import numpy as np
 import pytest
 
-from cuda.core import CUDAError
-from support import in_child
+from cuda.core import CUDAError, system
+from support import fake_nvml, in_child
 from support.fake_driver import on_fake_driver
 from support.public_api import exports, members, parameters
 from support.releases import IS_CUDA_12, needs_cuda_13
 from support.specimens import ARGUMENTS, ON_A_DEVICE, ON_THE_HOST, Specimens
+from support.system_specimens import OF_A_CARD, OF_THE_FAKES, SystemSpecimens
 
 NUMBERS = [-1, 0, 2**63, 2**70]
 JUNK = [None, 1.5, float("nan"), "text", b"by\0tes", (), (None, -1), {"no": 1}, object(), int]
@@ -71,6 +73,7 @@ class Trial:
     def __init__(self, bad):
         self.bad, self.errors = bad, 0
         self.tried, self.returned, self.unchecked = set(), set(), set()
+        self.may_change_state = fake_nvml.is_loaded()
 
     def attempt(self, name, function, /, *args, **kwargs):
         print(name, [type(arg).__name__ for arg in (*args, *kwargs.values())], flush=True)
@@ -116,11 +119,13 @@ class Trial:
         names = members(kind)
         for name in [*(x for x in names if x not in ENDINGS), *(x for x in ENDINGS if x in names)]:
             label = f"{kind.__name__}.{name}"
-            if inspect.isdatadescriptor(inspect.getattr_static(kind, name)):
+            member = inspect.getattr_static(kind, name)
+            is_safe = self.may_change_state or not getattr(member, "changes_state", False)
+            if inspect.isdatadescriptor(member):
                 self.attempt(label, getattr, thing, name)
-                for value in [*JUNK, *NUMBERS]:
+                for value in [*JUNK, *NUMBERS] if is_safe else ():
                     self.attempt(label, setattr, thing, name, value)
-            elif callable(method := getattr(thing, name, None)):
+            elif is_safe and callable(method := getattr(thing, name, None)):
                 self.abuse(label, method, good)
 
 
@@ -189,6 +194,7 @@ def test_on_a_driver_that_aborts_at_a_stale_handle(part, tmp_path):
     refused = trial.tried - trial.returned
     if part == "functions":
         ours = [name for name in refused if name.split(".")[-1].islower() and "jit." not in name]
+        ours = [name for name in ours if not name.startswith("system.")]  # They need NVML.
         assert set(ours) <= ONLY_IN_CUDA_13, ours
     elif part == "open":
         assert refused <= NEVER_SATISFIED | ONLY_IN_CUDA_13, refused - NEVER_SATISFIED
@@ -202,6 +208,7 @@ def test_each_public_class_has_a_specimen():
         name
         for name, kind in exports()
         if isinstance(kind, type) and name.split(".")[2] not in ("jit", "typing")
+        if name.split(".")[2] not in ("system", "checkpoint")  # See system_specimens.py.
         if not issubclass(kind, BaseException | enum.Enum) and not name.endswith("Options")
         if not any(isinstance(thing, kind) for thing in made)
     ] == ["cuda.core.WorkqueueResource"]  # It needs CUDA 13.1.
@@ -212,3 +219,50 @@ def test_each_public_class_has_a_specimen():
 @in_child
 def test_on_a_device(part, tmp_path):
     run_trial(ON_A_DEVICE, part, tmp_path)
+
+
+def run_system_trial(table, trial):
+    warnings.simplefilter("ignore")
+    good = SystemSpecimens(table)
+    for name, thing in exports():
+        if name.startswith("cuda.core.system") and inspect.isfunction(thing):
+            trial.abuse(name.removeprefix("cuda.core."), thing, good)
+    for name in table:
+        try:
+            thing = getattr(good, name)
+        except (system.NvmlError, ValueError, IndexError):  # This card has no such part.
+            continue
+        trial.abuse_object(thing, good)
+    assert trial.errors > 50
+    assert not trial.unchecked, trial.unchecked
+
+
+def changes_made():
+    return {
+        call.split()[0]
+        for call in fake_nvml.take_calls()
+        if re.match("nvmlDevice(Set|Clear)", call)
+    }
+
+
+@fake_nvml.on_fake_nvml
+def test_the_system_on_a_fake_nvml():
+    trial = Trial([*JUNK, *half_made()])
+    trial.may_change_state = False  # As on a real card.
+    with contextlib.redirect_stdout(None):
+        run_system_trial(OF_THE_FAKES, trial)
+        assert not changes_made()
+        assert not {"Process.lock", "Process.checkpoint"} & (trial.tried | trial.returned)
+        trial.may_change_state = True
+        run_system_trial(OF_THE_FAKES, trial)
+    assert len(changes_made()) == 7
+    assert trial.tried - trial.returned == {"Process.restore"}  # It is never in the right state.
+
+
+@pytest.mark.gpu
+@fake_nvml.needs_bindings
+@in_child
+def test_the_system_on_a_card():
+    trial = Trial(JUNK)
+    assert not trial.may_change_state
+    run_system_trial(OF_A_CARD, trial)

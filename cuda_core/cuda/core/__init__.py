@@ -46,7 +46,7 @@ _EXPORTS = {
     "_toolchain.options": ("LinkerOptions", "ProgramOptions"),
     "_utils.cuda_utils": ("CUDAError", "CUDAOutOfMemoryError", "CUDAWarning", "NVRTCError"),
 }
-_SUBMODULES = ("graph", "jit", "system", "texture", "typing", "utils")
+_SUBMODULES = ("checkpoint", "graph", "jit", "system", "texture", "typing", "utils")
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
 
 __all__ = sorted(_MODULES)

@@ -45,6 +45,7 @@ from cuda.core._toolchain.options import LinkerOptions, ProgramOptions
 from cuda.core._utils.cuda_utils import CUDAError, CUDAOutOfMemoryError, CUDAWarning, NVRTCError
 from cuda.core._version import __version__ as __version__
 
+from . import checkpoint as checkpoint
 from . import graph as graph
 from . import jit as jit
 from . import system as system

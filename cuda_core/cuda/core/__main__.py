@@ -12,6 +12,7 @@ from importlib import metadata
 
 import cuda.core
 from cuda.core import CUDAError, Device
+from cuda.core._device_state import state_rows
 from cuda.core._toolchain import folders, headers
 from cuda.core._toolchain.probe import probe
 from cuda.core._utils import cuda12, libraries
@@ -37,6 +38,7 @@ def _driver_rows(versions: dict[str, Version]) -> Iterator[Row]:
         for device in Device.get_all_devices():
             gib = cu.cuDeviceTotalMem(device.device_id) / 2**30
             yield f"device {device.device_id}", f"{device.name}, sm_{device.arch}, {gib:.1f} GiB"
+            yield from state_rows(device)
     except CUDAError as error:
         yield "devices" if "driver" in versions else "driver", f"none: {error}"
 

@@ -12,6 +12,7 @@ from cuda.core._memory.buffer import Buffer, MemoryResource
 from cuda.core._stream import Stream, StreamOptions
 from cuda.core._utils.cuda_utils import ComputeCapability
 from cuda.core.graph import GraphBuilder
+from cuda.core.system import Device as SystemDevice
 from cuda.core.texture import (
     MipmappedArray,
     MipmappedArrayOptions,
@@ -86,6 +87,9 @@ class _Device:
 
     def can_access_peer(self, peer: Device | int) -> bool:
         """Say whether this device can be given access to the memory of `peer`."""
+
+    def to_system_device(self) -> SystemDevice:
+        """Return the same GPU as a `system.Device`, which tells its load, clocks and heat."""
 
     @property
     def default_stream(self) -> Stream:

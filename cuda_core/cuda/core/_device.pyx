@@ -26,6 +26,7 @@ from cuda.core._event import Event, EventOptions
 from cuda.core._memory.buffer import Buffer, MemoryResource
 from cuda.core._memory.device import default_resource
 from cuda.core._stream import Stream, StreamOptions
+from cuda.core._utils import forward
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import expect
 from cuda.core._utils.cuda_utils import ComputeCapability
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from cuda.core._device_resources import DeviceResources
     from cuda.core._green import ContextOptions
     from cuda.core.graph import GraphBuilder
+    from cuda.core.system import Device as SystemDevice
     from cuda.core.texture import (
         MipmappedArray,
         MipmappedArrayOptions,
@@ -173,6 +175,10 @@ cdef class _Device:
         """Say whether this device can be given access to the memory of `peer`."""
         other = device_ordinal(peer)
         return other == self._id or bool(cu.cuDeviceCanAccessPeer(self._id, other))
+
+    def to_system_device(self) -> SystemDevice:
+        """Return the same GPU as a `system.Device`, which tells its load, clocks and heat."""
+        return forward.system_device(self.uuid)
 
     @property
     def memory_resource(self) -> MemoryResource:

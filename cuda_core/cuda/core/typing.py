@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import TYPE_CHECKING, Protocol, SupportsInt, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Literal, Protocol, SupportsInt, TypeAlias, runtime_checkable
 
 if TYPE_CHECKING:
     from cuda.core._device_resources import SMResource, WorkqueueResource
@@ -22,6 +22,7 @@ __all__ = [
     "ManagedMemoryLocationType",
     "ObjectCodeFormatType",
     "PCHStatusType",
+    "ProcessStateType",
     "ReadModeType",
     "SourceCodeType",
     "VirtualMemoryAccessType",
@@ -36,6 +37,8 @@ __all__ = [
 DevicePointerType: TypeAlias = SupportsInt | None
 #: What a green context is made from.
 DeviceResourcesType: TypeAlias = "Sequence[SMResource | WorkqueueResource]"
+#: How far a checkpoint of a process has come.
+ProcessStateType: TypeAlias = Literal["running", "locked", "checkpointed", "failed"]
 
 
 class CompilerBackendType(StrEnum):

@@ -40,6 +40,15 @@ class _Unset:
 UNSET: Any = _Unset()
 
 
+def changes_state(member: T) -> T:
+    """Mark a method, or a kind of settable property, as changing a card, the driver or a process.
+
+    Tools that try every public name leave these out, unless the libraries are fakes.
+    """
+    member.changes_state = True  # type: ignore[attr-defined]
+    return member
+
+
 def as_options(kind: type[T], options: object) -> T:
     """Return `options` as a `kind`. It may be one, a dict of its fields, or None."""
     if isinstance(options, kind):

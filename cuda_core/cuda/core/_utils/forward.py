@@ -13,6 +13,7 @@ MODULES = {
     "Device": "_device",  # Stream.device, Event.device, and wherever memory names its device.
     "builder_on": "graph._builder",  # Stream.create_graph_builder
     "create_green_stream": "_green",  # Context.create_stream
+    "system_device": "system._device",  # Device.to_system_device
     "tiled_map": "_tensor_map",  # StridedMemoryView.as_tensor_map
 }
 _NAMESPACES = ("cuda.core", "cuda.core.utils", "cuda.core.graph", "cuda.core.texture")
