@@ -108,6 +108,9 @@ def test_arguments_and_errors():
             for mapping, kind in ({"x": first}, ValueError), ({1: 2}, TypeError), ([], TypeError):
                 with pytest.raises(kind, match="gpu_mapping"):
                     process.restore(mapping)
+        else:
+            with pytest.raises(NotImplementedError, match="CUDA 13"):
+                process.restore({first: second})
         for mapping, expected in mappings:
             process.checkpoint()
             assert process.state == "checkpointed"

@@ -67,7 +67,8 @@ def test_nothing_loads_until_it_is_used():
 
 
 def test_with_bindings_that_have_no_nvml():
-    run_python("-c", WITH_OLD_BINDINGS, env={"LD_PRELOAD": fake_driver.library()})
+    env = {"LD_PRELOAD": fake_driver.library(), "FAKE_CUDA_VERSION": 13000}
+    run_python("-c", WITH_OLD_BINDINGS, env=env)
 
 
 @needs_bindings

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from cuda.core._utils.checks import ArgumentError, as_int
+from cuda.core._utils.checks import ArgumentError
 from cuda.core.system._library import nvml
-from cuda.core.system._rows import Member, Pair, Snapshot, Snapshots
+from cuda.core.system._rows import Member, Pair, Snapshot, Snapshots, unsigned
 from cuda.core.system.typing import FieldId
 
 FieldIds: TypeAlias = Iterable[int | tuple[int, int]]
@@ -26,8 +26,8 @@ def requests(field_ids: FieldIds) -> list[Pair]:
         both = item if isinstance(item, tuple) else (item, 0)
         if len(both) != 2:
             raise ValueError(f"a field must be a FieldId or a (FieldId, scope), got {item!r}")
-        field, scope = (as_int(x, "a field's ID or scope", 0, 2**32 - 1) for x in both)
-        found.append((field, scope))
+        field, scope = both
+        found.append((unsigned(field, "a field's ID"), unsigned(scope, "a field's scope")))
     return found
 
 
