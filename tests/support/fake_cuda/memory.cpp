@@ -37,6 +37,20 @@ RELEASE(cuMemFreeAsync, (void* address, CUstream stream)) {
   return captured(stream, node) ? OK : CUDA_ERROR_INVALID_VALUE;
 }
 
+FAKE(cuMemGetAddressRange, (CUdeviceptr* start, size_t* size, CUdeviceptr address)) {
+  if (!containing(address)) return CUDA_ERROR_INVALID_VALUE;
+  *start = CUdeviceptr((--resources().upper_bound((void*)address))->first);
+  return *size = containing(address)->size, OK;
+}
+// A handle holds the address, so it opens only in this process.
+static auto& mappings = *new std::multimap<void*, void*>;
+FAKE(cuIpcGetMemHandle, (void** handle, void* address)) { return find(address, "memory"), *handle = address, OK; }
+FAKE(cuIpcOpenMemHandle, (void** address, CUipcMemHandle handle, unsigned)) {
+  memcpy(address, &handle, sizeof *address);
+  return mappings.emplace(*address, make("mapping")), OK;
+}
+RELEASE(cuIpcCloseMemHandle, (void* address)) { return drop(mappings.extract(address).mapped(), "mapping"); }
+
 static auto& registered = *new std::map<void*, void*>;
 FAKE(cuMemHostRegister, (void* address, size_t, unsigned)) { return registered[address] = make("registration"), OK; }
 RELEASE(cuMemHostUnregister, (void* address)) { return drop(registered[address], "registration"); }

@@ -134,6 +134,7 @@ from cuda.core.jit._targets.linking import (
     PTXSource,
 )
 from cuda.core.jit._targets.nrt import rtsys
+from cuda.core.jit._targets.pointers import MemoryPointer
 from cuda.core.jit._targets.streams import (
     default_stream,
     event,
@@ -204,12 +205,20 @@ from cuda.core.jit.types import (
 )
 
 # Few programs use these, so they load on first use.
-_SUBMODULES = ("cudadrv", "libdevice", "random")
+_SUBMODULES = ("cudadrv", "launchconfig", "libdevice", "random")
 _ON_DEMAND = {
     "Reduce": "_algorithms.reduction",
     "reduce": "_algorithms.reduction",
     "devices": "cudadrv",
     "driver": "cudadrv",
+    "BaseCUDAMemoryManager": "_targets.managers",
+    "GetIpcHandleMixin": "_targets.managers",
+    "HostOnlyCUDAMemoryManager": "_targets.managers",
+    "set_memory_manager": "_targets.managers",
+    "IpcArrayHandle": "_targets.ipc",
+    "IpcHandle": "_targets.ipc",
+    "open_ipc_array": "_targets.ipc",
+    "MemoryInfo": "_targets.devices",
 }
 
 __all__ = sorted({*_SUBMODULES, *_ON_DEMAND, *(name for name in globals() if name[0] != "_")})

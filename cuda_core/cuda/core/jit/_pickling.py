@@ -18,6 +18,7 @@ from cuda.core.jit._typing.const_parameters import resolve_annotations
 from cuda.core.jit.errors import TypingError
 
 FORMAT_VERSION = 1
+LAUNCH_FORMAT_VERSION = 1
 
 _dispatcher_class: Any = None
 
@@ -39,6 +40,9 @@ def reduce_dispatcher(dispatcher: Any) -> tuple[Any, ...]:
             if isinstance(obj, _dispatcher_class):
                 state = obj.py_func, obj._declared, vars(obj._options), obj.specialized
                 # The state is set afterwards, since a function may refer to its own dispatcher.
+                if obj._hooks is not None and obj.extensions:
+                    extended = *state, obj.extensions
+                    return _new, (), extended, None, None, _restore_with_extensions
                 return _new, (), state, None, None, _restore
             if inspect.isfunction(obj):
                 resolve_annotations(obj)
@@ -61,7 +65,38 @@ def reduce_dispatcher(dispatcher: Any) -> tuple[Any, ...]:
     return _unpickle, (FORMAT_VERSION, tuple(sys.version_info[:2]), file.getvalue())
 
 
+def reduce_launch(launch: Any) -> tuple[Any, ...]:
+    """Return the value of ``kernel[grid, block].__reduce__()``."""
+    dispatcher = launch.dispatcher
+    if dispatcher is None:
+        raise TypeError("a launch comes from kernel[grid, block]")
+    if dispatcher._hooks is not None and dispatcher._hooks.callbacks.get(launch._shape):
+        raise pickle.PicklingError(
+            "a launch that has pre_launch_callbacks cannot be pickled: add them after loading it"
+        )
+    if launch.stream:
+        raise pickle.PicklingError(
+            "a launch on a stream cannot be pickled, since a stream belongs to one process: "
+            "pickle the kernel, and name the stream after loading it"
+        )
+    return _unpickle_launch, (LAUNCH_FORMAT_VERSION, dispatcher, *launch._shape)
+
+
 # Stored pickles name the functions below, so they must keep their names and their module.
+
+
+def _unpickle_launch(version: int, dispatcher: Any, *shape: Any) -> Any:
+    if version != LAUNCH_FORMAT_VERSION:
+        raise ValueError(f"this launch was pickled in format {version}: upgrade cuda-core")
+    tasks, grid, block, shared = shape
+    if grid is None:
+        return dispatcher.forall(tasks, block[0] if block else 0, 0, shared)
+    return dispatcher[grid, block, 0, shared]
+
+
+def _restore_with_extensions(dispatcher: Any, state: tuple[Any, ...]) -> None:
+    _restore(dispatcher, state[:-1])
+    dispatcher.extensions.extend(state[-1])
 
 
 def _new() -> Any:

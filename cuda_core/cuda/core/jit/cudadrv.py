@@ -6,7 +6,8 @@ from typing import Any
 
 from cuda.core import CUDAError
 from cuda.core.jit import devicearray
-from cuda.core.jit._targets import diagnostics, streams
+from cuda.core.jit._arrays import raw_copies
+from cuda.core.jit._targets import diagnostics, ipc, managers, streams
 from cuda.core.jit._targets.devices import (
     Context,
     Device,
@@ -16,6 +17,7 @@ from cuda.core.jit._targets.devices import (
     gpus,
     require_context,
 )
+from cuda.core.jit._targets.pointers import MemoryPointer
 
 __all__ = ["devicearray", "devices", "driver", "error", "runtime"]
 
@@ -42,6 +44,14 @@ driver = _submodule(
     Event=streams.Event,
     MemoryInfo=MemoryInfo,
     Stream=streams.Stream,
+    MemoryPointer=MemoryPointer,
+    AutoFreePointer=MemoryPointer,
+    IpcHandle=ipc.IpcHandle,
+    BaseCUDAMemoryManager=managers.BaseCUDAMemoryManager,
+    HostOnlyCUDAMemoryManager=managers.HostOnlyCUDAMemoryManager,
+    GetIpcHandleMixin=managers.GetIpcHandleMixin,
+    set_memory_manager=managers.set_memory_manager,
+    **{name: getattr(raw_copies, name) for name in raw_copies.__all__},
     **dict.fromkeys(
         ["CudaAPIError", "CudaDriverError", "CudaSupportError", "LinkerError"], CUDAError
     ),

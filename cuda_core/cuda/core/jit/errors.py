@@ -1,8 +1,12 @@
-"""What the JIT raises when it cannot compile a function."""
+"""What the JIT raises when it cannot compile a function, and its warnings."""
 
 from __future__ import annotations
 
-__all__ = ["TypingError"]
+import sys
+
+__all__ = ["NumbaInvalidConfigWarning", "NumbaPerformanceWarning", "NumbaWarning", "TypingError"]
+
+_NUMBAS_ERRORS = ("numba.cuda.core.errors", "numba.core.errors")
 
 
 class TypingError(TypeError):
@@ -27,3 +31,26 @@ class TypingError(TypeError):
         if len(self.frames) > 8:
             lines.append(f"  and {len(self.frames) - 8} more calls")
         return "\n".join(lines)
+
+
+class NumbaWarning(UserWarning):
+    """The base of the warnings that numba also gives. Filters for numba's classes catch them."""
+
+
+class NumbaPerformanceWarning(NumbaWarning):
+    """A launch has a small grid, or copies a host array. The settings turn these on."""
+
+
+class NumbaInvalidConfigWarning(NumbaWarning):
+    """One option of a function cancels another."""
+
+
+def _derive_from_numbas(ours: type) -> None:
+    """Make a class a subclass of its namesakes in numba, if the program has imported those.
+
+    To name them as bases from the start would import numba.
+    """
+    for module in filter(None, map(sys.modules.get, _NUMBAS_ERRORS)):
+        theirs = vars(module).get(ours.__name__, ours)
+        if not issubclass(ours, theirs):
+            ours.__bases__ = (*(b for b in ours.__bases__ if not issubclass(theirs, b)), theirs)

@@ -10,10 +10,13 @@ import numpy as np
 
 from cuda.core.jit._arrays import copying, shapes
 from cuda.core.jit._arrays.shapes import Ints
+from cuda.core.jit._refusals import MaskError
 from cuda.core.jit._runtime import storage, transfer
-from cuda.core.jit._runtime.storage import Strided
+from cuda.core.jit._runtime.storage import Memory, Strided
+from cuda.core.jit._targets import devices
+from cuda.core.jit._targets.pointers import MemoryPointer
 from cuda.core.jit._targets.selection import current_target, target_of
-from cuda.core.jit._targets.streams import Address
+from cuda.core.jit._targets.streams import Address, ProducersStream
 from cuda.core.jit._typing.numba_objects import is_numba_object
 from cuda.core.jit._typing.protocol import as_type
 from cuda.core.utils.strides import dense_strides, index, reshape
@@ -33,9 +36,35 @@ def as_dtype(dtype: Any) -> np.dtype:
 class GpuData:
     """The `size` bytes of a device array, from its first element on."""
 
+    __cuda_memory__ = True
+
     def __init__(self, array: DeviceNDArrayBase) -> None:
         self._array, self.size = array, array._bounds[1] - array._ptr
-        self.device_pointer = self.device_ctypes_pointer = array.device_ctypes_pointer
+
+    @property
+    def device_pointer(self) -> Address:
+        """The address of the first element."""
+        return self._array.device_ctypes_pointer
+
+    device_ctypes_pointer = device_pointer_value = handle = device_pointer
+
+    @property
+    def owner(self) -> object:
+        """What keeps the whole allocation alive, such as a memory manager's MemoryPointer."""
+        self._array._memory.is_movable = False
+        return self._array._memory.owner
+
+
+def _located(given: Any) -> tuple[Memory, int, bool]:
+    """Return the memory of a ``gpu_data=`` argument, its address, and whether it is read-only."""
+    if isinstance(given, GpuData):
+        return given._array._memory, given._array._ptr, given._array._readonly
+    if not isinstance(given, MemoryPointer):
+        raise TypeError(
+            "gpu_data is that of a device array, or a MemoryPointer. For others, use as_cuda_array"
+        )
+    device = (given.context or devices.current_context()).device
+    return device._target.foreign_memory(given, device.id), given.handle, False
 
 
 class DeviceNDArrayBase(Strided):
@@ -56,14 +85,11 @@ class DeviceNDArrayBase(Strided):
         before, size = shapes.span(shape, strides, dtype.itemsize)
         readonly = False
         if gpu_data is not None:
-            if not isinstance(gpu_data, GpuData):
-                raise TypeError("gpu_data is that of a device array. For others, use as_cuda_array")
+            memory, address, readonly = _located(gpu_data)
             if before or size > gpu_data.size:
                 raise ValueError(f"the elements lie outside the {gpu_data.size} bytes of gpu_data")
-            source = gpu_data._array
-            memory, address, readonly = source._memory, source._ptr, source._readonly
         else:
-            memory, address = current_target().allocate(size, stream)
+            memory, address = devices.allocate(current_target(), size, stream)
         is_record = isinstance(self, DeviceRecord)
         self._lay_out(memory, address + before, shape, strides, dtype, readonly, is_record)
         self.stream = stream
@@ -87,7 +113,12 @@ class DeviceNDArrayBase(Strided):
 
     def _own_stream(self) -> Any:
         """Return the stream for a copy that is given none."""
-        return self.stream and target_of(self._memory.device).bound_stream(self, self.stream)
+        bound = self._bound_stream
+        return bound and target_of(self._memory.device).bound_stream(self, bound)
+
+    @property
+    def _bound_stream(self) -> Any:
+        return 0 if type(self.stream) is ProducersStream else self.stream
 
     def _like(self, order: str, stream: Any, shape: Ints | None = None) -> DeviceNDArray:
         """Return a new, dense array in the same place, by default of the same shape."""
@@ -96,7 +127,7 @@ class DeviceNDArrayBase(Strided):
         target, array = target_of(self._memory.device), DeviceNDArray.__new__(DeviceNDArray)
         with target.using(self._memory.device):
             size = shapes.span(shape, strides, self.dtype.itemsize)[1]
-            array._lay_out(*target.allocate(size, stream), shape, strides, self.dtype)
+            array._lay_out(*devices.allocate(target, size, stream), shape, strides, self.dtype)
         array.stream = stream
         return array
 
@@ -118,7 +149,7 @@ class DeviceNDArrayBase(Strided):
     def _assign(self, value: Any, stream: Any) -> None:
         source, queue = as_array(value, self.dtype), stream or self._own_stream()
         copying.assign(self, source, queue, not stream)
-        if self.stream and not queue:  # Later work on the bound stream could not wait for it.
+        if not queue and self._bound_stream:  # Later work there could not wait for it.
             target_of(self._memory.device).finish(self, queue)
 
     def copy_to_device(self, ary: Any, stream: Any = 0) -> None:
@@ -180,6 +211,7 @@ class DeviceNDArrayBase(Strided):
     @property
     def device_ctypes_pointer(self) -> Address:
         """The address of the first element."""
+        self._memory.is_movable = False
         return Address(self._ptr)
 
     @property
@@ -189,6 +221,7 @@ class DeviceNDArrayBase(Strided):
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
+        self._memory.is_movable = False
         return {
             "version": 3,
             "shape": self.shape,
@@ -214,7 +247,7 @@ class DeviceRecord(DeviceNDArrayBase):
 
     def copy_to_host(self, ary: Any = None, stream: Any = 0) -> Any:
         """Copy into the NumPy record `ary`, or into a new 0-d array, and return it."""
-        copied = super().copy_to_host(np.asarray(ary) if type(ary) is np.void else ary, stream)
+        copied = super().copy_to_host(np.asarray(ary) if isinstance(ary, np.void) else ary, stream)
         return copied if ary is None else ary
 
     def getitem(self, item: str, stream: Any = 0) -> Any:
@@ -236,9 +269,24 @@ class DeviceNDArray(DeviceNDArrayBase):
     """
 
     def _copy(self, order: str) -> DeviceNDArray:
-        copy = self._like(order, self._own_stream()).bind(self.stream)
+        copy = self._like(order, self._own_stream()).bind(self._bound_stream)
         copy.copy_to_device(self)
         return copy
+
+    def copy(self, order: str = "C", stream: Any = 0) -> DeviceNDArray:
+        """Return a dense copy on the same device. `order` is as in NumPy, with "K" taken as "A"."""
+        return self.bind(stream or self.stream)._copy(self._order(order))
+
+    def get_ipc_handle(self) -> Any:
+        """Return an IpcArrayHandle, by which another process can use this array in place."""
+        from cuda.core.jit._targets.ipc import IpcArrayHandle
+
+        if self._bounds[0] != self._ptr:
+            raise ValueError("an array with a negative stride cannot be shared: share its copy()")
+        with target_of(self._memory.device).using(self._memory.device):
+            handle = devices.current_context().get_ipc_handle(self.gpu_data)
+        layout = {"shape": self.shape, "strides": self.strides, "dtype": self.dtype}
+        return IpcArrayHandle(handle, layout)
 
     def _order(self, order: str) -> str:
         return shapes.order_of(self) if order in ("A", "K") else shapes.as_order(order)
@@ -359,7 +407,7 @@ class DeviceNDArray(DeviceNDArrayBase):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        finish = target_of(self._memory.device).finish
+        finish, self._memory.is_movable = target_of(self._memory.device).finish, False
         return transfer.to_dlpack(self, finish, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
@@ -385,7 +433,13 @@ class MappedNDArray(np.ndarray):
         view = DeviceNDArray.__new__(DeviceNDArray)
         layout = self.shape, self.strides, self.dtype
         view._lay_out(whole._memory, self.ctypes.data, *layout, not self.flags.writeable)
+        view.stream = whole.stream
         return view
+
+    @property
+    def stream(self) -> Any:
+        """The stream that it was made with; 0 for the default."""
+        return 0 if self._whole is None else self._whole.stream
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
@@ -431,7 +485,14 @@ def wrap(
 ) -> DeviceNDArray:
     """Return a device array over another library's memory; if `is_brief`, for this call only."""
     array = DeviceNDArray.__new__(DeviceNDArray)
-    current_target().adopt(array, obj, interface, is_brief)
+    try:
+        current_target().adopt(array, obj, interface, is_brief)
+    except BufferError as error:
+        if "masked" in str(error.__cause__):
+            raise MaskError(f"{error}: pass its data and its mask apart") from None
+        raise
+    if not is_brief and (address := array._memory.named_stream):
+        array.stream = ProducersStream(current_target().stream(address))
     return array
 
 

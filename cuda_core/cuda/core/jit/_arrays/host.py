@@ -52,9 +52,10 @@ def _host_reachable(resource: Any, place: tuple[int, int], *description: Any) ->
     return array
 
 
-def _shared_with_host(kind: type[MappedNDArray], array: DeviceNDArray) -> Any:
+def _shared_with_host(kind: type[MappedNDArray], array: DeviceNDArray, stream: Any) -> Any:
+    current_target().check_stream(stream)
     view = host_view(array).view(kind)
-    view._whole = array
+    view._whole = array.bind(stream or 0)
     return view
 
 
@@ -82,14 +83,14 @@ def mapped_array(
 ) -> MappedNDArray:
     """Return a NumPy array in page-locked memory that kernels, on any device, use in place."""
     array = _host_reachable(LegacyPinnedMemoryResource(), _PINNED, shape, dtype, strides, order)
-    return _shared_with_host(MappedNDArray, array)
+    return _shared_with_host(MappedNDArray, array, stream)
 
 
 def mapped_array_like(
     ary: Any, stream: Any = 0, portable: bool = False, wc: bool = False
 ) -> MappedNDArray:
     """Return a `mapped_array` with the shape, dtype and order of `ary`."""
-    return mapped_array(*like(ary))
+    return mapped_array(*like(ary), stream)
 
 
 def managed_array(
@@ -103,7 +104,7 @@ def managed_array(
     """Return a NumPy array in managed memory, which kernels use in place."""
     resource = _Managed(_ATTACH_GLOBAL if attach_global else _ATTACH_HOST)
     array = _host_reachable(resource, _MANAGED, shape, dtype, strides, order)
-    return _shared_with_host(ManagedNDArray, array)
+    return _shared_with_host(ManagedNDArray, array, stream)
 
 
 @contextlib.contextmanager

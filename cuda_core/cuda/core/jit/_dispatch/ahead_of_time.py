@@ -7,11 +7,13 @@ import warnings
 from typing import Any
 
 from cuda.core import ObjectCode
+from cuda.core.jit import config
 from cuda.core.jit._compiler import Definition, compile_device
 from cuda.core.jit._dispatch.decorator import python_function
 from cuda.core.jit._dispatch.dispatcher import Dispatcher, const_signatures
 from cuda.core.jit._dispatch.options import checked_options
-from cuda.core.jit._targets.cuda.build import OLDEST_ARCH, Build, kernel_and_inputs
+from cuda.core.jit._refusals import UnsupportedValueError
+from cuda.core.jit._targets.cuda.build import Build, kernel_and_inputs
 from cuda.core.jit._targets.devices import get_current_device
 from cuda.core.jit._targets.linking import read_inputs
 from cuda.core.jit._typing.signatures import as_signature
@@ -23,7 +25,7 @@ _OUTPUTS = ("ptx", "ltoir", "cubin")
 def _arch(cc: Any) -> str:
     match cc:
         case None:
-            return OLDEST_ARCH
+            return _arch(config.CUDA_DEFAULT_PTX_CC)
         case (int(major), int(minor)) | (int(major), int(minor), "a" | "f" | ""):
             return f"sm_{major}{minor}{''.join(cc[2:])}"
     raise TypeError(f"cc is a compute capability such as (9, 0), got {cc!r}")
@@ -49,9 +51,9 @@ def _build(
     if py_func is None:
         raise TypeError(f"expected a Python function, got {type(pyfunc).__name__}")
     if output not in _OUTPUTS:
-        raise ValueError(f"output must be one of {', '.join(_OUTPUTS)}, got {output!r}")
+        raise UnsupportedValueError(f"output must be one of {', '.join(_OUTPUTS)}, got {output!r}")
     if abi not in ("c", "numba"):
-        raise ValueError(f"abi is 'c' or 'numba', got {abi!r}")
+        raise UnsupportedValueError(f"abi is 'c' or 'numba', got {abi!r}")
     if given.get("shared_memory_carveout") is not None:
         warnings.warn(
             "code has no carveout until it is loaded, so shared_memory_carveout is ignored: "
@@ -92,7 +94,8 @@ def compile(
         sig: Its signature, or a tuple of argument types.
         device: It is a device function, which CUDA C++ can declare as ``extern "C"`` and call.
             Otherwise it is a kernel, named ``NAME_kernel``.
-        cc: The compute capability, such as ``(9, 0)``. By default, the oldest: ``(7, 5)``.
+        cc: The compute capability, such as ``(9, 0)``. By default,
+            ``config.CUDA_DEFAULT_PTX_CC``, which is the oldest: ``(7, 5)``.
         abi: For a device function; see `declare_device`. If it raises, it returns 1 under "numba",
             and stops the kernel with a trap under "c".
         abi_info: ``{"abi_name": name}`` gives a device function another name.

@@ -8,6 +8,7 @@ from typing import Any
 
 from cuda.core.jit._compiler import ExternalFunction
 from cuda.core.jit._dispatch.dispatcher import Dispatcher, kernel_signature
+from cuda.core.jit._dispatch.hooks import checked_extensions
 from cuda.core.jit._dispatch.options import checked_options
 from cuda.core.jit._targets.linking import checked_links
 from cuda.core.jit._typing import numba_objects
@@ -46,6 +47,7 @@ def jit(
     boundscheck: bool | None = None,
     nrt: bool | None = None,
     literals: str | None = None,
+    extensions: Any = None,
     **others: Any,
 ) -> Any:
     """Compile a Python function to a kernel, or to a device function that kernels call.
@@ -73,9 +75,11 @@ def jit(
         boundscheck: Raise IndexError for an index that is out of range.
         nrt: Whether it may allocate arrays. By default, ``config.CUDA_ENABLE_NRT``.
         literals: With "weak", Python numbers take the float type that they meet, as in NumPy 2.
+        extensions: Objects that change the arguments of each launch. See `Dispatcher.extensions`.
     """
     given = dict(locals())
-    del given["func_or_sig"], given["others"]
+    del given["func_or_sig"], given["others"], given["extensions"]
+    extensions = None if extensions is None else checked_extensions(extensions)
     options = checked_options(**given, **others)
     is_bare = python_function(func_or_sig) is not None
     specs = func_or_sig if isinstance(func_or_sig, list) else [func_or_sig]
@@ -88,6 +92,8 @@ def jit(
             raise TypeError(f"jit compiles a Python function, got {type(func).__name__}")
         inherited = () if signatures else tuple(map(read, numba_objects.declared_signatures(func)))
         dispatcher = Dispatcher(py_func, signatures or inherited, options, specialized)
+        if extensions:
+            dispatcher.extensions.extend(extensions)
         if not options.device:
             dispatcher._compile_declared()
         return dispatcher

@@ -8,20 +8,22 @@ import functools
 import inspect
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 from cuda.core import Kernel
-from cuda.core.jit import _pickling, types
+from cuda.core.jit import _pickling, config, types
 from cuda.core.jit._compiler import Compiled, Definition, Parameter
 from cuda.core.jit._compiler.frontend import source
-from cuda.core.jit._dispatch import staging
+from cuda.core.jit._dispatch import hooks, staging
 from cuda.core.jit._dispatch.arguments import FIXED_SLOTS, Place, argument_types
 from cuda.core.jit._dispatch.binding import Binder, ConstReader
 from cuda.core.jit._dispatch.launcher import Launch, Launcher, Plan
 from cuda.core.jit._dispatch.report import Reports
 from cuda.core.jit._dispatch.specialization import Specialization
+from cuda.core.jit._refusals import DeviceFunctionError
+from cuda.core.jit._targets import module_callbacks
 from cuda.core.jit._targets.options import JitOptions
-from cuda.core.jit._targets.selection import current_target, target_of
+from cuda.core.jit._targets.selection import current_target, refuse_if_disabled, target_of
 from cuda.core.jit._typing import ranking
 from cuda.core.jit._typing.compounds import as_number
 from cuda.core.jit._typing.const_parameters import const_parameters
@@ -71,6 +73,9 @@ def _for_each(get: Callable[[Specialization], Any], what: str, is_figure: bool =
             return get(self._overload(signature))
         if is_figure and self.specialized and any(self._declared_exactly()):
             return get(self._overload(self._declared[0]))
+        if self._options.device:  # Its declared signatures are not compiled until now.
+            for declared in self._declared:
+                self._overload(declared)
         return {argtypes: get(overload) for argtypes, overload in self.overloads.items()}
 
     method.__doc__ = f"Return {what} for a signature, or a dict of it for all that are compiled."
@@ -157,8 +162,11 @@ class Dispatcher(Launcher):
         options = self._options.for_compiler(outermost=True)
         with self._lock:
             if (key := (argtypes, options.nrt)) not in self._specializations:
+                hooks.note_compile(self)
                 definition = Definition(self.py_func, options, link=self._options.link)
-                self._specializations[key] = Specialization(definition, argtypes, self._options)
+                found = Specialization(definition, argtypes, self._options)
+                found.launch_config_sensitive = bool(self._hooks and self._hooks.by_shape)
+                self._specializations[key] = found
             return self._specializations[key]
 
     def _usual(self, signature: Signature) -> Specialization:
@@ -175,7 +183,7 @@ class Dispatcher(Launcher):
     def _resolve(self, argtypes: Types) -> Specialization:
         """Return what a launch with arguments of these types runs."""
         if self._options.device:
-            raise TypeError(
+            raise DeviceFunctionError(
                 f"{self.__name__} is a device function, which is compiled with each kernel that "
                 "calls it. For its code alone, use cuda.compile"
             )
@@ -210,13 +218,14 @@ class Dispatcher(Launcher):
         return (*bound.args, *bound.kwargs.values())
 
     def _stage(self, launch: Launch, args: tuple[Any, ...]) -> None:
-        if self._constants:  # As types, which staging leaves alone.
-            pairs = zip(self._constants.by_position(len(args)), args, strict=True)
-            args = tuple(c.type_of(arg) if c else arg for c, arg in pairs)
-        staging.launch_with_copies(launch, args, self._compiled_for)
+        with hooks.under_way(launch, args):
+            if self._constants:  # As types, which staging leaves alone.
+                pairs = zip(self._constants.by_position(len(args)), args, strict=True)
+                args = tuple(c.type_of(arg) if c else arg for c, arg in pairs)
+            staging.launch_with_copies(launch, args, self._compiled_for)
 
     def _compiled_for(self, args: tuple[Any, ...]) -> Compiled:
-        compiled = self._resolve(self._argument_types(args))._compiled
+        compiled = self._resolve_for_launch(self._argument_types(args))._compiled
         # A declared signature says which layout the kernel is to see.
         return (
             dataclasses.replace(compiled, sees_layout=frozenset()) if self._declared else compiled
@@ -241,9 +250,25 @@ class Dispatcher(Launcher):
                 message = f"{self._label(path)} does not fit in {wanted}"
                 yield places[path].slot, given, wanted, message
 
-    def _plan(self, argtypes: Types, places: Places, device: int, is_large: bool) -> Plan:
-        """Compile if need be, and say how to launch. The C half asks once for each case."""
+    def _resolve_for_launch(self, argtypes: Types) -> Specialization:
+        """`_resolve`, and run the callbacks that the compile adds, too late for Hooks."""
+        launch = hooks.ensure_current_launch_config()
+        has_called_back = self._hooks is not None and bool(launch.pre_launch_callbacks)
         found = self._resolve(argtypes)
+        if self._hooks is not None and not has_called_back:
+            self._hooks.call_back(launch, found)
+        return found
+
+    def _plan_launch(self, launch: Launch, args: tuple[Any, ...], *case: Any) -> Plan:
+        """Compile if need be, and say how to launch. The C half asks once for each case."""
+        refuse_if_disabled()
+        with hooks.under_way(launch, args):
+            return self._plan(*case)
+
+    def _plan(self, argtypes: Types, places: Places, device: int, is_large: bool) -> Plan:
+        found = self._resolve_for_launch(argtypes)
+        if any(item.callbacks for item in found._inputs):
+            module_callbacks.dependents.add(self)
         if is_large:
             found = found._for_any_launch()
         compiled, target = found._compiled, target_of(device)
@@ -275,7 +300,9 @@ class Dispatcher(Launcher):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if self._options.device:
-            raise TypeError(
+            if config._simulates:
+                return self.py_func(*args, **kwargs)
+            raise DeviceFunctionError(
                 f"{self.__name__} is a device function, which only a kernel can call. "
                 "To run it in Python, call its py_func"
             )
@@ -302,6 +329,37 @@ class Dispatcher(Launcher):
         """The same as ``kernel[griddim, blockdim, stream, sharedmem]``."""
         return self[griddim, blockdim, stream, sharedmem]
 
+    def _own_hooks(self) -> hooks.Hooks:
+        with self._lock:
+            if self._hooks is None:
+                self._hooks = hooks.Hooks()
+            return self._hooks
+
+    @property
+    def extensions(self) -> list[Any]:
+        """Objects whose ``prepare_args(ty, val, stream, retr)`` gives each argument's new pair.
+
+        The last runs first. Functions that they append to ``retr`` run after the launch.
+        """
+        return self._own_hooks().extensions
+
+    def mark_launch_config_sensitive(self) -> None:
+        """From now on, compile again for each grid, block and size of dynamic shared memory.
+
+        Call it from code that runs during a compile and reads `launchconfig`.
+        """
+        own, launch = self._own_hooks(), hooks.current_launch_config()
+        if own.by_shape is None:
+            is_own_launch = launch is not None and launch.dispatcher is self
+            own.by_shape = {launch._shape: None} if launch and is_own_launch else {}
+
+    def _twin(self) -> Dispatcher:
+        """Return a dispatcher for the same function and hooks, which has compiled nothing."""
+        twin = Dispatcher(self.py_func, self._declared, self._options, self.specialized)
+        own, theirs = self._own_hooks(), twin._own_hooks()
+        theirs.extensions, theirs.callbacks = own.extensions, own.callbacks
+        return twin
+
     def _types_of(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Types:
         return self._argument_types(self._bind(args, kwargs))
 
@@ -312,6 +370,8 @@ class Dispatcher(Launcher):
         made = Dispatcher(self.py_func, (found.signature,), self._options, specialized=True)
         made._specializations = self._specializations
         made._lock = self._lock
+        if self._hooks is not None:
+            made.extensions.extend(self.extensions)
         made._compile_declared()
         return made
 
@@ -335,6 +395,8 @@ class Dispatcher(Launcher):
         with self._lock:
             self._specializations, self._overloads, self._built_on = {}, {}, set()
             self._forget_plans()
+            if self._hooks is not None:
+                self._hooks.by_shape = None
             if not self._options.device:
                 self._compile_declared()
 
@@ -355,6 +417,8 @@ class Dispatcher(Launcher):
 
     def _overload(self, signature: Any) -> Specialization:
         argtypes = self._read(signature).args
+        if self._options.device and argtypes not in self._overloads:
+            self._overloads[argtypes] = self._specialization(argtypes)
         return self._overloads.get(argtypes) or self._resolve(argtypes)
 
     def _selected(self, signature: Any) -> Iterable[Specialization]:
@@ -374,9 +438,18 @@ class Dispatcher(Launcher):
         for found in self._selected(signature):
             print(f"{self.__name__} {found.argument_types}\n{found._compiled.dump()}", file=file)
 
+    def inspect_llvm(self, signature: Any = None) -> NoReturn:
+        """Raise NotImplementedError: no LLVM IR is made."""
+        raise NotImplementedError(
+            "inspect_llvm has nothing to show, since kernels are compiled through CUDA C++: "
+            "use inspect_cpp, inspect_types or inspect_asm"
+        )
+
     inspect_cpp = _for_each(lambda found: found._compiled.source, "the CUDA C++", is_figure=False)
     inspect_asm = _for_each(Specialization.inspect_asm, "the PTX", is_figure=False)
     inspect_lto_ptx = _for_each(Specialization.inspect_lto_ptx, "the linked PTX", is_figure=False)
+    inspect_sass = _for_each(Specialization.inspect_sass, "the SASS", is_figure=False)
+    inspect_sass_cfg = _for_each(Specialization.inspect_sass_cfg, "the SASS graph", is_figure=False)
     get_regs_per_thread = _for_each(lambda found: found.regs_per_thread, "the register count")
     get_const_mem_size = _for_each(lambda found: found.const_mem_size, "the constant memory")
     get_local_mem_per_thread = _for_each(lambda f: f.local_mem_per_thread, "the local memory")

@@ -2,9 +2,12 @@
 """``kernel[grid, block](...)``. A launch with types that were seen before stays in C."""
 
 from collections.abc import Callable, Collection, Sequence
+from contextvars import ContextVar
 from typing import Any, Final, final
 
 from cuda.core.jit._dispatch.binding import Binder
+
+launch_under_way: ContextVar[Any] = ContextVar("launch_under_way", default=None)
 
 @final
 class Plan:
@@ -53,6 +56,7 @@ class Launcher:
     _binder: Binder
     _readers: tuple[Any, ...]
     _weak: bool
+    _hooks: object
 
     def __init__(self) -> None: ...
     def _forget_plans(self) -> None: ...
@@ -74,6 +78,37 @@ class Launch:
     def __call__(self, *args: Any, **kwargs: object) -> None: ...
     def _run(self, args: tuple[Any, ...]) -> bool:
         """Launch, or return False if some argument must be staged first."""
+
+    @property
+    def dispatcher(self) -> Any:
+        """The kernel."""
+
+    @property
+    def griddim(self) -> tuple[int, int, int] | None:
+        """The blocks along each axis; None for `forall`, which chooses as it launches."""
+
+    @property
+    def blockdim(self) -> tuple[int, int, int] | None:
+        """The threads of a block along each axis; None if `forall` is to choose."""
+
+    @property
+    def sharedmem(self) -> int:
+        """The bytes of dynamic shared memory."""
+
+    @property
+    def args(self) -> tuple[Any, ...] | None:
+        """The arguments, while this thread compiles for the launch or runs its hooks; else None."""
+
+    @property
+    def pre_launch_callbacks(self) -> list[Callable[[Any, Launch], object]]:
+        """Functions of (specialisation, launch) that run before each launch of this shape."""
+
+    @property
+    def _shape(self) -> tuple[Any, ...]: ...
+    def _of(self, launcher: Launcher) -> Launch:
+        """Return the same launch of another kernel."""
+
+    def __reduce__(self) -> tuple[Any, ...]: ...
 
 def _follow_config() -> None:
     """Take note of the settings, so that a launch need not look them up."""

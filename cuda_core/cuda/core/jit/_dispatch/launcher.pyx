@@ -47,10 +47,11 @@ from cuda.core.jit._runtime.storage cimport ANY_DEVICE, CPU, Memory, Strided, us
 import operator
 import warnings
 from collections.abc import Callable, Collection, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from cuda.core import CUDAWarning
-from cuda.core.jit import config
+from cuda.core.jit import _pickling, _warnings, config
 from cuda.core.jit._arrays.device import wrap
 from cuda.core.jit._compiler import SMALL_GRID
 from cuda.core.jit._dispatch.recoding import recoder
@@ -66,7 +67,14 @@ cdef extern from "Python.h":
     const unsigned long Py_TPFLAGS_HAVE_VECTORCALL
     Py_ssize_t PyVectorcall_NARGS(size_t)
 
+cdef enum:
+    FULL_GRID = 128  # As in _warnings.
+
+#: While a launch compiles or runs its hooks, it and its arguments.
+launch_under_way: ContextVar[Any] = ContextVar("launch_under_way", default=None)
+
 cdef int64_t small_grid = SMALL_GRID
+cdef bint warns_of_small_grids = False
 cdef int any_device = ANY_DEVICE  # The current target's.
 cdef uint64_t settings = 0  # Stands for all of config that a compiled kernel depends on.
 cdef uint64_t launch_count = 0  # Of those that can raise.
@@ -76,7 +84,8 @@ cdef object per_thread = faults.per_thread
 
 def _follow_config() -> None:
     """Take note of the settings, so that a launch need not look them up."""
-    global any_device, settings
+    global any_device, settings, warns_of_small_grids
+    warns_of_small_grids = _warnings.warns_of_small_grids()
     any_device = current_target().any_device
     settings = config.CUDA_ENABLE_NRT
 
@@ -179,7 +188,9 @@ cdef class Launcher:
     cdef public Binder _binder
     cdef public tuple _readers  # For each parameter, its ConstReader or None; or empty.
     cdef public bint _weak
+    cdef public object _hooks  # If it is not None, it runs every launch.
     cdef bint has_warned
+    cdef char has_warned_of_grid[FULL_GRID]
 
     def __cinit__(self) -> None:
         self.plans, self.constants, self._readers = [], set(), ()
@@ -202,6 +213,8 @@ cdef class Launcher:
         )
         read_dims(items[0], "grid", launch.geometry.grid)
         read_dims(items[1], "block", launch.geometry.block)
+        if warns_of_small_grids:
+            check_grid(self, launch.geometry.grid)
         return launch
 
     def forall(self, ntasks: int, tpb: int = 0, stream: Any = 0, sharedmem: int = 0) -> Launch:
@@ -218,7 +231,7 @@ cdef class Launcher:
             read_dims(operator.index(tpb), "tpb", launch.geometry.block)
         return launch
 
-    cdef Plan plan_for(self, Call* call, int device):
+    cdef Plan plan_for(self, Launch launch, Call* call, int device):
         cdef Py_ssize_t size = call.key_count * sizeof(uint64_t)
         cdef Plan plan = self.recent
         call.keys[0] = <uint64_t>(device - CPU) << 8 | call.is_large << 7 | settings
@@ -229,11 +242,21 @@ cdef class Launcher:
                 break
         else:
             argtypes, places = describe(call, self._weak)
-            plan = self._plan(argtypes, places, device, call.is_large)
+            args = tuple_of(call.args, call.arg_count)
+            plan = self._plan_launch(launch, args, argtypes, places, device, call.is_large)
             plan.keys = (<char*>call.keys)[:size]
             self.plans.append(plan)
         self.recent = plan
         return plan
+
+
+cdef int check_grid(Launcher launcher, const unsigned int* grid) except -1:
+    """Warn of a small grid, once for each kernel and size."""
+    cdef double blocks = <double>grid[0] * grid[1] * grid[2]
+    if blocks < FULL_GRID and not launcher.has_warned_of_grid[<int>blocks]:
+        _warnings.warn_of_small_grid(<int>blocks)
+        launcher.has_warned_of_grid[<int>blocks] = True
+    return 0
 
 
 cdef inline bint has_keys(Plan plan, Call* call, Py_ssize_t size) noexcept:
@@ -270,6 +293,50 @@ cdef class Launch:
         """Launch, or return False if some argument must be staged first."""
         return run(self, items_of(args), len(args))
 
+    @property
+    def dispatcher(self) -> Any:
+        """The kernel."""
+        return self.launcher
+
+    @property
+    def griddim(self) -> tuple[int, int, int] | None:
+        """The blocks along each axis; None for `forall`, which chooses as it launches."""
+        return tuple(self.geometry.grid) if self.tasks < 0 else None
+
+    @property
+    def blockdim(self) -> tuple[int, int, int] | None:
+        """The threads of a block along each axis; None if `forall` is to choose."""
+        return tuple(self.geometry.block) if self.geometry.block[0] else None
+
+    @property
+    def sharedmem(self) -> int:
+        """The bytes of dynamic shared memory."""
+        return self.geometry.shmem_size
+
+    @property
+    def args(self) -> tuple[Any, ...] | None:
+        """The arguments, while this thread compiles for the launch or runs its hooks; else None."""
+        current = launch_under_way.get()
+        return current.args if current and current.launch is self else None
+
+    @property
+    def pre_launch_callbacks(self) -> list[Callable[[Any, Launch], object]]:
+        """Functions of (specialisation, launch) that run before each launch of this shape."""
+        return self.launcher._own_hooks().callbacks.setdefault(self._shape, [])
+
+    @property
+    def _shape(self) -> tuple[Any, ...]:
+        return self.tasks, self.griddim, self.blockdim, self.sharedmem
+
+    def _of(self, Launcher launcher not None: Launcher) -> Launch:
+        """Return the same launch of another kernel."""
+        cdef Launch launch = new_launch(launcher, self.stream, None)
+        launch.geometry, launch.tasks = self.geometry, self.tasks
+        return launch
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _pickling.reduce_launch(self)
+
 
 cdef tuple tuple_of(PyObject** items, Py_ssize_t count):
     return tuple([<object>items[index] for index in range(count)])
@@ -287,7 +354,9 @@ cdef object vectorcall(Launch launch, PyObject** args, size_t flagged_count, PyO
             bind_and_run(launch, tuple_of(args, count), named)
             return None
         args, count = bound, total
-    if not run(launch, args, count):
+    if launch.launcher._hooks is not None:
+        launch.launcher._hooks.launch(launch, tuple_of(args, count))
+    elif not run(launch, args, count):
         launch.launcher._stage(launch, tuple_of(args, count))
 
 
@@ -308,7 +377,9 @@ cdef int bind_and_run(Launch launch, tuple args, dict kwargs) except -1:
         raise TypeError("a launch comes from kernel[grid, block]")
     if kwargs or len(args) != launcher._arity:
         args = launcher._bind(args, kwargs)
-    if not run(launch, items_of(args), len(args)):
+    if launcher._hooks is not None:
+        launcher._hooks.launch(launch, args)
+    elif not run(launch, items_of(args), len(args)):
         launcher._stage(launch, args)
     return 0
 
@@ -345,7 +416,7 @@ cdef Plan choose(Launch launch, Call* call, int device, Geometry* shape):
     """Return the plan, and complete the geometry."""
     shape[0] = launch.geometry
     call.is_large |= shape.grid[0] > small_grid
-    cdef Plan plan = launch.launcher.plan_for(call, device)
+    cdef Plan plan = launch.launcher.plan_for(launch, call, device)
     shape.is_cooperative = plan.is_cooperative
     if launch.tasks > 0:
         if shape.block[0] == 0:
@@ -452,6 +523,9 @@ cdef inline bint submit(
     if captured:
         args = tuple_of(call.args, call.arg_count)
         keep_in_capture(raw_stream(stream), (args, plan, plan.heap and plan.heap()))
+        for index in range(call.array_count):
+            if call.arrays[index].own != NULL:
+                (<Strided>call.arrays[index].own)._memory.is_movable = False
     for index in range(call.producer_count):
         give_over(context, stream, captured, call.producers[index])
     return captured

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any
 
+from cuda.core.jit import _warnings, config, errors
 from cuda.core.jit._dispatch.launcher import checked_carveout
 from cuda.core.jit._targets.linking import checked_links
 from cuda.core.jit._targets.options import JitOptions
@@ -27,6 +28,8 @@ def _fastmath(value: Any, name: str) -> bool:
 
 
 def _inline(value: Any, name: str) -> bool | None:
+    if callable(value):  # A cost model reads numba's IR. Without that, the compiler chooses.
+        return None
     if value not in ("always", "never", True, False):
         raise ValueError(f'inline must be "always", "never", True or False, got {value!r}')
     # "never" only turns off one of numba's own passes, so the compiler stays free to inline.
@@ -67,6 +70,14 @@ _CHECKS: dict[str, Callable[[Any, str], Any]] = {
 _NAMES = tuple(field.name for field in fields(JitOptions))
 
 
+def _from_settings() -> JitOptions:
+    return JitOptions(
+        debug=config.CUDA_DEBUGINFO_DEFAULT or None,
+        boundscheck=config.BOUNDSCHECK or None,
+        opt=None if config._optimises else False,
+    )
+
+
 def checked_options(
     defaults: JitOptions | None = None, /, forceinline: bool = False, **given: Any
 ) -> JitOptions:
@@ -79,6 +90,11 @@ def checked_options(
             raise TypeError(f"there is no option {name!r}; there are {', '.join(_NAMES)}")
         elif value is not None:
             checked[name] = _CHECKS.get(name, _switch)(value, name)
+    if checked.get("debug") and checked.get("lineinfo"):
+        _warnings.warn(
+            "lineinfo is ignored, since debug already gives the lines: leave one of them out",
+            errors.NumbaInvalidConfigWarning,
+        )
     if _switch(forceinline, "forceinline"):
         checked["inline"] = True
     if "max_registers" in checked and checked.get("launch_bounds"):
@@ -90,4 +106,4 @@ def checked_options(
             "shared_memory_carveout belongs to a kernel, and this has device=True: "
             "set it on the kernel that calls this function"
         )
-    return replace(defaults or JitOptions(), **checked)
+    return replace(defaults or _from_settings(), **checked)

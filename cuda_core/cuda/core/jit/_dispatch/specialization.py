@@ -9,10 +9,12 @@ import threading
 from typing import Any
 
 from cuda.core import Kernel
-from cuda.core.jit._compiler import Compiled, Definition
+from cuda.core.jit._compiler import Compiled, Definition, compile_device
 from cuda.core.jit._dispatch.report import Report
+from cuda.core.jit._refusals import DeviceFunctionError
 from cuda.core.jit._runtime import faults
-from cuda.core.jit._targets.cuda.build import Build, kernel_and_inputs
+from cuda.core.jit._targets.cuda.build import Build, kernel_and_inputs, specific_arch
+from cuda.core.jit._targets.linking import read_inputs
 from cuda.core.jit._targets.options import JitOptions
 from cuda.core.jit._targets.protocol import Executable, Target
 from cuda.core.jit._targets.selection import current_target
@@ -26,10 +28,18 @@ def _attribute(name: str, doc: str) -> Any:
 class Specialization:
     """A value of ``kernel.overloads``. Machine code is built when it is first needed."""
 
+    #: Whether it was compiled for one shape of launch.
+    launch_config_sensitive = False
+
     def __init__(
         self, definition: Definition, argtypes: tuple[Type, ...], options: JitOptions
     ) -> None:
-        compiled, self._inputs = kernel_and_inputs(definition, Signature(None, argtypes), True)
+        signature = Signature(None, argtypes)
+        if options.device:  # It is only to be inspected.
+            compiled = compile_device(definition, signature, abi="numba")
+            self._inputs = read_inputs(compiled.link)
+        else:
+            compiled, self._inputs = kernel_and_inputs(definition, signature, True)
         self.argument_types, self.signature = argtypes, compiled.signature
         self._name, self._options = definition.py_func.__name__, options
         self._lock = threading.Lock()
@@ -50,15 +60,24 @@ class Specialization:
                 self._general = general
             return self._general or self
 
+    def _require_kernel(self, wanted: str) -> None:
+        if self._options.device:
+            raise DeviceFunctionError(
+                f"{self._name} is a device function, which has {wanted} only as part of a "
+                "kernel: ask a kernel that calls it"
+            )
+
     def _on(self, target: Target) -> Executable:
+        self._require_kernel("registers and memory")
         with self._lock:
             if target not in self._executables:
                 made = target.executable(self._compiled, self._inputs, self._options)
                 self._executables[target] = made
             return self._executables[target]
 
-    def _build(self, arch: str | None = None) -> Build:
-        return Build(self._compiled, self._inputs, self._options, arch or current_target().arch())
+    def _build(self) -> Build:
+        arch = specific_arch(current_target().arch(), self._compiled, self._inputs)
+        return Build(self._compiled, self._inputs, self._options, arch)
 
     @property
     def kernel(self) -> Kernel:
@@ -77,11 +96,28 @@ class Specialization:
     max_threads_per_block = _attribute("max_threads_per_block", "The largest block it can have.")
 
     def inspect_asm(self) -> str:
-        """Return the PTX of the kernel, without what it links."""
-        return bytes(self._build().own("ptx").code).decode()  # type: ignore[arg-type]
+        """Return the PTX of the function, without what it links."""
+        code = self._build().own("ptx", self._options.device).code
+        return bytes(code).decode()  # type: ignore[arg-type]
+
+    def _disassembled(self, flag: str) -> str:
+        from cuda.core.jit._targets.cuda.disassembly import disassemble
+
+        self._require_kernel("SASS")
+        return disassemble(self._build().linked(), flag)
+
+    def inspect_sass(self) -> str:
+        """Return the machine instructions, with Python's lines if it has ``lineinfo``."""
+        return self._disassembled("--print-line-info-inline")
+
+    def inspect_sass_cfg(self) -> str:
+        """Return the control flow graph of the machine instructions, in Graphviz's language."""
+        return self._disassembled("--output-control-flow-graph")
 
     def inspect_lto_ptx(self) -> str:
         """Return the PTX after link-time optimisation."""
+        if self._options.device:
+            return self.inspect_asm()
         code = self._build().linked("ptx").code
         return bytes(code).decode()  # type: ignore[arg-type]
 

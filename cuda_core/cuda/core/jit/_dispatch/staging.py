@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from cuda.core.jit import _warnings
 from cuda.core.jit._arrays import copying, shapes
 from cuda.core.jit._arrays.device import DeviceNDArray, DeviceRecord, as_array
 from cuda.core.jit._compiler import Compiled
@@ -150,6 +151,8 @@ class _Stage:
         require_plain_array(value)
         if not isinstance(array := as_array(value), np.ndarray):
             return array
+        if not self.copies:
+            _warnings.warn_of_implicit_copy()
         self.copies.append(_Copy(array, path, isinstance(value, np.void), inward, outward, value))
         return self.copies[-1]
 

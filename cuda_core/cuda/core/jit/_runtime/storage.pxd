@@ -44,6 +44,7 @@ cdef class Memory:
     cdef Handle pooled  # Set if the memory is freed in stream order.
     cdef size_t size
     cdef bint is_lent  # Another library may be using it, on any stream.
+    cdef public bint is_movable  # It is ours, and no library, graph or user has its address.
     cdef object source  # Another library's array that it came from, if any.
     cdef bint has_current_stream  # That library has one, as PyTorch and CuPy do.
     cdef Handle named_producer  # The stream that the source's array interface named.

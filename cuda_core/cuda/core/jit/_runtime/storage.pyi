@@ -23,11 +23,16 @@ class Memory:
     device: Final[int]
     writes: Final[int]
     dl_device: Final[tuple[Any, ...]]
+    is_movable: bool
 
     def __init__(self, owner: object, dl_device: tuple[int, int]) -> None: ...
     @property
     def fault(self) -> Any:
         """The error record of the last kernel to write here that can raise, if any."""
+
+    @property
+    def named_stream(self) -> int:
+        """The address of the stream that the source's array interface named; 0 for a default one."""
 
     def note_write(self) -> None:
         """Tell the library that the memory came from, if any, that a copy writes to it."""
@@ -68,6 +73,12 @@ class Strided:
 
 def allocate(size: int, stream: object) -> tuple[Memory, int]:
     """Return new memory on the stream's device, or the current one, and its address."""
+
+def movable_views(array: Strided) -> list[Strided]:
+    """Return every array in the same memory; or none, if something else relies on its address."""
+
+def move(views: list[Strided], memory: Memory, shift: int) -> None:
+    """Put arrays in other memory, to which their bytes were copied, `shift` bytes further on."""
 
 def is_read_in_place(obj: object) -> bool:
     """Say whether `obj` needs no wrapping. BufferError if its memory is not its values."""

@@ -45,6 +45,7 @@ from cuda.core._tracking cimport follow, follow_all, mark_progress, remember, re
 from cuda.core._utils cimport driver as drv
 from cuda.core.jit._runtime.ordering cimport SetUp, active_context, given_stream
 
+import gc
 import warnings
 from types import SimpleNamespace
 from typing import Any
@@ -57,6 +58,7 @@ from cuda.core.jit import types
 
 cdef extern from *:
     int trailing_zeros "__builtin_ctzll"(uint64_t)
+    Py_ssize_t Py_REFCNT(PyObject*)
 
 cdef enum:
     MAX_STREAMS = 32  # For one allocation. Past it, the oldest is merged into the newest.
@@ -102,6 +104,12 @@ cdef class Memory:
     def fault(self) -> Any:
         """The error record of the last kernel to write here that can raise, if any."""
         return self.record
+
+    @property
+    def named_stream(self) -> int:
+        """The address of the stream that the source's array interface named; 0 for a default one."""
+        cdef Handle stream = self.named_producer or self.borrowed_producer
+        return stream.raw if stream is not None and stream.raw > PER_THREAD_STREAM else 0
 
     def note_write(self) -> None:
         """Tell the library that the memory came from, if any, that a copy writes to it."""
@@ -313,6 +321,26 @@ cdef class Strided:
     @property
     def _bounds(self) -> tuple[int, int]:
         return self.low, self.high
+
+
+def movable_views(Strided array not None: Strided) -> list[Strided]:
+    """Return every array in the same memory; or none, if something else relies on its address."""
+    if not array._memory.is_movable or array._memory.is_lent:
+        return []
+    views = [found for found in gc.get_referrers(array._memory) if isinstance(found, Strided)]
+    # The collector does not list frozen objects, and another thread may be using the memory.
+    return views if Py_REFCNT(<PyObject*>array._memory) == len(views) else []
+
+
+def move(list views: list[Strided], Memory memory not None: Memory, shift: int) -> None:
+    """Put arrays in other memory, to which their bytes were copied, `shift` bytes further on."""
+    cdef Strided view
+    cdef uintptr_t distance = shift % 2**64
+    for view in views:
+        view._ptr += distance
+        view.low += distance
+        view.high += distance
+        view._memory = memory
 
 
 def is_read_in_place(obj: object) -> bool:

@@ -21,8 +21,11 @@ def transfer_strided(target: Strided, source: Strided, stream: object) -> None:
 def finish(array: Strided, stream: object) -> None:
     """Wait on the host for `stream`, and for every stream that writes to the array."""
 
-def lend_on(array: Strided, stream: object) -> int:
-    """Make an array ready for another library on one stream, and return that stream's address."""
+def lend_on(array: Strided, stream: object) -> int | None:
+    """Make an array ready for another library on one stream, and return that stream's address.
+
+    An array that has no stream and was never written gives None, if there is nothing to wait for.
+    """
 
 def to_dlpack(
     array: Strided,

@@ -61,6 +61,8 @@ cdef uintptr_t acquire(Strided array, Handle stream, bint writes) except? 0:
 
 cdef int release(Strided array, Handle stream, bint captured, uintptr_t producer) except -1:
     """Order the array's own library after the work now in `stream`."""
+    if captured:
+        array._memory.is_movable = False
     if producer != NO_STREAM:
         give_over(stream_context(stream), stream, captured, producer)
     if array._memory.needs_host_wait(stream) and not captured:
@@ -148,15 +150,22 @@ def finish(Strided array not None: Strided, stream: object) -> None:
         wait_for_stream(raw_stream(queue))
 
 
-def lend_on(Strided array not None: Strided, stream: object) -> int:
-    """Make an array ready for another library on one stream, and return that stream's address."""
+def lend_on(Strided array not None: Strided, stream: object) -> int | None:
+    """Make an array ready for another library on one stream, and return that stream's address.
+
+    An array that has no stream and was never written gives None, if there is nothing to wait for.
+    """
+    cdef bint is_ready = not stream and not array._memory.writes and array._memory.source is None
     cdef Handle queue = queue_for(array, stream)
     array._memory.is_lent = True
     with SetUp(array._memory.device):
         acquire(array, queue, not array._readonly)
+        if is_ready:
+            is_ready = not is_capturing(raw_stream(queue))
+            is_ready = is_ready and drv.cuStreamQuery(raw_stream(queue)) == CUresult.CUDA_SUCCESS
     if (use := array._memory.uses.get(queue)) is not None:
         (<Use>use).is_shared = True
-    return queue.raw
+    return None if is_ready else queue.raw
 
 
 def to_dlpack(

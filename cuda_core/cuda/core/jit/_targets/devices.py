@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib
 import operator
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
@@ -11,12 +12,18 @@ from typing import Any, NamedTuple
 
 from cuda import core
 from cuda.core.jit._runtime import faults
-from cuda.core.jit._targets import streams
-from cuda.core.jit._targets.protocol import Target
-from cuda.core.jit._targets.selection import current_target, target_behind
+from cuda.core.jit._targets import module_callbacks, streams
+from cuda.core.jit._targets.pointers import MemoryPointer
+from cuda.core.jit._targets.protocol import Allocation, Target
+from cuda.core.jit._targets.selection import current_target, refuse_if_disabled, target_behind
 from cuda.core.utils import driver
 
 _OLD_NAMES = {"MAX_THREADS_PER_MULTI_PROCESSOR": "MAX_THREADS_PER_MULTIPROCESSOR"}
+
+#: The external memory manager of each context that has one, and those that have been initialised.
+_managers: dict[Context, Any] = {}
+_initialised: dict[Context, Any] = {}
+_manager_class: Callable[..., Any] | None = None
 
 
 class MemoryInfo(NamedTuple):
@@ -75,6 +82,10 @@ class Device:
             raise AttributeError(f"this device has no attribute {name!r}")
         return self._target.device_attribute(self.id, name)
 
+    def get_device_identity(self) -> dict[str, Any]:
+        """Return what tells this device from others, in any process."""
+        return {"uuid": self.uuid}
+
     def get_primary_context(self) -> Context:
         """Return the device's context."""
         return Context(self)
@@ -109,12 +120,43 @@ class Context:
     @property
     def deallocations(self) -> SimpleNamespace:
         """Its ``clear()`` gives the memory that no array uses back to the driver."""
-        return SimpleNamespace(clear=self.reset)
+        return SimpleNamespace(clear=self._trim)
 
     @property
-    def memory_manager(self) -> Context:
-        """The context itself, which has `deallocations`, `get_memory_info` and `reset`."""
-        return self
+    def memory_manager(self) -> Any:
+        """The external manager, which can be set. With none, it is the context itself."""
+        if _manager_class is not None and self not in _managers:
+            _managers.setdefault(self, _manager_class(context=self))
+        manager = _managers.get(self)
+        if isinstance(manager, Context | None):
+            return self
+        if _initialised.get(self) is not manager:
+            manager.initialize()
+            _initialised[self] = manager
+        return manager
+
+    @memory_manager.setter
+    def memory_manager(self, manager: Any) -> None:
+        if not hasattr(manager, "memalloc"):
+            raise TypeError(f"expected a BaseCUDAMemoryManager, got {type(manager).__name__}")
+        _managers[self] = manager
+
+    def memalloc(self, bytesize: int) -> Any:
+        """Return a MemoryPointer to that many new bytes."""
+        if operator.index(bytesize) < 1:
+            raise ValueError(f"an allocation has at least one byte, got {bytesize}")
+        if (manager := self.memory_manager) is not self:
+            return manager.memalloc(bytesize)
+        with self.device:
+            memory, address = self.device._target.sharing().allocate(bytesize)
+        return MemoryPointer(self, address, bytesize, memory.owner)
+
+    def get_ipc_handle(self, memory: Any) -> Any:
+        """Return the IpcHandle of an array's ``gpu_data``, or of a MemoryPointer."""
+        if (manager := self.memory_manager) is not self:
+            return manager.get_ipc_handle(memory)
+        # It loads on first use, and builds on this module.
+        return importlib.import_module(f"{__package__}.ipc").export(memory)
 
     @property
     def handle(self) -> streams.Address:
@@ -128,11 +170,21 @@ class Context:
 
     def reset(self) -> None:
         """Wait for the device, and give back the memory that no array uses. Arrays stay valid."""
+        self._trim()
+        if self.device._core is not None:
+            module_callbacks.tear_down_all(self.device.id)
+        if (manager := self.memory_manager) is not self:
+            manager.reset()
+            del _initialised[self]
+
+    def _trim(self) -> None:
         self.synchronize()
         self.device._target.trim(self.device.id)
 
     def get_memory_info(self) -> MemoryInfo:
         """Return the free and the total memory."""
+        if (manager := self.memory_manager) is not self:
+            return manager.get_memory_info()
         return MemoryInfo(*self.device._target.memory_info(self.device.id))
 
     def __eq__(self, other: object) -> bool:
@@ -149,6 +201,7 @@ class _Devices(Sequence[Device]):
     """The visible devices. ``with gpus[i]:`` makes one current."""
 
     def __len__(self) -> int:
+        refuse_if_disabled()
         return current_target().device_count()
 
     def __getitem__(self, index: Any) -> Any:
@@ -190,6 +243,7 @@ def is_available() -> bool:
 
 def get_current_device() -> Device:
     """Return this thread's device. If it has none, the first becomes current."""
+    refuse_if_disabled()
     return Device(current_target().current_device())
 
 
@@ -227,5 +281,37 @@ def require_context(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def defer_cleanup() -> contextlib.AbstractContextManager[None]:
-    """Return a context manager that does nothing: freeing a device array never makes work wait."""
-    return contextlib.nullcontext()
+    """Return the external memory manager's context manager of this name, if there is one.
+
+    Otherwise it does nothing: freeing a device array never makes work wait.
+    """
+    manager = _current_manager()
+    return contextlib.nullcontext() if manager is None else manager.defer_cleanup()
+
+
+def use_manager_class(manager_class: Callable[..., Any]) -> None:
+    """Give each context a new memory manager of this class, when it next needs one."""
+    global _manager_class
+    _manager_class = manager_class
+    _managers.clear()
+
+
+def _current_manager() -> Any:
+    if _manager_class is None and not _managers:
+        return None
+    manager = current_context().memory_manager
+    return None if isinstance(manager, Context) else manager
+
+
+def allocate(target: Target, size: int, stream: Any) -> Allocation:
+    """Return memory for a device array, from the external manager if there is one."""
+    refuse_if_disabled()
+    if size and target is current_target() and (manager := _current_manager()) is not None:
+        target.check_stream(stream)
+        pointer = manager.memalloc(size)
+        if not isinstance(pointer, MemoryPointer) or pointer.size < size:
+            raise TypeError(f"memalloc must give a MemoryPointer to {size} bytes, got {pointer!r}")
+        return target.foreign_memory(pointer, target.current_device()), pointer.handle
+    memory, address = target.allocate(size, stream)
+    memory.is_movable = True
+    return memory, address

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar
 
 from cuda.core import ObjectCode
+from cuda.core.jit._refusals import LinkFormatError, MissingLinkError
 from cuda.core.jit._typing.numba_objects import is_numba_object
 
 _KINDS = {
@@ -21,23 +23,38 @@ _KINDS = {
 }
 _QUOTED_INCLUDE = re.compile(rb'#\s*include\s*"([^"\n]+)"')
 
+Callback = Callable[[ObjectCode], object]
+
 
 class LinkableCode:
     """Code in memory, for ``link=``: text, bytes, or a ``StringIO`` that is read when linking.
 
     `nrt` says that it allocates arrays, where that cannot be seen from the code.
+    `setup_callback` gets the ObjectCode of each kernel that links this, once it is loaded on a
+    device. `teardown_callback` gets it when the kernel dies or the device is reset.
     """
 
     kind: ClassVar[str]
 
-    def __init__(self, data: Any, name: str | None = None, *, nrt: bool = False) -> None:
+    def __init__(
+        self,
+        data: Any,
+        name: str | None = None,
+        setup_callback: Callback | None = None,
+        teardown_callback: Callback | None = None,
+        nrt: bool = False,
+    ) -> None:
         if type(self) is LinkableCode:
             raise TypeError("use the subclass for the format, such as CUSource")
         if not isinstance(data, str | bytes | bytearray) and not hasattr(data, "getvalue"):
             raise TypeError(f"expected code as str or bytes, got {type(data).__name__}")
         if not isinstance(name, str | None):
             raise TypeError(f"the name of linked code is a str, got {type(name).__name__}")
+        for callback in (setup_callback, teardown_callback):
+            if callback is not None and not callable(callback):
+                raise TypeError(f"a module callback is a function, got {type(callback).__name__}")
         self._data, self.name, self.nrt = data, name or f"<unnamed {self.kind}>", nrt
+        self.setup_callback, self.teardown_callback = setup_callback, teardown_callback
 
     @property
     def data(self) -> str | bytes:
@@ -96,17 +113,19 @@ def checked_links(given: Any) -> tuple[Any, ...]:
     return tuple(map(_checked, items))
 
 
+def _callbacks(item: Any) -> tuple[Callback | None, Callback | None]:
+    return getattr(item, "setup_callback", None), getattr(item, "teardown_callback", None)
+
+
 def _checked(item: Any) -> Path | ObjectCode | LinkableCode:
     if isinstance(item, ObjectCode | LinkableCode):
         return item
     if is_numba_object(item) and type(item).__name__ in _CLASSES:
-        if getattr(item, "setup_callback", None) or getattr(item, "teardown_callback", None):
-            raise TypeError(f"{item.name} has module callbacks, which are not supported")
-        return _CLASSES[type(item).__name__](item.data, item.name, nrt=item.nrt)
+        return _CLASSES[type(item).__name__](item.data, item.name, *_callbacks(item), item.nrt)
     if not isinstance(item, str | os.PathLike):
         raise TypeError(f"link takes paths, ObjectCode and CUSource, got {type(item).__name__}")
     if Path(item).suffix not in _KINDS:
-        raise ValueError(
+        raise LinkFormatError(
             f"cannot tell what {str(item)[:200]!r} holds: a linked file ends in one of "
             f"{', '.join(_KINDS)}. For source text, use CUSource(text)"
         )
@@ -132,6 +151,15 @@ def _uses_nrt(code: bytes, folder: Path | None, seen: set[str]) -> bool:
     return False
 
 
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError as cause:
+        error = MissingLinkError(f"link= names {path}, which does not exist")
+        error.errno, error.strerror, error.filename = cause.errno, cause.strerror, cause.filename
+        raise error from None
+
+
 class Input:
     """One item of ``link=``, read."""
 
@@ -139,7 +167,7 @@ class Input:
         self._item = item
         data: str | bytes
         if isinstance(item, Path):
-            self.kind, self.name, data = _KINDS[item.suffix], str(item), item.read_bytes()
+            self.kind, self.name, data = _KINDS[item.suffix], str(item), _read(item)
         elif isinstance(item, ObjectCode):
             self.kind, self.name = item.code_type, item.name
             is_file = isinstance(item.code, str) and os.path.isfile(item.code)
@@ -149,6 +177,7 @@ class Input:
         self.data = data.encode() if isinstance(data, str) else bytes(data)
         folder = Path(self.name).parent if self.kind == "cu" else None
         self.uses_nrt = getattr(item, "nrt", False) or _uses_nrt(self.data, folder, set())
+        self.callbacks = [_callbacks(item)] if any(_callbacks(item)) else []
 
     def object_code(self) -> ObjectCode:
         """Return it for the linker. It must not be C++."""
@@ -159,4 +188,9 @@ class Input:
 
 def read_inputs(items: tuple[Any, ...]) -> list[Input]:
     """Read the items, leaving out repeats, which would define their functions twice."""
-    return list({found.data: found for found in map(Input, items)}.values())
+    distinct: dict[bytes, Input] = {}
+    for found in map(Input, items):
+        earlier = distinct[found.data].callbacks if found.data in distinct else []
+        found.callbacks = earlier + [pair for pair in found.callbacks if pair not in earlier]
+        distinct[found.data] = found
+    return list(distinct.values())

@@ -41,3 +41,8 @@ class JitOptions:
 def disk_cache() -> FileStreamProgramCache | None:
     """Return the store for machine code, unless the settings turn it off."""
     return FileStreamProgramCache(max_size_bytes=config.CACHE_SIZE) if config.CACHE_SIZE else None
+
+
+def search_paths() -> list[str]:
+    """Return the folders that the settings add to those of headers."""
+    return [folder for folder in config.CUDA_NVRTC_EXTRA_SEARCH_PATHS.split(":") if folder]

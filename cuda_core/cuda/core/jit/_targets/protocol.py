@@ -43,6 +43,22 @@ class Executable(Protocol):
         """Return the fields of a Report that only a device can give."""
 
 
+class Sharing(Protocol):
+    """Memory that other processes can open. All of it is on the current device."""
+
+    def allocate(self, size: int) -> Allocation:
+        """Return memory that `export` takes."""
+
+    def export(self, memory: Memory, address: int) -> tuple[bytes, int]:
+        """Return the 64 bytes that name an allocation, and the offset of an address in it."""
+
+    def open(self, raw: bytes) -> tuple[Any, int, int]:
+        """Map another process's allocation. Return what keeps it mapped, its address and size."""
+
+    def can_reach(self, device: int, peer: int) -> bool:
+        """Say whether one device can map the memory of another."""
+
+
 class Target(Protocol):
     """Devices, streams, memory and code. A ``stream`` is what a user's ``stream=`` may be."""
 
@@ -132,6 +148,12 @@ class Target(Protocol):
 
     def allocate(self, size: int, stream: Any) -> Allocation:
         """Return memory for a device array."""
+
+    def foreign_memory(self, owner: object, device_id: int) -> Memory:
+        """Return the record of some memory that `owner` keeps alive on a device."""
+
+    def sharing(self) -> Sharing:
+        """Return the functions that share memory between processes."""
 
     def allocate_host(
         self, size: int, resource: core.MemoryResource, dl_device: tuple[int, int]

@@ -24,6 +24,9 @@ class Address(int):
 class Stream(core.Stream):
     """A `cuda.core.Stream` with numba's methods too. Make one with `stream`."""
 
+    #: Whether it was made from an address, and so belongs to another library.
+    external = False
+
     def __init__(self, source: core.Stream | None) -> None:
         self._target = target_behind(source)
         if source is not None:
@@ -96,7 +99,18 @@ def per_thread_default_stream() -> Stream:
 
 def external_stream(ptr: int) -> Stream:
     """Return the stream at this address, which its owner must keep alive while it is used."""
-    return Stream(current_target().stream(operator.index(ptr)))
+    made = Stream(current_target().stream(operator.index(ptr)))
+    made.external = True
+    return made
+
+
+class ProducersStream(Stream):
+    """The stream that another library named for its array, which the array's view reports.
+
+    Nothing is queued on it by default, since its owner may have destroyed it.
+    """
+
+    external = True
 
 
 class Event:

@@ -18,6 +18,7 @@ from cuda.core.jit._compiler.lowering.builder import Builder
 from cuda.core.jit._compiler.lowering.registry import PROPERTIES, function, method
 from cuda.core.jit._compiler.lowering.values import (
     NONE,
+    NotConstant,
     Value,
     View,
     bundle,
@@ -31,6 +32,7 @@ from cuda.core.jit._compiler.lowering.values import (
 from cuda.core.jit._compiler.rules import indexing, memory
 from cuda.core.jit._compiler.rules.builtins import absolute
 from cuda.core.jit._compiler.rules.memory import number
+from cuda.core.jit._refusals import ConstantValueError
 from cuda.core.jit._typing import numbers
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import CPointer, boolean, int32, int64, uint32, uint64
@@ -100,15 +102,27 @@ def _gridsize(b: Builder, ndim: Value) -> Value:
 # Memory spaces
 
 
+def _is_chosen_at_launch(extent: Value) -> bool:
+    if isinstance(extent.type, types.Constant):
+        return extent.type.value is cuda.blockDim
+    return extent.kind in "iu" and extent.known is None
+
+
 def _declare(space: str, b: Builder, shape: Value, dtype: Value, alignment: Value = NONE) -> Value:
     element = known_dtype(dtype)
     parts = shape.items if isinstance(shape.type, types.Tuple) else [shape]
+    if space == "shared" and any(map(_is_chosen_at_launch, parts)):
+        raise NotConstant(
+            "the shape of a shared array must be a constant, which cuda.blockDim and arguments are "
+            "not. Use dynamic shared memory: cuda.shared.array(0, dtype), with the bytes given at "
+            "launch as kernel[grid, block, stream, nbytes]"
+        )
     extents = [known_int(part, f"the shape of a {space} array") for part in parts]
     aligned = (
         element.alignment if alignment.type is types.none else known_int(alignment, "alignment")
     )
     if not 0 < aligned <= 4096 or aligned & (aligned - 1):
-        raise TypingError(f"alignment must be a power of two up to 4096, got {aligned}")
+        raise ConstantValueError(f"alignment must be a power of two up to 4096, got {aligned}")
     if min(extents, default=0) < 0 or len(extents) > types.MAX_DIMENSIONS:
         raise TypingError(f"a {space} array cannot have the shape {tuple(extents)}")
     storage = ir.Storage(space, element, math.prod(extents), max(aligned, element.alignment))

@@ -118,7 +118,11 @@ def _item(b: Builder, base: Value, key: Value, /) -> Value:
         if not items or not -len(items) <= position.value < len(items):  # type: ignore[union-attr]
             raise TypingError(f"the index is out of range for {base.type}")
         return items[position.value]  # type: ignore[union-attr]
-    return _choose(b, items, indexing.position_of(b, key, index(len(items)), 0))
+    position = indexing.position_of(b, key, index(len(items)), 0)
+    if b.options.debug:
+        is_inside = b.all(b.test(position, ">=", 0), b.test(position, "<", len(items)))
+        b.check(is_inside, IndexError, f"{'list' if base.is_list else 'tuple'} index out of range")
+    return _choose(b, items, position)
 
 
 def _choose(b: Builder, items: list[Value], position: Atom) -> Value:

@@ -23,7 +23,7 @@ from cuda.core.jit._targets.protocol import Allocation, Executable
 _HOST = (1, 0)  # As DLPack names it.
 _ALIGNMENT = 256  # What the driver gives.
 _HEAP_THREADS, _HEAP_BYTES = 1024, 256 * 2**20
-# What the CPU target keeps to and can do. Its other attributes are 0.
+# What the CPU target keeps to and can do. Its other attributes, for features it lacks, are 0.
 _ATTRIBUTES = {
     "MAX_THREADS_PER_BLOCK": 1024,
     "MAX_BLOCK_DIM_X": 1024,
@@ -48,6 +48,17 @@ _ATTRIBUTES = {
     "CAN_MAP_HOST_MEMORY": 1,
     "MANAGED_MEMORY": 1,
     "UNIFIED_ADDRESSING": 1,
+    "CONCURRENT_MANAGED_ACCESS": 1,
+    "HOST_REGISTER_SUPPORTED": 1,
+    "ASYNC_ENGINE_COUNT": 1,
+    "MAX_PITCH": 2**31 - 1,
+    "TEXTURE_ALIGNMENT": _ALIGNMENT,
+    # These limit nothing here. They are nominal, because programs divide by them.
+    "CLOCK_RATE": 10**6,
+    "MEMORY_CLOCK_RATE": 10**6,
+    "GLOBAL_MEMORY_BUS_WIDTH": 64,
+    "L2_CACHE_SIZE": 2**20,
+    "SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO": 2,
 }
 
 
@@ -168,6 +179,14 @@ class CpuTarget:
         self.check_stream(stream)
         block = np.empty(size + _ALIGNMENT, np.uint8)
         return Memory(block, _HOST), block.ctypes.data + -block.ctypes.data % _ALIGNMENT
+
+    def foreign_memory(self, owner: object, device_id: int) -> Memory:
+        return Memory(owner, _HOST)
+
+    def sharing(self) -> Any:
+        from cuda.core.jit._targets.cpu import sharing
+
+        return sharing
 
     def allocate_host(self, size: int, resource: Any, dl_device: tuple[int, int]) -> Allocation:
         return self.allocate(size, None)

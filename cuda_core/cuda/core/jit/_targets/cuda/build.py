@@ -11,11 +11,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from cuda.core import CUDAError, Linker, ObjectCode, Program
+from cuda.core.jit import _warnings
 from cuda.core.jit._compiler import Compiled, Definition, compile_kernel
 from cuda.core.jit._targets import nrt
 from cuda.core.jit._targets.cuda import clamps
 from cuda.core.jit._targets.linking import Input, read_inputs
-from cuda.core.jit._targets.options import JitOptions, disk_cache
+from cuda.core.jit._targets.options import JitOptions, disk_cache, search_paths
 from cuda.core.jit.types import Signature
 
 OLDEST_ARCH = "sm_75"
@@ -23,6 +24,12 @@ _FAST_MATH = {"ftz": True, "prec_div": False, "prec_sqrt": False}
 _STATISTICS = {"ptxas_options": "--verbose"}
 _INCLUDE = re.compile(r"#\s*include")
 _FRAME = re.compile(r"properties for '?([^\s':]+).*\n.*?(\d+) bytes stack frame")
+# What may need the features of one architecture alone: instructions, macros and targets.
+_SPECIFIC = re.compile(
+    rb"wgmma|setmaxnreg|tensormap\.replace|tcgen05|__CUDA_ARCH_(FEAT|SPECIFIC|FAMILY)|sm_\d+a\b"
+)
+_LIBRARY_HEADER = re.compile(rb'#\s*include\s*[<"](cutlass/|cute/|cuda/ptx|cu(blas|fft|solver)dx)')
+_FIRST_SPECIFIC = 90
 _FRAMES = struct.Struct("<QQ")
 # What the assembler's log calls each figure.
 _FIGURES = {
@@ -42,6 +49,15 @@ def nvrtc_version() -> tuple[int, int]:
     from cuda.bindings import nvrtc
 
     return nvrtc.nvrtcVersion()[1:]
+
+
+def specific_arch(arch: str, compiled: Compiled, inputs: Sequence[Input]) -> str:
+    """Return a device's architecture as "sm_90a" and the like, if the code may need that."""
+    if int(arch.removeprefix("sm_")) < _FIRST_SPECIFIC:
+        return arch
+    codes = [compiled.source.encode(), *(item.data for item in inputs)]
+    is_needed = any(_SPECIFIC.search(code) or _LIBRARY_HEADER.search(code) for code in codes)
+    return f"{arch}a" if is_needed else arch
 
 
 def kernel_and_inputs(
@@ -83,6 +99,7 @@ class Build:
             options |= _FAST_MATH
         if self._options.opt is False:
             options["device_code_optimize"] = None if self._options.debug else False
+            options["fma"] = None if self.is_linked else False  # Linked parts must agree on it.
         elif self._options.debug and target != "ltoir":
             options["device_code_optimize"] = True
         if self._verbose and target == "cubin":
@@ -103,17 +120,22 @@ class Build:
 
     def others(self, target: str, runtime: str | None = None) -> list[ObjectCode]:
         """Return what the function links: C++ as `target`, and NRT as `runtime` if it is given."""
-        options: dict[str, Any] = {"relocatable_device_code": True}
-        options["include_path"] = nrt.INCLUDE_DIR
         codes = [
-            self._compile(item.data, item.name, target, **options)
-            if item.kind == "cu"
-            else item.object_code()
+            self._linked_source(item, target) if item.kind == "cu" else item.object_code()
             for item in self._inputs
         ]
         if self._compiled.needs_nrt:
             codes.append(nrt.runtime(self._arch, runtime or target, self._cache))
         return codes
+
+    def _linked_source(self, item: Input, target: str) -> ObjectCode:
+        start, folders = self._log.tell(), [nrt.INCLUDE_DIR, *search_paths()]
+        code = self._compile(
+            item.data, item.name, target, relocatable_device_code=True, include_path=folders
+        )
+        if "warning" in (log := self._log.getvalue()[start:]) and not self._verbose:
+            _warnings.warn(f"NVRTC has warnings about {item.name}:\n{log}", UserWarning)
+        return code
 
     def _runtime_format(self, target: str) -> str | None:
         """Return "cubin" where NRT's will do, since any other is assembled again at each link."""

@@ -7,12 +7,13 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from cuda.core import Device, Kernel
+from cuda.core import Device, Kernel, ObjectCode
 from cuda.core.jit._compiler import Compiled
 from cuda.core.jit._runtime.ordering import SetUp
 from cuda.core.jit._targets.cuda import stack
-from cuda.core.jit._targets.cuda.build import Build
+from cuda.core.jit._targets.cuda.build import Build, specific_arch
 from cuda.core.jit._targets.linking import Input
+from cuda.core.jit._targets.module_callbacks import ModuleCallbacks
 from cuda.core.jit._targets.options import JitOptions
 
 
@@ -30,17 +31,24 @@ class CudaExecutable:
     """See `Executable`."""
 
     def __init__(self, compiled: Compiled, inputs: Sequence[Input], options: JitOptions) -> None:
-        self._build = functools.partial(Build, compiled, inputs, options)
+        self._compiled, self._inputs, self._options = compiled, inputs, options
         self._entry, self._carveout = compiled.entry, options.shared_memory_carveout
-        self._kernels: dict[str, Kernel] = {}  # By architecture.
+        self._kernels: dict[str, tuple[ObjectCode, Kernel]] = {}  # By architecture.
+        self._callbacks = ModuleCallbacks(inputs)
         self._lock = threading.Lock()
+
+    def _build(self, arch: str) -> Build:
+        arch = specific_arch(arch, self._compiled, self._inputs)
+        return Build(self._compiled, self._inputs, self._options, arch)
 
     def load(self, device: int) -> Kernel:
         arch = _arch(device)
         with self._lock, SetUp(device):
             if arch not in self._kernels:
-                self._kernels[arch] = self._build(arch).linked().get_kernel(self._entry)
-            kernel = self._kernels[arch]
+                code = self._build(arch).linked()
+                self._kernels[arch] = code, code.get_kernel(self._entry)
+            code, kernel = self._kernels[arch]
+            self._callbacks.set_up(code, device)
             if self._carveout is not None:
                 kernel.attributes[device].preferred_shared_memory_carveout = self._carveout
             return kernel

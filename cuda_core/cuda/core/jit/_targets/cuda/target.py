@@ -19,6 +19,7 @@ from cuda.core.jit._targets.protocol import Allocation, Executable
 from cuda.core.utils import driver
 
 _PINNED = (3, 0)  # As DLPack names it.
+_DLPACK_CUDA = 2
 _LAST_DEFAULT_STREAM = 2
 _REGISTER_PORTABLE_MAPPED, _REGISTER_READ_ONLY = 3, 8
 _PAGES_REFUSED = (1, 304, 800, 801)  # Invalid value, operating system, not permitted or supported.
@@ -191,6 +192,14 @@ class CudaTarget:
 
     def wait_for_event(self, event: core.Event, stream: Any) -> None:
         _core_stream(stream).wait(event)
+
+    def foreign_memory(self, owner: object, device_id: int) -> Memory:
+        return Memory(owner, (_DLPACK_CUDA, device_id))
+
+    def sharing(self) -> Any:
+        from cuda.core.jit._targets.cuda import sharing
+
+        return sharing
 
     def allocate_host(self, size: int, resource: Any, dl_device: tuple[int, int]) -> Allocation:
         with SetUp():
