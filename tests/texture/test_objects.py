@@ -106,6 +106,14 @@ def test_the_structs_are_those_that_nvidia_s_package_passes():
 
 
 @on_fake_driver
+def test_a_row_has_no_border_above_it():
+    device, _ = start()
+    resource = of_array(device, shape=(4,))
+    device.create_texture_object(resource=resource, options={"address_mode": "border"})
+    assert fake_driver.take_journal()[1].startswith("cuTexObjectCreate 3 1 1 ")
+
+
+@on_fake_driver
 def test_layers_are_the_driver_s_depth_and_keep_their_number_in_each_level():
     device, stream = start()
     options = MipmappedArrayOptions((8, 5), "uint8", 1, 4, is_layered=True)

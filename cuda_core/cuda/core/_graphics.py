@@ -83,7 +83,7 @@ class _Mapped:
         self._unmap = None
 
 
-class MappedBuffer(_Mapped, Buffer):
+class MappedBuffer(_Mapped, Buffer):  # type: ignore[misc]
     """A buffer of OpenGL, while it is mapped."""
 
     def close(self, stream: IsStreamType | None = None) -> None:

@@ -33,7 +33,8 @@ class _Accessor(OnDevice):
         made = cls._holding(new_handle(context, lambda: create(struct), destroy, held))
         made._resource = resource
         # Memory that OpenGL lends cannot be kept alive, so it closes these when it goes back.
-        getattr(resource.source, "_accessors", set()).add(made)
+        if (accessors := getattr(resource.source, "_accessors", None)) is not None:
+            accessors.add(made)
         return made
 
     @property
@@ -85,12 +86,12 @@ def create_texture_object(context: Handle, resource: Any, options: object) -> Te
     """Do the work of `Device.create_texture_object`."""
     source = expect(resource, ResourceDescriptor, "resource").source
     given = as_options(TextureObjectOptions, options)
-    sampling = given._complete()
+    sampling, rank = given._complete(), len(resource._layout.image)
     try:
         texture = TextureObject._create(
             context,
             resource,
-            lambda struct: cu.cuTexObjectCreate(struct, sampling_struct(sampling), None),
+            lambda struct: cu.cuTexObjectCreate(struct, sampling_struct(sampling, rank), None),
             cu.cuTexObjectDestroy,
         )
     except CUDAError as error:

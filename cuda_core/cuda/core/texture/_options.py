@@ -74,7 +74,7 @@ class MipmappedArrayOptions(Options):
 
 @dataclass
 class TextureObjectOptions(Options):
-    """How a `TextureObject` samples. A linear resource heeds only `read_mode` and `srgb`.
+    """How a `TextureObject` samples. A linear resource has no filter and no address mode.
 
     Attributes:
         address_mode: What lies outside the array, for all axes or for each; the last entry
@@ -170,12 +170,13 @@ def _border(given: Any) -> tuple[float, ...]:
     return color
 
 
-def sampling_struct(options: Any) -> Any:
+def sampling_struct(options: Any, rank: int) -> Any:
     """Return the ``CUDA_TEXTURE_DESC`` of complete options."""
-    made = cu.CUDA_TEXTURE_DESC()
+    made, modes = cu.CUDA_TEXTURE_DESC(), options.address_mode
+    if rank == 1:  # tex1D is assembled as tex2D at y = 0, where a filter would blend a border in.
+        modes = modes[0], AddressModeType.CLAMP, AddressModeType.CLAMP
     made.addressMode = [
-        getattr(cu.CUaddress_mode, f"CU_TR_ADDRESS_MODE_{mode.name}")
-        for mode in options.address_mode
+        getattr(cu.CUaddress_mode, f"CU_TR_ADDRESS_MODE_{mode.name}") for mode in modes
     ]
     made.filterMode, made.mipmapFilterMode = (
         getattr(cu.CUfilter_mode, f"CU_TR_FILTER_MODE_{mode.name}")
