@@ -93,6 +93,7 @@ ON_A_DEVICE = {
     "resource": lambda s: texture.ResourceDescriptor.from_opaque_array(s.array),
     "texture": lambda s: s.device.create_texture_object(resource=s.resource),
     "surface": lambda s: s.device.create_surface_object(resource=s.resource),
+    "jit_surface": lambda _: jit.to_surface(np.zeros(4, "f4")),
     "graphics": _graphics,
     # Graphs.
     "builder": lambda s: s.device.create_graph_builder(),
@@ -173,6 +174,10 @@ ARGUMENTS = {
     "Event.from_ipc_descriptor ipc_descriptor": lambda s: s.shared_event.ipc_descriptor,
     "Device.create_opaque_array options": lambda _: _IMAGE,
     "Device.create_mipmapped_array options": lambda _: {**_IMAGE, "num_levels": 2},
+    **dict.fromkeys(
+        ["jit.to_texture source", "jit.to_surface source", "Surface.copy_to_device ary"],
+        lambda _: np.zeros(4, "f4"),
+    ),
     "format": lambda _: "uint8",
     "GraphicsResource.from_gl_image image": lambda _: 2,
     "GraphBuilder.embed child": lambda s: s.built,

@@ -145,6 +145,7 @@ from cuda.core.jit._targets.streams import (
     stream,
 )
 from cuda.core.jit._typing.const_parameters import Const
+from cuda.core.jit._typing.typeof import CLASS_LOADERS as _CLASS_LOADERS
 from cuda.core.jit._typing.typeof import typeof
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import (
@@ -209,6 +210,8 @@ _SUBMODULES = ("cudadrv", "launchconfig", "libdevice", "random")
 _ON_DEMAND = {
     "Reduce": "_algorithms.reduction",
     "reduce": "_algorithms.reduction",
+    "to_surface": "_arrays.textures",
+    "to_texture": "_arrays.textures",
     "devices": "cudadrv",
     "driver": "cudadrv",
     "BaseCUDAMemoryManager": "_targets.managers",
@@ -238,4 +241,6 @@ def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 
 
+for _name in "TextureObject", "SurfaceObject":
+    _CLASS_LOADERS[_name] = lambda: __getattr__("to_texture")
 _pickled_names.register(_importlib.import_module(__name__))

@@ -59,6 +59,21 @@ class Sharing(Protocol):
         """Say whether one device can map the memory of another."""
 
 
+class Image(Protocol):
+    """The memory of textures and surfaces, in the target's own layout."""
+
+    dl_device: tuple[int, int]
+
+    def copy(self, level: int, dense: Strided, inward: bool, stream: int | None) -> None:
+        """Copy a mip level from or to an array in C order, on the stream at that address."""
+
+    def surface(self) -> tuple[int, object]:
+        """Return what a kernel is given to read and write it, and what keeps that valid."""
+
+    def texture(self, sampling: Any) -> tuple[int, object]:
+        """The same, to sample it with complete `TextureObjectOptions`."""
+
+
 class Target(Protocol):
     """Devices, streams, memory and code. A ``stream`` is what a user's ``stream=`` may be."""
 
@@ -159,6 +174,9 @@ class Target(Protocol):
         self, size: int, resource: core.MemoryResource, dl_device: tuple[int, int]
     ) -> Allocation:
         """Return memory that host and kernels both reach. A GPU takes it from `resource`."""
+
+    def image(self, options: Any, is_mipmapped: bool, stream: Any) -> Image:
+        """Return memory for textures and surfaces, as `MipmappedArrayOptions` describe it."""
 
     def allocate_record(self, device: int, size: int) -> tuple[Any, int]:
         """Return the owner and the address of host memory for the exceptions of kernels."""

@@ -43,6 +43,8 @@ class _Unpacked(tuple):
 
 
 _UNPACKED: dict[type, type[_Unpacked]] = {}
+#: By the name of a class that few programs use, what registers it when it is first seen.
+CLASS_LOADERS: dict[str, Callable[[], object]] = {}
 
 
 def register_aggregate(
@@ -58,6 +60,9 @@ def register_aggregate(
 def unpacked(value: Any) -> Any:
     """Return an object of a registered class as a tuple of its items, and any other as it is."""
     carrier = _UNPACKED.get(type(value))
+    if carrier is None and (load := CLASS_LOADERS.get(type(value).__name__)):
+        load()
+        carrier = _UNPACKED.get(type(value))
     return value if carrier is None else carrier(carrier.items_of(value))
 
 

@@ -191,6 +191,11 @@ class CpuTarget:
     def allocate_host(self, size: int, resource: Any, dl_device: tuple[int, int]) -> Allocation:
         return self.allocate(size, None)
 
+    def image(self, options: Any, is_mipmapped: bool, stream: Any) -> Any:
+        from cuda.core.jit._targets.cpu.textures import HostImage
+
+        return HostImage(options)
+
     def allocate_record(self, device: int, size: int) -> Allocation:
         return self.allocate(size, None)
 

@@ -206,6 +206,11 @@ class CudaTarget:
             buffer = resource.allocate(size or 1)
         return Memory(buffer, dl_device), int(buffer.handle)
 
+    def image(self, options: Any, is_mipmapped: bool, stream: Any) -> Any:
+        from cuda.core.jit._targets.cuda.textures import GpuImage
+
+        return GpuImage(options, is_mipmapped, stream)
+
     def allocate_record(self, device: int, size: int) -> tuple[Any, int]:
         with SetUp(device):
             buffer = core.LegacyPinnedMemoryResource().allocate(size)
