@@ -212,6 +212,8 @@ _ON_DEMAND = {
     "reduce": "_algorithms.reduction",
     "to_surface": "_arrays.textures",
     "to_texture": "_arrays.textures",
+    "vectorize": "_algorithms.ufuncs.elementwise",
+    "guvectorize": "_algorithms.ufuncs.generalised",
     "devices": "cudadrv",
     "driver": "cudadrv",
     "BaseCUDAMemoryManager": "_targets.managers",

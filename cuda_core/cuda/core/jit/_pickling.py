@@ -19,6 +19,7 @@ from cuda.core.jit.errors import TypingError
 
 FORMAT_VERSION = 1
 LAUNCH_FORMAT_VERSION = 1
+UFUNC_FORMAT_VERSION = 1
 
 _dispatcher_class: Any = None
 
@@ -106,6 +107,14 @@ def _new() -> Any:
 def _restore(dispatcher: Any, state: tuple[Any, ...]) -> None:
     py_func, signatures, options, specialized = state
     dispatcher.__init__(py_func, signatures, JitOptions(**options), specialized)
+
+
+def _unpickle_ufunc(
+    version: int, decorator: Any, args: tuple[Any, ...], keywords: dict[str, Any], function: Any
+) -> Any:
+    if version != UFUNC_FORMAT_VERSION:
+        raise ValueError(f"this ufunc was pickled in format {version}: upgrade cuda-core")
+    return decorator(*args, **keywords)(function)
 
 
 # A worker gets the same kernel with each task, and should compile it once.

@@ -41,6 +41,17 @@ class Reduce:
 
         self._kernel = jit(reduce_blocks)
 
+    def _fold(self, values: Any, dtype: Any, init: Any, stream: Any) -> Any:
+        """Return a device array that holds the result. `init` is None to start with no value."""
+        result = device_array(1, dtype, stream=stream)
+        if blocks := min(-(-len(values) // _BLOCK), _MAX_BLOCKS):
+            partial = device_array(blocks, dtype, stream=stream)
+            self._kernel[blocks, _BLOCK, stream](values, partial, None)
+            self._kernel[1, _BLOCK, stream](partial, result, init)
+        else:
+            result.setitem(0, init, stream)
+        return result
+
     def __call__(
         self, arr: Any, size: int | None = None, res: Any = None, init: Any = 0, stream: Any = 0
     ) -> Any:
@@ -51,13 +62,7 @@ class Reduce:
         if res is not None and not is_cuda_array(res):
             raise TypeError(f"res must be a device array, got {type(res).__name__}")
         values, init = values[:size], values.dtype.type(init)
-        result = device_array(1, values.dtype, stream=stream)
-        if blocks := min(-(-len(values) // _BLOCK), _MAX_BLOCKS):
-            partial = device_array(blocks, values.dtype, stream=stream)
-            self._kernel[blocks, _BLOCK, stream](values, partial, None)
-            self._kernel[1, _BLOCK, stream](partial, result, init)
-        else:
-            result.setitem(0, init, stream)
+        result = self._fold(values, values.dtype, init, stream)
         if res is None:
             return result.getitem(0, stream)
         as_cuda_array(res).setitem(0, result.reshape(()), stream)

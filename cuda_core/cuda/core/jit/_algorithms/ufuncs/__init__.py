@@ -1,0 +1,1 @@
+"""`vectorize` and `guvectorize`: functions of elements, applied as NumPy applies a ufunc."""

@@ -1,0 +1,275 @@
+"""`vectorize`: a function of numbers, applied to each element of arrays."""
+
+from __future__ import annotations
+
+import functools
+import math
+import warnings
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuda.core.jit import types
+from cuda.core.jit._algorithms.ufuncs import base, casting, kernels, layouts, reducing
+from cuda.core.jit._algorithms.ufuncs.casting import Given
+from cuda.core.jit._algorithms.ufuncs.fingerprint import fingerprint
+from cuda.core.jit._algorithms.ufuncs.operands import (
+    Operands,
+    as_returned,
+    element_type,
+    is_on_device,
+    is_scalar,
+    new_array,
+    overlap,
+    shape_of,
+)
+from cuda.core.jit._arrays import shapes
+from cuda.core.jit._arrays.shapes import Ints
+from cuda.core.jit._compiler import Definition
+from cuda.core.jit._dispatch.decorator import python_function
+from cuda.core.jit._dispatch.dispatcher import Dispatcher
+from cuda.core.jit._targets.selection import current_target
+from cuda.core.jit.types import Signature
+from cuda.core.utils.strides import broadcast
+
+_MOST_SHORTCUTS = 1024
+
+
+class Loop(NamedTuple):
+    """The function for one list of element types."""
+
+    function: Dispatcher
+    inputs: tuple[Any, ...]
+    outputs: tuple[Any, ...]
+    is_tuple: bool  # It returns its results as one.
+
+
+class _Shortcut(NamedTuple):
+    """All that is left to do for dense device arrays of one shape, which go to the kernel as is."""
+
+    plan: tuple[Any, ...]
+    tasks: int
+    scalars: dict[int, np.dtype]  # Those to convert, by position.
+    new: list[tuple[Ints, Ints, np.dtype, int]]  # The outputs to allocate.
+    is_tuple: bool
+
+
+class UFunc(base.BaseUFunc):
+    """What `vectorize` returns. Call it as ``f(*inputs, out=None, stream=0)``.
+
+    Attributes:
+        nin: The number of its inputs.
+        identity: What `reduce` gives for no elements; None if it has none.
+    """
+
+    def __init__(
+        self, func: Any, signatures: tuple[Signature, ...], identity: Any, options: dict[str, Any]
+    ) -> None:
+        super().__init__(func, options, kernels.elementwise, freezes=bool(signatures))
+        self.nin, self.identity = self._function.py_func.__code__.co_argcount, identity
+        self._signatures = signatures
+        self._declared = [self._loop(signature, converts=True) for signature in signatures]
+        self.nin = len(signatures[0].args) if signatures else self.nin
+        self._loops: dict[tuple[Given, ...], Loop] = {}
+        self._plans: dict[tuple[Any, ...], tuple[Any, ...]] = {}
+        self._shortcuts: dict[object, _Shortcut] = {}
+        self._folders: dict[Loop, Any] = {}
+
+    def _loop(self, signature: Signature, converts: bool) -> Loop:
+        if not all(hasattr(t, "itemsize") for t in signature.args):
+            raise TypeError(
+                f"vectorize takes the types of single elements, got {signature}: for a function "
+                "of arrays, use guvectorize"
+            )
+        function, result = self._typed(signature, converts)
+        outputs = result.types if isinstance(result, types.Tuple) else (result,)
+        if not outputs or not all(hasattr(t, "itemsize") for t in outputs):
+            raise TypeError(
+                f"{self.__name__} must return a number or a tuple of them, got {result}"
+            )
+        return Loop(function, signature.args, outputs, isinstance(result, types.Tuple))
+
+    def _loop_for(self, given: tuple[Given, ...]) -> Loop:
+        if given not in self._loops:
+            if self._declared:
+                wanted = [loop.inputs for loop in self._declared]
+                loop = self._declared[casting.choose(self.__name__, given, wanted)]
+            else:
+                args = tuple(each.type for each in given)
+                known = (loop for loop in list(self._loops.values()) if loop.inputs == args)
+                loop = next(known, None) or self._loop(Signature(None, args), converts=False)
+            self._loops[given] = loop
+        return self._loops[given]
+
+    @property
+    def _jit_definition(self) -> Definition:
+        """In a kernel it is a device function."""
+        return self._function._jit_definition._replace(signatures=self._signatures)
+
+    def __call__(self, *args: Any, out: Any = None, stream: Any = 0) -> Any:
+        inputs, outputs = args[: self.nin], self._outputs(args, out, self.nin)
+        key = None
+        if len(inputs) == self.nin:
+            key = fingerprint(inputs + outputs, self.nin, current_target().any_device)
+        if (shortcut := self._shortcuts.get(key)) is None:
+            return self._apply(inputs, outputs, stream, key)
+        return self._take(shortcut, inputs, outputs, stream)
+
+    def _take(self, shortcut: _Shortcut, inputs: Any, outputs: Any, stream: Any) -> Any:
+        plan, tasks, scalars, new, is_tuple = shortcut
+        if scalars:
+            inputs = tuple(_converted(inputs, scalars))
+        targets = outputs or tuple([new_array(*layout, stream) for layout in new])
+        self._launch(tasks, stream)(inputs, targets, plan)
+        return tuple(map(as_returned, targets)) if is_tuple else as_returned(targets[0])
+
+    def _apply(self, inputs: Any, outputs: Any, stream: Any, key: object) -> Any:
+        if len(inputs) < self.nin:
+            count = len(self._declared[0].outputs) if self._declared else 1
+            raise self._wrong_count(len(inputs), self.nin, count)
+        call = Operands(self.__name__, inputs, outputs, stream)
+        loop = self._loop_for(call.given)
+        if len(outputs) not in (0, len(loop.outputs)):
+            raise self._wrong_count(len(inputs) + len(outputs), self.nin, len(loop.outputs))
+        call.expect(len(loop.outputs))
+        shape = self._shape(call)
+        scalars = {
+            position: t.dtype
+            for position, t in enumerate(loop.inputs)
+            if self._declared and call.given[position].place == "scalar"
+        }
+        sources = [
+            x if is_scalar(x) else call.uploaded(x) for x in _converted(call.inputs, scalars)
+        ]
+        targets = [
+            self._target(call, out, t, shape, sources)
+            for out, t in zip(call.outputs, loop.outputs, strict=True)
+        ]
+        call.require_distinct(targets)
+        if math.prod(shape):
+            apart = [call.copied(x) if _is_overwritten(x, targets) else x for x in sources]
+            views, modes, length, tasks = _arrange(apart, targets)
+            arrays = [x for x in (*sources, *targets) if not is_scalar(x)]
+            is_direct = key and call.is_on_device and shape and apart == sources
+            if is_direct and all(x.shape == shape and shapes.is_dense(x, "C") for x in arrays):
+                dense = kernels.DENSE if len(shape) > 1 else kernels.ARRAY
+                modes = tuple(mode and dense for mode in modes)
+                plan, views = self._plan(loop, modes, length), (*sources, *targets)
+                new = [(shape, x.strides, x.dtype, call.device) for x in targets]
+                if len(self._shortcuts) >= _MOST_SHORTCUTS:
+                    self._shortcuts.clear()
+                self._shortcuts[key] = _Shortcut(plan, tasks, scalars, new, loop.is_tuple)
+            plan = self._plan(loop, modes, length)
+            self._launch(tasks, stream)(views[: self.nin], views[self.nin :], plan)
+        results = call.results(targets)
+        if not (shape or outputs or call.is_on_device):  # The first is numba-cuda's way.
+            has_array = not all(map(is_scalar, inputs))
+            results = [x[()] if has_array else x.reshape(1) for x in results]
+        return tuple(results) if loop.is_tuple else results[0]
+
+    def _plan(self, loop: Loop, modes: Ints, length: int) -> tuple[Any, ...]:
+        """Return the kernel's Const argument. A launch knows the same object at once."""
+        plan = loop.function, modes, length
+        return self._plans.setdefault(plan, plan)
+
+    def _shape(self, call: Operands) -> Ints:
+        given = [out for out in call.outputs if out is not None]
+        shape = layouts.common_shape(self.__name__, list(map(shape_of, (*call.inputs, *given))))
+        for out in given:
+            if out.shape != shape:
+                raise ValueError(
+                    f"{self.__name__} needs an output of shape {shape}, got {out.shape}"
+                )
+        return shape
+
+    def _target(self, call: Operands, out: Any, t: Any, shape: Ints, sources: list[Any]) -> Any:
+        """Return the device array that the kernel is to fill, for one output."""
+        if out is not None:
+            # An inferred integer is 64 bits wide, and its sign says little.
+            allows = casting.is_same_kind if self._declared else casting.keeps_kind
+            if not allows(t, wanted := element_type(out)):
+                raise TypeError(
+                    f"{self.__name__} gives {t}, which is not stored in an output of {wanted}: "
+                    "convert the result in the function"
+                )
+            t = wanted
+        if is_on_device(out):
+            return out
+        return call.new(shape, layouts.strides_of_result(shape, t.itemsize, sources), t.dtype)
+
+    def reduce(self, arg: Any, stream: Any = 0, *, axis: int | None = 0) -> Any:
+        """Combine the elements along an axis, or all of them for None, in any order.
+
+        A single value comes back as a NumPy scalar.
+        """
+        return reducing.reduce(self, arg, stream, axis)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._reduce_as(vectorize, list(self._signatures), identity=self.identity)
+
+
+def _converted(inputs: Sequence[Any], scalars: dict[int, np.dtype]) -> list[Any]:
+    return [casting.as_scalar(x, scalars[i]) if i in scalars else x for i, x in enumerate(inputs)]
+
+
+def _is_overwritten(source: Any, targets: Sequence[Any]) -> bool:
+    """Say whether one thread may write what another has yet to read."""
+
+    def is_in_step(target: Any) -> bool:
+        strides = broadcast(source.shape, source.strides, target.shape)
+        axes = zip(target.shape, strides, target.strides, strict=True)
+        is_same = (source._ptr, source.dtype.itemsize) == (target._ptr, target.dtype.itemsize)
+        return is_same and all(extent == 1 or a == b for extent, a, b in axes)
+
+    return not is_scalar(source) and any(overlap(source, x) and not is_in_step(x) for x in targets)
+
+
+def _arrange(sources: list[Any], targets: list[Any]) -> tuple[tuple[Any, ...], Ints, int, int]:
+    """Return the kernel's operands, their modes, the length of a run, and the number of runs."""
+    arrays, shape = [x for x in (*sources, *targets) if not is_scalar(x)], targets[0].shape
+    shape, strides = layouts.collapse(
+        shape, tuple(broadcast(x.shape, x.strides, shape) for x in arrays)
+    )
+    remaining, views, modes = iter(strides), [], []
+    for position, operand in enumerate((*sources, *targets)):
+        if is_scalar(operand):
+            view, mode = operand, kernels.VALUE
+        elif (own := next(remaining))[-1] or position >= len(sources):
+            view, mode = operand._view(0, shape, own), kernels.ARRAY
+        else:
+            view, mode = operand._view(0, shape[:-1], own[:-1]), kernels.ROWS
+        views.append(view)
+        modes.append(mode)
+    length = layouts.run_length(
+        [x for x, m in zip(views, modes, strict=True) if m == kernels.ARRAY]
+    )
+    return tuple(views), tuple(modes), length, math.prod(shape[:-1]) * -(-shape[-1] // length)
+
+
+def vectorize(
+    ftylist_or_function: Any = (), target: str = "cuda", *, identity: Any = None, **options: Any
+) -> Any:
+    """Make a function of numbers into one that takes arrays, and broadcasts them as NumPy does.
+
+    Args:
+        ftylist_or_function: The function; or a signature such as ``"f4(f4, f4)"``, or a list of
+            them. With none, it is compiled for the types that each call has.
+        target: Only "cuda".
+        identity: What ``reduce`` gives for no elements.
+
+    The other options are those of `jit`.
+    """
+    if options.get("nopython"):
+        warnings.warn(
+            "nopython is redundant on a GPU, and is ignored", RuntimeWarning, stacklevel=2
+        )
+    options = base.checked_keywords(target, options)
+    is_bare = python_function(ftylist_or_function) is not None
+    signatures = () if is_bare else base.as_signatures(ftylist_or_function)
+    identity = None if isinstance(identity, str) and identity == "reorderable" else identity
+    decorate = functools.partial(UFunc, signatures=signatures, identity=identity, options=options)
+    return decorate(ftylist_or_function) if is_bare else decorate
+
+
+vectorize.__module__ = "cuda.core.jit"  # For pickles.
