@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+import numpy as np
+
 from cuda.core.jit._typing.numbers import Integer, Scalar, is_ml_float
 
 
 def recoder(given: Scalar, wanted: Scalar, message: str) -> Callable[[bytes], bytes] | None:
     """Return a function from an argument's bytes to the parameter's, unless C converts those."""
+    if given.kind in "mM":
+        return lambda data: np.frombuffer(data, given.dtype, 1).astype(wanted.dtype).tobytes()
     if not is_ml_float(given) and not is_ml_float(wanted):
         return None
 

@@ -49,7 +49,7 @@ fp16 = Name(
     "fp16",
     "Arithmetic in float16.",
     "hadd hsub hmul hdiv hfma hneg habs hsin hcos hlog hlog2 hlog10 hexp hexp2 hexp10 hsqrt hrsqrt "
-    "hfloor hceil hrcp hrint htrunc heq hne hge hgt hle hlt hmax hmin",
+    "hfloor hceil hrcp hrint htrunc heq hne hge hgt hle hlt hmax hmin htanh htanh_approx",
 )
 
 syncthreads = Name("syncthreads", "Wait for the block's other threads.")

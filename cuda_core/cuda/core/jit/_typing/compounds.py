@@ -10,7 +10,7 @@ from typing import Any, Self, TypeGuard
 import numpy as np
 
 from cuda.core.jit._typing import numba_objects
-from cuda.core.jit._typing.formats import format_of, format_of_class
+from cuda.core.jit._typing.formats import MAX_STRING_BYTES, format_of, format_of_class
 from cuda.core.jit._typing.numbers import Integer, Scalar, boolean, int64, scalar_type
 from cuda.core.jit._typing.protocol import (
     EXACT,
@@ -342,8 +342,9 @@ def from_dtype(dtype: Any) -> Scalar | Record:
     if dtype.names and dtype.itemsize and not dtype.hasobject:
         return Record(dtype)
     raise TypeError(
-        f"kernels cannot use the dtype {dtype}: convert the data to booleans, integers, floats "
-        "or complex numbers in native byte order, or to records of those"
+        f"kernels cannot use the dtype {dtype}: convert the data to booleans, integers, floats, "
+        f"complex numbers, times or strings of 1 to {MAX_STRING_BYTES} bytes, in native byte "
+        "order, or to records of those"
     )
 
 

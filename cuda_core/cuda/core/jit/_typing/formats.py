@@ -1,7 +1,8 @@
-"""The formats of numbers. A row of the table is all that the compiler knows of one."""
+"""The formats of scalars. A row of the table is all that the compiler knows of one."""
 
 from __future__ import annotations
 
+import functools
 import importlib
 import math
 from collections.abc import Callable
@@ -10,6 +11,9 @@ from typing import Any
 import numpy as np
 
 from cuda.core.jit.errors import TypingError
+
+#: A string is held in registers or on the stack, as a number is.
+MAX_STRING_BYTES = 2**14
 
 
 class Format:
@@ -44,6 +48,14 @@ class Format:
     def encode(self, number: Any) -> Any:
         """Return the Python number that ``number`` becomes in this format."""
         return _ENCODERS[self.kind](self.key, number)
+
+    def to_python(self, constant: Any) -> Any:
+        """Return the object that a constant of the IR stands for."""
+        return constant
+
+    def from_python(self, scalar: Any) -> Any:
+        """Return the constant of the IR for a scalar of this format."""
+        return self.dtype.type(scalar).item()
 
     def bits(self, number: Any) -> int:
         """Return the bytes of a number in this format, as an integer."""
@@ -161,6 +173,42 @@ class _PowerOfTwo(MLFloat):
         return math.nan if bits == self.nan else math.ldexp(1, bits - self.bias)
 
 
+class _Time(Format):
+    """A datetime64 or a timedelta64. Its constants are counts of its unit."""
+
+    def __init__(self, dtype: np.dtype) -> None:
+        super().__init__(dtype, dtype.kind, "i64")
+
+    def encode(self, number: Any) -> int:
+        return _integer(np.dtype("i8"), number)
+
+    from_bits = encode  # type: ignore[assignment]
+
+    def to_python(self, constant: Any) -> Any:
+        return np.int64(constant).view(self.dtype)
+
+    def from_python(self, scalar: Any) -> int:
+        return int(scalar.view("i8"))
+
+
+class _String(Format):
+    """Bytes or text of a fixed width, under numba's name for it."""
+
+    def __init__(self, dtype: np.dtype) -> None:
+        count = dtype.itemsize // dtype.alignment
+        c_name, name = ("cc_bytes", "char") if dtype.kind == "S" else ("cc_text", "unichr")
+        super().__init__(dtype, dtype.kind, f"{c_name}<{count}>")
+        self.name = f"[{name} x {count}]"
+
+
+@functools.cache
+def _made_for(dtype: np.dtype) -> Format | None:
+    """Return the format of a dtype that has a unit or a width."""
+    if dtype.kind in "mM":
+        return _Time(dtype)
+    return _String(dtype) if 0 < dtype.itemsize <= MAX_STRING_BYTES else None
+
+
 FORMATS: dict[Any, Format] = {
     row.key: row
     for row in (
@@ -192,7 +240,7 @@ def format_of(spec: Any) -> Format | None:
     dtype = np.dtype(spec)
     if dtype.type.__module__ == "ml_dtypes" and dtype.isnative and dtype.name in ML_FLOATS:
         return ML_FLOATS[dtype.name]
-    return FORMATS.get(dtype)
+    return _made_for(dtype) if dtype.kind in "mMSU" and dtype.isnative else FORMATS.get(dtype)
 
 
 def format_of_class(cls: type) -> Format | None:

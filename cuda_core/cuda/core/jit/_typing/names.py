@@ -19,6 +19,7 @@ from cuda.core.jit._typing.compounds import (
     from_dtype,
     none,
 )
+from cuda.core.jit._typing.elements import CharSeq, NPDatetime, NPTimedelta, UnicodeCharSeq
 from cuda.core.jit._typing.numbers import (
     Boolean,
     Complex,

@@ -8,14 +8,25 @@ from typing import Any, Self
 
 import numpy as np
 
-from cuda.core.jit._typing.formats import FORMATS, Format, MLFloat, format_of
-from cuda.core.jit._typing.protocol import EXACT, NEVER, SAFE, TRUNCATES, UNSAFE, WIDER, Part, Type
+from cuda.core.jit._typing.formats import Format, MLFloat, format_of
+from cuda.core.jit._typing.protocol import (
+    EXACT,
+    NEVER,
+    SAFE,
+    TRUNCATES,
+    UNSAFE,
+    WIDER,
+    Part,
+    Type,
+    join,
+)
+from cuda.core.jit.errors import TypingError
 
 _OTHER_KIND = 20  # what changing the kind adds to a cost: more than the size of any number
 
 
 class Scalar(Type):
-    """A number or a boolean. ``kind`` is its format's: one of b, i, u, f, c.
+    """A number, a boolean, a time or a string. ``kind`` is its format's, such as b, i, u, f or c.
 
     A weak type is that of a Python number under ``literals="weak"``.
     """
@@ -28,6 +39,7 @@ class Scalar(Type):
     _format: Format
     _computes_in: Scalar  # itself, unless its format is only stored
     _kinds = ""
+    _is_number = True  # If not, only its own rules convert it and compute with it.
 
     def __new__(cls, dtype: Any, weak: bool = False) -> Self:
         row = format_of(dtype)
@@ -56,14 +68,16 @@ class Scalar(Type):
         return [] if self._is_machine else [Part("value", self.strong)]
 
     def _join(self, other: Type) -> Type | None:
-        if not isinstance(other, Scalar):
+        if not isinstance(other, Scalar) or not other._is_number:
             return None
         found = common(self, other)
         return found if found.kind != "f" or "f" in (self.kind, other.kind) else None
 
     def _cost_as(self, wanted: Type) -> int:
         """Of conversions that keep the value the narrowest is best, and of others the widest."""
-        if not isinstance(wanted, Scalar) or (self.kind == "c" and wanted.kind != "c"):
+        if not isinstance(wanted, Scalar) or not wanted._is_number:
+            return NEVER
+        if self.kind == "c" and wanted.kind != "c":
             return NEVER
         if self._format is wanted._format:
             return EXACT
@@ -120,13 +134,30 @@ class Complex(Number):
         return Float(f"f{self.itemsize // 2}", self.weak)
 
 
-_CLASSES = {"b": Boolean, "i": Integer, "u": Integer, "f": Float, "c": Complex}
+CLASSES: dict[str, type[Scalar]] = {
+    "b": Boolean,
+    "i": Integer,
+    "u": Integer,
+    "f": Float,
+    "c": Complex,
+}
 
 
 @functools.cache
 def scalar_type(row: Format) -> Scalar:
     """Return the type that has this format."""
-    return _CLASSES[row.kind](row.key)
+    return Scalar.__new__(CLASSES[row.kind], row.key)
+
+
+def scalar_of(dtype: np.dtype) -> Scalar:
+    """Return the type of a dtype that is known to have a format."""
+    return scalar_type(format_of(dtype))
+
+
+def _require_numbers(*given: Scalar) -> None:
+    for t in given:
+        if not t._is_number:
+            raise TypingError(f"expected a number, got {t}")
 
 
 boolean = Boolean("?")
@@ -190,6 +221,10 @@ def weakened(t: Scalar, weak: bool) -> Scalar:
 @functools.cache
 def common(a: Scalar, b: Scalar) -> Scalar:
     """Return the smallest type that holds both; a weak one gives way to a strong float."""
+    if not (a._is_number and b._is_number):
+        if not isinstance(found := join(a, b), Scalar):
+            raise TypingError(f"{a} and {b} have no common type")
+        return found
     if a.weak and b.weak:
         return weakened(common(a.strong, b.strong), True)
     if (isinstance(a, Widened) or isinstance(b, Widened)) and {a.kind, b.kind} <= set("biu"):
@@ -202,12 +237,13 @@ def common(a: Scalar, b: Scalar) -> Scalar:
     for narrow, other in ((a, b), (b, a)):
         if is_ml_float(narrow) and _holds(narrow, other):
             return narrow
-    return scalar_type(FORMATS[np.promote_types(*_known_to_numpy(a, b))])
+    return scalar_of(np.promote_types(*_known_to_numpy(a, b)))
 
 
 @functools.cache
 def arithmetic(a: Scalar, b: Scalar) -> Scalar:
     """Return the type of a + b."""
+    _require_numbers(a, b)
     if a.kind in "biu" and b.kind in "biu":
         if a.kind == b.kind == "u":
             return _both_unsigned(a, b)
@@ -223,11 +259,13 @@ def arithmetic(a: Scalar, b: Scalar) -> Scalar:
 
 def inexact(t: Scalar) -> Scalar:
     """Return the type of math.sqrt(x)."""
+    _require_numbers(t)
     return t if t.kind in "fc" else weakened(float64, t.weak)
 
 
 def ufunc(*given: Scalar) -> Scalar:
     """Return the type in which NumPy functions and array expressions take their arguments."""
+    _require_numbers(*given)
     floats = [t for t in given if t.kind in "fc" and not t.weak]
     if floats and not any(map(is_ml_float, floats)):
         given = tuple(t for t in given if t.kind in "fc")

@@ -14,7 +14,8 @@ from cuda.core.jit._typing.protocol import ArraySpec, Signature, Type, as_type
 from cuda.core.jit._typing.typeof import enum_type
 
 MAX_SIGNATURE_LENGTH = 20_000
-_CONSTRUCTORS = ("Array", "CPointer", "Optional", "Tuple", "UniTuple", "optional")
+_CONSTRUCTORS: tuple[str, ...] = ("Array", "CPointer", "Optional", "Tuple", "UniTuple", "optional")
+_CONSTRUCTORS += ("NPDatetime", "NPTimedelta", "CharSeq", "UnicodeCharSeq")
 
 
 @as_type.register
@@ -61,6 +62,10 @@ _FROM_NUMBA: dict[str, Any] = {
     "EnumMember": lambda t: enum_type(t.instance_class) or as_type(t.dtype),
     "Literal": lambda t: as_type(t.literal_type),
     "Number": lambda t: types.from_dtype(t.name.removeprefix("__nv_")),
+    "NPDatetime": lambda t: types.NPDatetime(t.unit),
+    "NPTimedelta": lambda t: types.NPTimedelta(t.unit),
+    "CharSeq": lambda t: types.CharSeq(t.count),
+    "UnicodeCharSeq": lambda t: types.UnicodeCharSeq(t.count),
     "Record": lambda t: types.from_dtype(t.dtype),
     "Array": lambda t: types.Array(as_type(t.dtype), t.ndim, t.layout, not t.mutable, t.aligned),
     "BaseTuple": lambda t: types.Tuple(map(as_type, t.types), getattr(t, "instance_class", None)),

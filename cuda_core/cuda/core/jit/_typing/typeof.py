@@ -86,6 +86,8 @@ def _typeof(value: Any, weak: bool, depth: int) -> Type:
         if isinstance(value, enum.Enum):
             return enum_type(type(value)) or types.Constant(value)
         if isinstance(value, np.generic) and not isinstance(value, str | np.void):
+            if isinstance(value, bytes):
+                raise TypeError("a kernel cannot take bytes by value: pass an array of them")
             element = types.from_dtype(value.dtype)
             base = np.dtype(value.dtype.char) if isinstance(value, np.number) else element.dtype
             require_plain(type(value), base.type, f"convert it to {element}")

@@ -6,6 +6,7 @@ from __future__ import annotations
 import math
 import re
 import struct
+from typing import Any
 
 from cuda.core.jit import types
 
@@ -50,7 +51,12 @@ def identifier(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_]", lambda found: f"u{ord(found[0]):x}", plain)
 
 
-def number_literal(t: types.Scalar, value: complex) -> str:
+def number_literal(t: types.Scalar, value: Any) -> str:
+    if t.kind in "SU":
+        codes = value if t.kind == "S" else map(ord, value)
+        return f"{c_type(t)}{{{{{', '.join(map(str, codes))}}}}}"
+    if t.kind in "mM":
+        return number_literal(types.int64, value)
     if isinstance(t, types.Complex):
         parts = (number_literal(t.underlying_float, part) for part in (value.real, value.imag))
         return f"{c_type(t)}{{{', '.join(parts)}}}"

@@ -154,7 +154,7 @@ SPELLINGS: dict[str | Opcode, Spelling] = {
     oc.MODF: "{out0} = modf{f}({0}, &{out1})",
     oc.TO_ODD: "cc_to_odd({0})",
     oc.FAST_TANH: "cc_fast_tanh({0})",
-    "half": lambda op: _call(f"cc_{op.opcode.name}", op),
+    "helper": lambda op: _call(f"cc_{op.opcode.name}", op),
     oc.HALF_NEXTAFTER: "cc_half_nextafter({0}, {1})",
     "math": lambda op: _call(f"{op.opcode.name}{{f}}", op),
     "fast_math": lambda op: _call(f"__{op.opcode.name}{{f}}", op),

@@ -32,6 +32,7 @@ _CLASSES: dict[str, Callable[[Type], bool]] = {
     "pointer": lambda t: isinstance(t, CPointer),
     "number": lambda t: isinstance(t, Scalar),
     "same_size": lambda t: isinstance(t, Scalar),
+    "string": _scalars("SU"),
     "bits": _scalars("biu"),
     "integer": _scalars("iu"),
     "wide": _scalars("iu", 32),

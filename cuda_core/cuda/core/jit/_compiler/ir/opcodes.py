@@ -136,7 +136,7 @@ def native(opcode: Opcode, type_name: str) -> Opcode | None:
     operands = str(opcode.signature).partition("->")[0].split()
     result = "boolean" if opcode in OPPOSITE else type_name
     signature = f"{' '.join([type_name] * len(operands))} -> {result}"
-    facts: dict[str, Any] = {"fold": opcode.fold, "rounds": opcode.rounds, "family": "half"}
+    facts: dict[str, Any] = {"fold": opcode.fold, "rounds": opcode.rounds, "family": "helper"}
     return Opcode(f"{prefix}_{opcode.name}", signature, **facts)
 
 

@@ -24,6 +24,7 @@ from cuda.core.jit._typing.compounds import OWNER
 
 _WIDE = {types.int64, types.uint64}
 _PYTHON_TYPES = {"b": bool, "i": int, "u": int, "f": float, "c": complex}
+_PYTHON_TYPES |= {"m": int, "M": int, "S": bytes, "U": str}
 _BLOCKS = {ir.If: 2, ir.Loop: 1, ir.For: 2}
 _ENDINGS = {ir.Break, ir.Continue, ir.Return, ir.Raise}
 _FORMS = ("up", "down", "counted", "any")

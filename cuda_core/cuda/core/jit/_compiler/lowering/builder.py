@@ -316,6 +316,8 @@ class Builder:
         given, t = atom.type, t.strong
         if given is t:
             return atom
+        if not (given._is_number and t._is_number):
+            return self.convert(Value(given, (atom,)), t).atom
         if given._computes_in not in (given, t):
             return self.cast(self.cast(atom, given._computes_in), t)
         if t is boolean:

@@ -36,18 +36,24 @@ from cuda.core.jit._typing.subclasses import require_plain
 from cuda.core.jit._typing.typeof import require_plain_array, tuple_class, typeof, unpacked
 from cuda.core.jit.errors import TypingError
 
+#: Our namespace for the functions that each of these modules defines.
+_LIBRARIES = {
+    "numba.cuda.libdevice": "libdevice",
+    **{f"numba.cuda._internal.cuda_{name}": name for name in ("fp16", "bf16", "fp8")},
+}
+
 
 def constant(b: Builder, obj: Any, depth: int = 0) -> Value:
     """Return the value that a Python object has in a kernel."""
     if obj is None:
         return NONE
-    has_format = isinstance(obj, np.generic) and format_of(obj.dtype)
+    has_format = isinstance(obj, np.generic) and not isinstance(obj, bytes) and format_of(obj.dtype)
     if has_format or isinstance(obj, int | float | complex | np.number | enum.Enum):
         t = checked(typeof, obj, weak=b.weak)
         if isinstance(t, types.Constant):
             return Value(t)
         machine, number = (t.dtype, obj._value_) if isinstance(obj, enum.Enum) else (t.strong, obj)
-        return Value(t, (ir.Const(machine, machine.dtype.type(number).item()),))
+        return Value(t, (ir.Const(machine, machine._format.from_python(number)),))
     if isinstance(obj, _language.Name) and obj in PROPERTIES:
         return PROPERTIES[obj](b)
     if type(items := unpacked(obj)) is not type(obj):
@@ -139,8 +145,11 @@ def _from_numba(obj: Any) -> Any:
             pass
     if (module := defining_module(obj)).startswith("numba."):
         name = getattr(obj, "__name__", "")
-        if module == "numba.cuda.libdevice":
-            return getattr(importlib.import_module("cuda.core.jit.libdevice"), name, obj)
+        if library := _LIBRARIES.get(module):
+            ours = _language.NAMES.get(library) or importlib.import_module(
+                f"cuda.core.jit.{library}"
+            )
+            return getattr(ours, name.removeprefix("__"), obj)
         return range if name == "prange" else _language.NAMES.get(name, obj)
     return obj
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import enum
 import functools
+import importlib
 import inspect
 import operator
 from collections.abc import Callable, Sequence
@@ -32,6 +33,8 @@ class Hook(enum.Enum):
     GET_ATTRIBUTE = "a value and a name"
     SET_ATTRIBUTE = "a value, a name and the new value"
     CONVERT = "a value, a type, and whether the source does not spell the conversion out"
+    CAST = "a value and one of the wanted type with no atoms, of which one is a time or a string"
+    UFUNC = "elements, of which one is a time or a string, and NumPy's function as `ufunc`"
     ITEMS = "a value, for which it gives Items"
 
 
@@ -56,6 +59,8 @@ RULES: dict[int, tuple[object, list[_Entry]]] = {}
 ATTRIBUTES: dict[tuple[object, str], Rule | Method] = {}
 #: Objects such as threadIdx.x, which are values without being called.
 PROPERTIES: dict[object, Rule] = {}
+#: By the class of a type, a module of rules to import when an operand first has such a type.
+DEFERRED: dict[type, str] = {}
 #: For a key's id and the classes of the first operands' types, the rules that may apply.
 _candidates: dict[tuple, list[_Entry]] = {}
 
@@ -112,6 +117,8 @@ def _rules_for(key: object, args: Sequence[Any]) -> list[_Entry]:
     case: tuple[Any, ...] = (id(key), *[type(arg.type) for arg in args[:2] if type(arg) is Value])
     found = _candidates.get(case)
     if found is None:
+        for module in filter(None, map(DEFERRED.get, case[1:])):
+            importlib.import_module(module)
         found = _candidates[case] = [
             entry
             for entry in RULES[id(key)][1]

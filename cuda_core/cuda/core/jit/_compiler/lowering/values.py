@@ -249,7 +249,7 @@ def python_object(value: Value) -> Any:
         return t.cls(python_object(Value(t.dtype, value.atoms)))
     if t is not types.none and value.known is None:
         raise KeyError(t)
-    return value.known
+    return t._format.to_python(value.known) if value.atoms else None
 
 
 def known_dtype(value: Value) -> types.Scalar | types.Record:

@@ -141,7 +141,14 @@ def _small_power(b: Builder, x: Value, exponent: int) -> Value:
     return compute(b, oc.MUL, x.type, square, x) if exponent % 2 else square
 
 
+def are_numbers(*values: Value) -> bool:
+    """Say whether none of the values is a time or a string."""
+    return not any(value.kind in "mMSU" for value in values)
+
+
 def compare(b: Builder, sign: str, x: Value, y: Value) -> ir.Atom:
+    if not are_numbers(x, y):
+        return operations.binary(b, sign, x, y).atom
     first, second = (uint64 if isinstance(t, numbers.Widened) else t for t in literal_types([x, y]))
     t = numbers.arithmetic(first, second)
     if t.kind == "c" and sign not in ("==", "!="):
@@ -176,6 +183,8 @@ def keeping_width(b: Builder, result: Value, operand: Value) -> Value:
 
 def on_elements(b: Builder, sign: str, x: Value, y: Value) -> Value:
     """Apply an operator to two numbers as NumPy does to the elements of arrays."""
+    if not are_numbers(x, y):
+        return operations.binary(b, sign, x, y)
     if "-" in (x.kind, y.kind):
         raise operations.mismatch(sign, x, y)
     if sign in oc.COMPARISONS:

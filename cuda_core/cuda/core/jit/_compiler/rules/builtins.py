@@ -13,6 +13,7 @@ from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.lowering import operations, sequences
 from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.constants import checked
 from cuda.core.jit._compiler.lowering.registry import Hook, attribute, function, method, rule
 from cuda.core.jit._compiler.lowering.sequences import SHARED
 from cuda.core.jit._compiler.lowering.values import (
@@ -21,7 +22,9 @@ from cuda.core.jit._compiler.lowering.values import (
     boolean,
     bundle,
     index,
+    join_values,
     known_dtype,
+    known_str,
     literal_types,
     make_tuple,
     scalar,
@@ -62,12 +65,25 @@ def _cast(t: Any, b: Builder, value: Value | None = None, imag: Value | None = N
         return elementwise.apply(b, lambda item: b.convert(item, t), value)
     if value and imag:
         value = _complex(b, value, imag)
-    return b.convert(number(b, value or boolean(False), str(t)), t)
+    return b.convert(number(b, value or boolean(False), str(t), "biufcmMSU"), t)
+
+
+def _time(cls: Any, b: Builder, value: Value, unit: Value = NONE, /) -> Value:
+    if isinstance(value.type, types.Constant):
+        return on_host(cls, b, value, *[unit] if unit is not NONE else [])
+    if unit is NONE and value.kind == np.dtype(cls).kind:
+        return value
+    name = known_str(unit, f"the unit of this {cls.__name__}")
+    return b.convert(value, checked(types.from_dtype, f"{cls.__name__}[{name}]"))
+
+
+for _class in (np.datetime64, np.timedelta64):
+    function(_class)(functools.partial(_time, _class))
 
 
 @function(int)
 def _int(b: Builder, x: Value | None = None, /) -> Value:
-    x = number(b, x or boolean(False), "int", "biuf")
+    x = number(b, x or boolean(False), "int", "biufmM")
     if x.type in numbers.NEVER_WRAPPED:
         return b.convert(x, numbers.WITH_LITERAL)
     return x if x.type is uint64 else b.integer(b.cast(x.atom, int64))
@@ -150,6 +166,10 @@ def _divmod(b: Builder, x: Value, y: Value, /) -> Value:
 
 def extreme(b: Builder, opcode: ir.Opcode, x: Value, y: Value) -> Value:
     """Return the lesser or the greater of two numbers; if one is NaN, the other."""
+    if not arithmetic.are_numbers(x, y):  # As Python does it, which keeps a NaT that comes first.
+        is_second = arithmetic.compare(b, "<" if opcode is oc.MIN else ">", y, x)
+        x, y = (b.convert(value, join_values([x, y])) for value in (x, y))
+        return scalar(b.select(is_second, y.atom, x.atom))
     x, y = (number(b, value, opcode.name, "biuf") for value in (x, y))
     t = numbers.common(*literal_types([x, y]))
     exact, signed = (x, y) if x.type in numbers.NEVER_WRAPPED else (y, x)
@@ -174,7 +194,7 @@ def _fold(b: Builder, iterable: Value, step: Any, start: Value | None, name: str
         b.check(b.test(items.length, ">", 0), ValueError, f"{name}() of an empty sequence")
         start = items.get(index(0))
     with b.inside([]):
-        t = number(b, step(start, items.get(index(0))), name).type
+        t = number(b, step(start, items.get(index(0))), name, "biufcmMSU").type
     total = b.variable(b.number(start, t))
     with b.counting(items.length, first) as position:
         b.assign(total, b.number(step(Value(t, (total,)), items.get(position)), t))

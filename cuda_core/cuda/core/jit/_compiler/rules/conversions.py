@@ -8,8 +8,9 @@ from cuda.core.jit import types
 from cuda.core.jit._compiler.ir import Const
 from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.lowering.builder import Builder
-from cuda.core.jit._compiler.lowering.registry import Hook, rule
+from cuda.core.jit._compiler.lowering.registry import Hook, attempt, rule
 from cuda.core.jit._compiler.lowering.values import (
+    Bundle,
     Value,
     View,
     boolean,
@@ -25,10 +26,12 @@ from cuda.core.jit.types import Scalar
 @rule(Hook.CONVERT)
 def _convert(b: Builder, value: Value, t: Any, implicit: bool) -> Any:
     match given := value.type, t:
-        case Scalar(), Scalar():
+        case Scalar(), Scalar() if given._is_number and t._is_number:
             return Value(t, (b.cast(value.atom, t, implicit),))
         case _ if given is t:
             return value
+        case (Scalar(), Scalar()) | (types.Constant() | Bundle(), Scalar(_is_number=False)):
+            return attempt(b, Hook.CAST, value, Value(t))
         case types.NoneType(), types.Optional():
             return Value(t, tuple(map(zero, machine_types(t))))
         case types.Optional(), types.Optional():

@@ -166,7 +166,7 @@ def _hinted(name: str, b: Builder, array: Value, key: Value, *value: Value) -> V
         )
     view, pointer = indexing.element_pointer(b, array, key)
     t = view.type.dtype
-    if not isinstance(t, types.Scalar) or t.itemsize > 8 or t.kind == "c":
+    if not isinstance(t, types.Scalar) or t.itemsize > 8 or t.kind in "cSU":
         raise TypingError(f"{name} cannot take elements of type {t}")
     bits = types.from_dtype(f"u{t.itemsize}")
     pointer = b.op(oc.CAST, CPointer(bits), pointer)

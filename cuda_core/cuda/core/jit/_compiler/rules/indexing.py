@@ -86,7 +86,7 @@ def _set_field(b: Builder, records: Value, name: str, value: Value) -> Any:
 def fill(b: Builder, view: View, value: Value) -> None:
     """Assign a number, a tuple or an array to all of a view."""
     memory.require_writable(view)
-    value = b.present(value)
+    value = memory.as_element(b, value, view.type.dtype)
     if not isinstance(value.type, types.Tuple):
         elementwise.apply(b, elementwise.unchanged, value, out=view.value)
         return

@@ -76,10 +76,17 @@ def require_writable(view: View) -> None:
         )
 
 
+def as_element(b: Builder, value: Value, t: Scalar | Record) -> Value:
+    """As ``Builder.present``, but constant text or bytes become a time or a string if ``t`` is."""
+    is_text = isinstance(value.type, types.Constant) or value.tagged(bytes)
+    is_number = not isinstance(t, Scalar) or t._is_number
+    return b.convert(value, t) if is_text and not is_number else b.present(value)
+
+
 def store(b: Builder, view: View, indices: Sequence[Atom], value: Value) -> None:
     require_writable(view)
     t = view.type.dtype
-    value = b.present(value)
+    value = as_element(b, value, t)
     if isinstance(value.type, types.Array) and value.type.ndim == 0:
         value = load(b, View.of(value), ())
     if isinstance(t, Scalar) and isinstance(value.type, Scalar):

@@ -51,7 +51,7 @@ def _classes(t: types.Type) -> tuple[type, ...]:
     """Return the classes that a value of this type counts as an instance of."""
     match t:
         case Scalar():
-            return (*_CLASSES[t.kind], t.dtype.type, Number)
+            return (*_CLASSES[t.kind], t.dtype.type, Number) if t._is_number else (t.dtype.type,)
         case types.Tuple(cls=cls):
             return (list if cls is LIST else cls or tuple,)
         case types.EnumMember(cls=cls) | Bundle(tag=type() as cls):

@@ -6,6 +6,7 @@ import dataclasses
 import operator
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from cuda.core.jit import types
 from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.lowering import operations
 from cuda.core.jit._compiler.lowering.builder import Builder
-from cuda.core.jit._compiler.lowering.registry import function, method
+from cuda.core.jit._compiler.lowering.registry import function, method, rule_of
 from cuda.core.jit._compiler.lowering.values import (
     NONE,
     Value,
@@ -80,7 +81,8 @@ def _first(b: Builder, view: View, name: str) -> Value:
 def _total(
     sign: str, b: Builder, view: View, t: Scalar | None = None, skip_nan: bool = False
 ) -> Value:
-    t = t or numbers.arithmetic(view.type.dtype, view.type.dtype)
+    element: Any = view.type.dtype
+    t = t or (element if element.kind == "m" else numbers.arithmetic(element, element))
     wide = t if numbers.is_ml_float(t) else t._computes_in  # as NumPy has it
     start = b.convert(boolean(sign == "*"), wide)
 
@@ -91,6 +93,10 @@ def _total(
 
 
 def _mean(b: Builder, view: View, t: Scalar | None = None, skip_nan: bool = False) -> Value:
+    if t is None and isinstance(view.type.dtype, types.NPTimedelta):
+        return operations.binary(
+            b, "/", _total("+", b, view, t, skip_nan), _count(b, view, skip_nan)
+        )
     t = numbers.inexact(t or view.type.dtype)  # type: ignore[arg-type]
     wide = t._computes_in
     total = _total("+", b, view, t if numbers.is_ml_float(t) else wide, skip_nan)
@@ -145,8 +151,8 @@ _REDUCERS: dict[str, Reducer] = {
     **{"nan" + name: partial(reducer, skip_nan=True) for name, reducer in _ARITHMETIC.items()},
     "min amin": partial(_extreme, partial(ufuncs.propagating, oc.MIN), "min"),
     "max amax": partial(_extreme, partial(ufuncs.propagating, oc.MAX), "max"),
-    "nanmin": partial(_extreme, lambda b, x, y: builtins.extreme(b, oc.MIN, x, y), "nanmin"),
-    "nanmax": partial(_extreme, lambda b, x, y: builtins.extreme(b, oc.MAX, x, y), "nanmax"),
+    "nanmin": partial(_extreme, rule_of(np.fmin), "nanmin"),
+    "nanmax": partial(_extreme, rule_of(np.fmax), "nanmax"),
     "argmin": partial(_position, "<"),
     "argmax": partial(_position, ">"),
     "any": lambda b, view: _accumulate(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from cuda.core.jit import _language as cuda
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir, limits
 from cuda.core.jit._compiler.ir import opcodes as oc
@@ -17,6 +18,7 @@ from cuda.core.jit._compiler.lowering.values import (
     Value,
     bundle,
     known_str,
+    make_tuple,
     python_object,
     scalar,
     static,
@@ -28,6 +30,7 @@ _TEXT, _FIELD = str, format
 _SPEC = re.compile(r"([<>]?)([-+ ]?)(0?\d{0,3}(?:\.\d{1,2})?)([deEfFgGxX]?)")
 _PERCENT = re.compile(r"%([-+ 0-9.]*)l*(.)", re.DOTALL)
 _PRINTF_ARGUMENTS = 32
+_TRIPLES = (cuda.threadIdx, cuda.blockIdx, cuda.blockDim, cuda.gridDim)
 
 
 def is_text(value: Value) -> bool:
@@ -89,7 +92,7 @@ def exception_argument(value: Value) -> Any:
     try:
         return python_object(value)
     except KeyError:
-        if value.numeric.kind == "-":
+        if value.numeric.kind not in "biufc":
             raise TypingError(f"an exception cannot carry {value.type}") from None
         return value.atom
 
@@ -149,6 +152,9 @@ class _Printf:
                 self.value(piece)
         elif value.tagged(_FIELD):
             self.value(value.items[0], value.items[1].type.value)
+        elif isinstance(t, types.Constant) and any(t.value is name for name in _TRIPLES):
+            axes = [operations.get_attribute(self.b, value, axis) for axis in "xyz"]
+            self.value(make_tuple(axes))
         elif isinstance(t, types.Constant | types.NoneType):
             self.text(str(python_object(value)))
         elif isinstance(t, types.EnumMember):
@@ -175,8 +181,13 @@ class _Printf:
                 self.text(before)
                 self.number(scalar(part), sign + "f")
             self.text("j)")
-        elif value.kind != "-":
+        elif value.kind in "biuf":
             self.number(value, spec)
+        elif value.known is not None:
+            self.text(str(python_object(value)))
+        elif isinstance(t, types.Scalar):
+            cure = "its count, np.int64(x)" if value.kind in "mM" else "its characters' codes"
+            raise TypingError(f"print cannot show {t}: print {cure}")
         else:
             raise TypingError(f"print cannot show {t}: print its elements")
 

@@ -6,6 +6,7 @@ from __future__ import annotations
 import functools
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.lowering import operations
 from cuda.core.jit._compiler.lowering.builder import Builder
-from cuda.core.jit._compiler.lowering.registry import Rule, function, method, rule_of
+from cuda.core.jit._compiler.lowering.registry import Hook, Rule, attempt, function, method, rule_of
 from cuda.core.jit._compiler.lowering.values import Value, literal_types, scalar
 from cuda.core.jit._compiler.rules import arithmetic, builtins, elementwise
 from cuda.core.jit._compiler.rules.mathematics import (
@@ -40,7 +41,18 @@ from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import float16, float32, float64
 
 
-def _ufunc(arity: int, rule: Rule, b: Builder, /, *args: Value, out: Value | None = None) -> Value:
+def _on_others(b: Builder, ufunc: Any, *items: Value) -> Value:
+    """Apply a NumPy function to elements of which one is a time or a string."""
+    result = attempt(b, Hook.UFUNC, *items, ufunc=ufunc)
+    if result is NotImplemented:
+        given = ", ".join(str(item.type) for item in items)
+        raise TypingError(f"np.{ufunc.__name__} cannot take ({given})")
+    return result
+
+
+def _ufunc(
+    ufunc: Any, arity: int, rule: Rule, b: Builder, /, *args: Value, out: Value | None = None
+) -> Value:
     """Apply a rule for numbers to numbers or to arrays."""
     if len(args) == arity + 1 and out is None:
         *rest, out = args
@@ -49,6 +61,8 @@ def _ufunc(arity: int, rule: Rule, b: Builder, /, *args: Value, out: Value | Non
         raise TypingError(f"this NumPy function takes {arity} arguments, got {len(args)}")
 
     def compute(*items: Value) -> Value:
+        if not arithmetic.are_numbers(*items):
+            return _where(b, *items) if ufunc is np.where else _on_others(b, ufunc, *items)
         given = [number(b, item, "this NumPy function") for item in items]
         result = rule(b, *given)
         if result.type is float32 and any(numbers.is_ml_float(item.type) for item in given):
@@ -84,6 +98,8 @@ def _alike(b: Builder, *values: Value) -> list[Value]:
 
 def propagating(opcode: ir.Opcode, b: Builder, x: Value, y: Value) -> Value:
     """Return the lesser or the greater of two numbers; if one is NaN, that one."""
+    if not arithmetic.are_numbers(x, y):
+        return _on_others(b, np.minimum if opcode is oc.MIN else np.maximum, x, y)
     x, y = _alike(b, x, y)
     result = builtins.extreme(b, opcode, x, y)
     for value in (x, y):
@@ -93,6 +109,8 @@ def propagating(opcode: ir.Opcode, b: Builder, x: Value, y: Value) -> Value:
 
 
 def _where(b: Builder, test: Value, x: Value, y: Value) -> Value:
+    if "-" in (x.kind, y.kind):
+        raise TypingError(f"np.where cannot choose between {x.type} and {y.type}")
     t = numbers.common(*literal_types([x, y]))
     return Value(t, (b.select(b.truth(test), b.number(x, t, True), b.number(y, t, True)),))
 
@@ -101,6 +119,10 @@ def _sign(b: Builder, x: Value) -> Value:
     x = number(b, x, "sign", "iuf")
     below = _where(b, operations.binary(b, "<", x, constant_like(x, 0)), constant_like(x, -1), x)
     return _where(b, operations.binary(b, ">", x, constant_like(x, 0)), constant_like(x, 1), below)
+
+
+def _no_time(b: Builder, x: Value) -> Value:
+    raise TypingError(f"np.isnat takes a datetime64 or a timedelta64, got {x.type}")
 
 
 def _sinc(b: Builder, x: Value) -> Value:
@@ -142,15 +164,15 @@ def _round(b: Builder, x: Value, decimals: Value | None = None) -> Value:
 
 
 def _clip(b: Builder, x: Value, low: Value, high: Value) -> Value:
-    for opcode, bound in ((oc.MAX, low), (oc.MIN, high)):
+    for ufunc, bound in ((np.maximum, low), (np.minimum, high)):
         if bound.type is not types.none:
-            x = _ufunc(2, partial(propagating, opcode), b, x, bound)
+            x = rule_of(ufunc)(b, x, bound)
     return x
 
 
 function(np.round, np.around)(method(types.Array, "round")(_round))
 function(np.clip)(method(types.Array, "clip")(_clip))
-function(np.where)(partial(_ufunc, 3, _where))
+function(np.where)(partial(_ufunc, np.where, 3, _where))
 
 _OPERATORS = {
     **{"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "floor_divide": "//"},
@@ -164,6 +186,7 @@ _ONE_ARGUMENT: dict[str, Rule] = {
     **{name: partial(classify, name) for name in ("isnan", "isinf", "isfinite")},
     **dict.fromkeys(("degrees", "rad2deg"), partial(scale, 180 / math.pi)),
     **dict.fromkeys(("radians", "deg2rad"), partial(scale, math.pi / 180)),
+    "isnat": _no_time,
     "absolute": builtins.absolute,
     "conjugate": builtins.conjugate,
     "real": builtins.real_part,
@@ -199,7 +222,7 @@ _TWO_ARGUMENTS: dict[str, Rule] = {
 }
 for _arity, _table in ((1, _ONE_ARGUMENT), (2, _TWO_ARGUMENTS)):
     for _name, _rule in _table.items():
-        function(getattr(np, _name))(partial(_ufunc, _arity, _rule))
+        function(getattr(np, _name))(partial(_ufunc, getattr(np, _name), _arity, _rule))
 method(types.Array, "conj", "conjugate")(rule_of(np.conjugate))
 
 
@@ -221,12 +244,15 @@ _HALF: dict[str, Rule] = {
     **{name: partial(real_function, name) for name in ("exp10", "rsqrt", "rint")},
     **{
         name: rule_of(getattr(math, name))
-        for name in "sin cos log log2 log10 exp exp2 sqrt floor ceil trunc".split()
+        for name in "sin cos log log2 log10 exp exp2 sqrt floor ceil trunc tanh".split()
     },
     **{
         name: partial(lambda sign, b, x, y: operations.binary(b, sign, x, y), sign)
         for name, sign in _HALF_OPERATORS.items()
     },
+    # Unlike Python's operator, CUDA's function is false for a NaN.
+    "ne": lambda b, x, y: scalar(b.any(*(arithmetic.compare(b, sign, x, y) for sign in "<>"))),
+    "tanh_approx": rule_of(math.tanh),
     "max": _TWO_ARGUMENTS["fmax"],
     "min": _TWO_ARGUMENTS["fmin"],
     "fma": fma,
