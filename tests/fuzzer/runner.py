@@ -18,6 +18,7 @@ import numpy as np
 from cuda.core import jit as cuda
 from fuzzer import library
 from fuzzer.oracle import Ambiguous, Interpreter, Outcome
+from fuzzer.productions import textures
 from fuzzer.programs import PARAMETERS, SHARED_BYTES, THREADS, Input, Program
 
 LAUNCHES = 4
@@ -123,8 +124,10 @@ def _without_particulars(message: str) -> str:
 
 class _Kernel:
     def __init__(self, programs: Sequence[Program]) -> None:
+        source = kernel_source(programs)
         self._names = {**library.namespace(), "np": np, "cuda": cuda}
-        function = cuda.from_source(kernel_source(programs), namespace=self._names)
+        self._names |= textures.named_in(source, cuda)
+        function = cuda.from_source(source, namespace=self._names)
         self._kernel = cuda.jit(function, nrt=True, boundscheck=programs[0].setting.boundscheck)
         self._spoiled = False
 

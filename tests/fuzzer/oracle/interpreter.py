@@ -18,6 +18,7 @@ from fuzzer import kinds, library
 from fuzzer.oracle import numbers, wide
 from fuzzer.oracle.arrays import Array, from_numpy, wrap
 from fuzzer.oracle.numbers import Ambiguous
+from fuzzer.productions import textures
 from fuzzer.programs import SHARED_BYTES, THREADS, Input, Program
 
 _BINARY = {
@@ -190,7 +191,7 @@ def _cuda(thread: int) -> SimpleNamespace:
 class Interpreter:
     def __init__(self, program: Program) -> None:
         self._names = {name: wrap(value) for name, value in library.namespace().items()}
-        self._names |= {**_STAND_INS, "cuda": _cuda(0)}
+        self._names |= {**_STAND_INS, **textures.models(), "cuda": _cuda(0)}
         exec(_LIBRARY, self._names)
         exec(_compile(program.source), self._names)
         self._entry = self._names[program.name]
