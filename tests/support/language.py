@@ -36,7 +36,8 @@ def target(request, monkeypatch):
 
         def generate_and_check(*args):
             compiled = generate(*args)
-            cubin(compiled)
+            if not compiled.probes:
+                cubin(compiled)
             return compiled
 
         monkeypatch.setattr(pipeline, "compile_kernel", generate_and_check)

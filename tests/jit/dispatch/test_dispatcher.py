@@ -22,6 +22,8 @@ def scale(x):
 
 @cuda.jit
 def geometry(out):
+    if cuda.grid(3) != (0, 0, 0):
+        return
     out[0], out[1], out[2] = cuda.gridDim.x, cuda.gridDim.y, cuda.gridDim.z
     out[3], out[4], out[5] = cuda.blockDim.x, cuda.blockDim.y, cuda.blockDim.z
     out[6] = cuda.shared.array(0, np.uint8).size

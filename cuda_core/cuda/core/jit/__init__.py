@@ -147,7 +147,7 @@ from cuda.core.jit._targets.streams import (
 from cuda.core.jit._typing.const_parameters import Const
 from cuda.core.jit._typing.typeof import CLASS_LOADERS as _CLASS_LOADERS
 from cuda.core.jit._typing.typeof import typeof
-from cuda.core.jit.errors import TypingError
+from cuda.core.jit.errors import CheckError, TypingError
 from cuda.core.jit.types import (
     b1,
     bfloat16,

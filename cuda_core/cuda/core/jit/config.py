@@ -12,6 +12,7 @@ from typing import Any, Literal
 __all__ = [
     "BOUNDSCHECK",
     "CACHE_SIZE",
+    "CHECK",
     "CUDA_DEBUGINFO_DEFAULT",
     "CUDA_DEFAULT_PTX_CC",
     "CUDA_ENABLE_NRT",
@@ -27,6 +28,8 @@ __all__ = [
 
 #: Where kernels run: "cuda", or "cpu" for development without a GPU.
 target: Literal["cuda", "cpu"] = "cuda"
+#: Whether launches on the CPU target look for races and other faults, and raise CheckError.
+CHECK: bool = False
 #: Whether kernels may allocate arrays. A function's ``nrt=`` overrides it.
 CUDA_ENABLE_NRT: bool = True
 #: Whether NRT counts allocations and frees.
@@ -103,6 +106,7 @@ def _heap_size(value: Any) -> int | None:
 
 _SETTINGS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "target": ("CUDA_CORE_JIT_TARGET", _target),
+    "CHECK": ("CUDA_CORE_JIT_CHECK", _switch),
     "CUDA_ENABLE_NRT": ("CUDA_CORE_ENABLE_NRT", _switch),
     "CUDA_NRT_STATS": ("CUDA_CORE_NRT_STATS", _switch),
     "CUDA_NRT_HEAP_SIZE": ("CUDA_CORE_NRT_HEAP_SIZE", _heap_size),

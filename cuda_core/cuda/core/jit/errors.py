@@ -1,10 +1,16 @@
-"""What the JIT raises when it cannot compile a function, and its warnings."""
+"""What the JIT raises for a function that is at fault, and its warnings."""
 
 from __future__ import annotations
 
 import sys
 
-__all__ = ["NumbaInvalidConfigWarning", "NumbaPerformanceWarning", "NumbaWarning", "TypingError"]
+__all__ = [
+    "CheckError",
+    "NumbaInvalidConfigWarning",
+    "NumbaPerformanceWarning",
+    "NumbaWarning",
+    "TypingError",
+]
 
 _NUMBAS_ERRORS = ("numba.cuda.core.errors", "numba.core.errors")
 
@@ -31,6 +37,22 @@ class TypingError(TypeError):
         if len(self.frames) > 8:
             lines.append(f"  and {len(self.frames) - 8} more calls")
         return "\n".join(lines)
+
+
+class CheckError(RuntimeError):
+    """The checker has found a fault in a kernel, and has ended the launch.
+
+    Attributes:
+        array: The name of the array, if one is involved.
+        index: That of its element, or the one index that was out of bounds.
+        threads: The (blockIdx, threadIdx) of the one or two threads.
+        lines: The (file, line number) at which each of them was.
+    """
+
+    array: str | None = None
+    index: tuple[int, ...] | None = None
+    threads: tuple[tuple[tuple[int, ...], tuple[int, ...]], ...] = ()
+    lines: tuple[tuple[str, int], ...] = ()
 
 
 class NumbaWarning(UserWarning):

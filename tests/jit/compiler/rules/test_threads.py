@@ -19,6 +19,8 @@ def test_positions():
         x, y, z = cuda.grid(3)
         t, b = cuda.threadIdx, cuda.blockIdx
         out[x, y, z] = (t.x, t.y, t.z, b.x, b.y, b.z, cuda.laneid)
+        if x or y or z:
+            return
         sizes[0] = cuda.gridsize(3)
         sizes[1] = cuda.blockDim.x, cuda.blockDim.y, cuda.blockDim.z
         sizes[2] = cuda.gridDim.x, cuda.gridDim.y, cuda.gridDim.z
@@ -217,7 +219,8 @@ def test_arithmetic_atomics(dtype):
     def kernel(a, tickets):
         i = cuda.grid(1)
         block = cuda.shared.array(1, a.dtype)
-        block[0] = 0
+        if cuda.threadIdx.x == 0:
+            block[0] = 0
         cuda.syncthreads()
         cuda.atomic.add(block, 0, 1)
         tickets[0, i] = cuda.atomic.add(a, (0, 0), 1)

@@ -31,7 +31,8 @@ def run(function=kernel, **options):
 def builds(tmp_path, monkeypatch):
     """Put a script in front of the compiler, and return what counts the libraries it has made."""
     monkeypatch.setattr(cuda.config, "target", "cpu")
-    monkeypatch.delenv("CUDA_CORE_CPU_FLAGS", raising=False)
+    for name in "CUDA_CORE_CPU_FLAGS", "CUDA_CORE_JIT_CHECK":
+        monkeypatch.delenv(name, raising=False)
     run(cache=False)  # This process now has the runtime.
     script, log = tmp_path / "compiler", tmp_path / "log"
     script.write_text(f'#!/bin/sh\necho "$@" >> {log}\nexec {shutil.which("c++")} "$@"\n')

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -124,6 +125,35 @@ class Widening:
     text: str
 
 
+#: A file, a line's number, the function's name, and the line's text.
+Frame = tuple[str, int, str, str]
+
+
+class ArrayKind(enum.IntEnum):
+    """Where an array of a checked kernel comes from. checker.cpp has the same numbers."""
+
+    READ_ARGUMENT, WRITTEN_ARGUMENT, SHARED, LOCAL, ALLOCATED = range(5)
+
+
+@dataclass
+class ArrayLabel:
+    """What a report of the checker says of an array."""
+
+    number: int
+    kind: ArrayKind
+    name: str | None
+    itemsize: int
+    frame: Frame
+
+
+class Probes(NamedTuple):
+    """What the numbers in a checked kernel's probes stand for."""
+
+    kernel: Frame
+    lines: tuple[Frame, ...]  # from 1
+    labels: tuple[ArrayLabel, ...]
+
+
 @dataclass(frozen=True)
 class Compiled:
     """One specialisation of a function, as C++ for both targets.
@@ -154,3 +184,6 @@ class Compiled:
     sees_layout: frozenset[tuple[int, ...]] = frozenset()
     #: If it is only for small launches, compiles it for all, with the globals that it saw.
     for_any_launch: Callable[[], Compiled] | None = field(default=None, compare=False, repr=False)
+    #: Compiles a kernel likewise, with the checker's probes, which only the CPU target can run.
+    with_probes: Callable[[], Compiled] | None = field(default=None, compare=False, repr=False)
+    probes: Probes | None = field(default=None, compare=False, repr=False)

@@ -20,6 +20,7 @@ from cuda.core.jit._compiler.passes import (
     aliases,
     calls,
     dead_code,
+    instrument,
     pointers,
     ranges,
     references,
@@ -87,6 +88,8 @@ class _Compilation:
         self.unit = unit
         self.entry = self.unit.entry(definition, signature)
         self.declared = list(self.entry.params)
+        if unit.labels is not None:
+            instrument.declare_arguments(unit, self.entry)
         self.functions, self.counts = _optimise(self.unit, self.entry, gets_references)
         self.statements = [(f, stmt) for f in self.functions for stmt in ir.walk(f.body)]
         self.ops = [(f, stmt) for f, stmt in self.statements if isinstance(stmt, ir.Op)]
@@ -94,6 +97,9 @@ class _Compilation:
         summaries = pointers.summarise_all(self.functions)
         self.pointers = summaries[self.entry]
         self._mark_callers()
+        self.probes = None
+        if unit.labels is not None:
+            self.probes = instrument.instrument(self.functions, [label for _, label in unit.labels])
         self.module = Module(self.functions, self.counts)
         self.module.has_wide_access = any(op.opcode.family == "wide" for _, op in self.ops)
         self.module.escaping = pointers.locals_among_other_memory(summaries)
@@ -170,6 +176,7 @@ def compile_kernel(
     small: bool,
     links_nrt: bool,
     seen: dict | None = None,
+    is_checked: bool = False,
 ) -> Compiled:
     if signature.return_type not in (None, types.none):
         raise TypingError(f"a kernel returns nothing, but its signature is {signature}: use void")
@@ -182,6 +189,7 @@ def compile_kernel(
     if any(leaf.type is OWNER for leaf in leaves):
         raise TypingError(f"a kernel cannot take an owned array, and its signature is {signature}")
     unit = Program(small, seen)
+    unit.labels = [] if is_checked else None
     job = _Compilation(unit, definition, signature, gets_references=False)
     entry, needs_nrt = job.entry, job.counts or links_nrt
     if entry.recursive:
@@ -204,6 +212,8 @@ def compile_kernel(
         read_first=read_first,
         sees_layout=frozenset(arrays.values()) if unit.reads_layout else seen_through,
         for_any_launch=again if small else None,
+        with_probes=functools.partial(again, True),
+        probes=job.probes,
     )
 
 

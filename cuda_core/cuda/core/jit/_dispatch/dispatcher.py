@@ -269,10 +269,9 @@ class Dispatcher(Launcher):
         found = self._resolve_for_launch(argtypes)
         if any(item.callbacks for item in found._inputs):
             module_callbacks.dependents.add(self)
-        if is_large:
-            found = found._for_any_launch()
-        compiled, target = found._compiled, target_of(device)
-        executable = found._on(target)
+        target = target_of(device)
+        found = found._for_launch(target, is_large)
+        compiled, executable = found._compiled, found._on(target)
         recurses = any(parameter.field == "stack" for parameter in compiled.parameters)
         if len(self._declared) > 1 and device not in self._built_on:
             self._build_all(device)

@@ -87,7 +87,7 @@ def _follow_config() -> None:
     global any_device, settings, warns_of_small_grids
     warns_of_small_grids = _warnings.warns_of_small_grids()
     any_device = current_target().any_device
-    settings = config.CUDA_ENABLE_NRT
+    settings = config.CUDA_ENABLE_NRT | config.CHECK << 1
 
 
 config._observe(_follow_config)

@@ -6,9 +6,11 @@ import copy
 import dataclasses
 import math
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from cuda.core import Kernel
+from cuda.core.jit import config
 from cuda.core.jit._compiler import Compiled, Definition, compile_device
 from cuda.core.jit._dispatch.report import Report
 from cuda.core.jit._refusals import DeviceFunctionError
@@ -43,7 +45,7 @@ class Specialization:
         self.argument_types, self.signature = argtypes, compiled.signature
         self._name, self._options = definition.py_func.__name__, options
         self._lock = threading.Lock()
-        self._general: Specialization | None = None
+        self._variants: dict[Callable[[], Compiled], Specialization] = {}
         self._set_code(compiled)
 
     def _set_code(self, compiled: Compiled) -> None:
@@ -51,14 +53,17 @@ class Specialization:
         self._error_tag = faults.register(compiled.raises) if compiled.raises else 0
         self._executables: dict[Target, Executable] = {}
 
-    def _for_any_launch(self) -> Specialization:
-        """Return the variant with 64-bit indices, for launches too large for this one."""
+    def _for_launch(self, target: Target, is_large: bool) -> Specialization:
+        """Return the variant with the checker's probes or with 64-bit indices, if one is needed."""
+        compile_again = self._compiled.for_any_launch if is_large else None
+        if config.CHECK and target.can_check:
+            compile_again = self._compiled.with_probes
         with self._lock:
-            if self._general is None and self._compiled.for_any_launch:
-                general = copy.copy(self)
-                general._set_code(self._compiled.for_any_launch())
-                self._general = general
-            return self._general or self
+            if compile_again and compile_again not in self._variants:
+                variant = copy.copy(self)
+                variant._set_code(compile_again())
+                self._variants[compile_again] = variant
+            return self._variants[compile_again] if compile_again else self
 
     def _require_kernel(self, wanted: str) -> None:
         if self._options.device:

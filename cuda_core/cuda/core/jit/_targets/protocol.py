@@ -79,6 +79,8 @@ class Target(Protocol):
 
     #: The `Memory.device` of a launch, until one of its arrays names a device.
     any_device: int
+    #: Whether it runs kernels that have the checker's probes.
+    can_check: bool
 
     # Devices, by the numbers that users know.
 

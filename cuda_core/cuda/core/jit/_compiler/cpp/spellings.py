@@ -188,6 +188,7 @@ SPELLINGS: dict[str | Opcode, Spelling] = {
     "predicate": lambda op: _call(f"__{op.opcode.name}", op) + " != 0",
     "vote": lambda op: _call(f"({{T}})__{op.opcode.name}", op),
     "bits": _bits,
+    "probe": lambda op: _call(f"cc_{op.opcode.name}", op),
     "print": _print,
     "intrinsic": foreign.intrinsic,
     "external": foreign.external,

@@ -9,6 +9,7 @@ from typing import NoReturn
 from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.limits import LimitError
+from cuda.core.jit._compiler.lowering import probes
 from cuda.core.jit._compiler.lowering.builder import Builder, PathEnds
 from cuda.core.jit._compiler.lowering.unit import Unit
 from cuda.core.jit._compiler.lowering.values import Value, join_values, machine_types, named_slots
@@ -62,6 +63,8 @@ class Variables(Builder):
 
     def store(self, name: str, value: Value, keep: Sequence[bool] | None = None) -> Value:
         """Copy a value to the name's slots, but for the atoms to ``keep`` (or else constants)."""
+        if self.unit.labels:
+            probes.name_arrays(self, value, name)
         slots = self.slots_of(name, value.type)
         moved = {id(a) for a, s in zip(value.atoms, slots, strict=True) if a is not s}
         if not moved.isdisjoint(map(id, slots)):

@@ -100,6 +100,8 @@ class Opcode:
     bounds: tuple[int, int] | None = None  # the least and greatest result
     rounds: bool = False  # it is arithmetic whose float result may lose digits
     is_atomic: bool = False
+    is_plain_access: bool = False  # it loads its results from its first operand, or stores the rest
+    is_probe: bool = False  # it is the checker's, and stays though it only reads
     writes_only_first: bool = False  # of its pointers; otherwise a WRITE may go through any
     faults_in: tuple[str, ...] = ()  # the spaces that its first operand must not point into
     external: Any = None  # the ExternalFunction that it calls

@@ -187,12 +187,16 @@ def is_aligned(size: int) -> Opcode:
 @functools.cache
 def load_wide(words: int) -> Opcode:
     """Return the opcode that reads this many unsigned words in one access."""
-    return Opcode("load_wide", f"pointer ->{' integer' * words}", READ, family="wide")
+    return Opcode(
+        "load_wide", f"pointer ->{' integer' * words}", READ, is_plain_access=True, family="wide"
+    )
 
 
 @functools.cache
 def store_wide(words: int) -> Opcode:
-    return Opcode("store_wide", f"pointer {'integer ' * words}->", WRITE, family="wide")
+    return Opcode(
+        "store_wide", f"pointer {'integer ' * words}->", WRITE, is_plain_access=True, family="wide"
+    )
 
 
 @functools.cache
@@ -208,7 +212,13 @@ def cache_hint(name: str, stores: bool) -> Opcode:
     """Return the opcode of a load or a store with a hint to the caches."""
     signature, effect = ("*bits bits ->", WRITE) if stores else ("*bits -> bits", READ)
     spaces = ("local", "shared", "dynamic", "constant")
-    return Opcode(name, signature, effect, faults_in=spaces, family="builtin")
+    return Opcode(name, signature, effect, is_plain_access=True, faults_in=spaces, family="builtin")
+
+
+@functools.cache
+def probe(name: str, operands: tuple[Any, ...]) -> Opcode:
+    """Return the opcode that calls a function of the checker with operands of these types."""
+    return Opcode(f"check_{name}", (operands, ()), READ, is_probe=True, family="probe")
 
 
 # Threads

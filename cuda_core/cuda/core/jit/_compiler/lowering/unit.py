@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from cuda.core.jit._compiler import ir, limits
+from cuda.core.jit._compiler.interface import ArrayLabel
 
 
 class Unit:
@@ -20,6 +21,8 @@ class Unit:
         self.reads_layout = False  # it asks for some array's strides or flags
         self.needs_real_heap = False  # local memory would not do for its allocated arrays
         self.outlines: dict[tuple, ir.Function] = {}  # code that several places share
+        #: If the kernel is checked, its arrays, each with its first address.
+        self.labels: list[tuple[ir.Atom, ArrayLabel]] | None = None
         self._operations = 0
 
     def spend(self) -> None:

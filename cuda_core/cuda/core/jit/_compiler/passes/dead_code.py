@@ -34,7 +34,7 @@ def _sweep(function: ir.Function) -> set[ir.Atom]:
             for inner in stmt.blocks:
                 parents.update(dict.fromkeys(inner, stmt))
             if isinstance(stmt, ir.Op):
-                if stmt.opcode.effect is ir.Effect.WRITE:
+                if stmt.opcode.effect is ir.Effect.WRITE or stmt.opcode.is_probe:
                     work.append(stmt)
             elif not isinstance(stmt, ir.If | ir.For):
                 work.append(stmt)

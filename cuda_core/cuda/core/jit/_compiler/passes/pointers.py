@@ -30,6 +30,13 @@ def pointers_among(atoms: list) -> list:
     return [atom for atom in atoms if isinstance(atom.type, CPointer)]
 
 
+def escapes(op: ir.Op) -> bool:
+    """Say whether it makes an integer of an address, to which anything may then happen."""
+    if op.opcode is not oc.CAST or not pointers_among(op.args):
+        return False
+    return not pointers_among(op.dests) and op.dests[0].type is not boolean
+
+
 def summarise(function: ir.Function, summaries: dict[ir.Function, Summary]) -> Summary:
     feeds: dict[ir.Atom, list[ir.Atom]] = defaultdict(list)  # a slot, and what it is made from
     written: list[ir.Atom] = []
@@ -59,12 +66,9 @@ def summarise(function: ir.Function, summaries: dict[ir.Function, Summary]) -> S
         elif isinstance(stmt, ir.Op):
             if stmt.opcode.faults_in:
                 demands.append((function, stmt, given[:1]))
-            made = pointers_among(stmt.dests)
-            for dest in made:
+            for dest in pointers_among(stmt.dests):
                 feeds[dest] += given
-            # Once an address has become an integer, anything may happen to it.
-            escapes = stmt.opcode is oc.CAST and not made and stmt.dests[0].type is not boolean
-            if escapes or stmt.opcode.effect is ir.Effect.WRITE:
+            if escapes(stmt) or stmt.opcode.effect is ir.Effect.WRITE:
                 written += given[:1] if stmt.opcode.writes_only_first else given
 
     def origins_of(atoms: list[ir.Atom]) -> set[object]:

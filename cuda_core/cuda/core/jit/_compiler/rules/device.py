@@ -11,9 +11,10 @@ from functools import partial
 from cuda.core.jit import _language as cuda
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir, limits
-from cuda.core.jit._compiler.interface import SMALL_GRID
+from cuda.core.jit._compiler.interface import SMALL_GRID, ArrayKind
 from cuda.core.jit._compiler.ir import Atom, Const, Opcode
 from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._compiler.lowering import probes
 from cuda.core.jit._compiler.lowering.builder import Builder
 from cuda.core.jit._compiler.lowering.registry import PROPERTIES, function, method
 from cuda.core.jit._compiler.lowering.values import (
@@ -137,9 +138,9 @@ def _declare(space: str, b: Builder, shape: Value, dtype: Value, alignment: Valu
         storage.space = "dynamic"
         size = b.cast(b.op(oc.DYNAMIC_SHARED_BYTES, int32), int64)
         atoms = [b.op(oc.FLOORDIV, int64, size, index(element.itemsize))]
-    return View(
-        types.Array(element, len(atoms), "C"), Const(CPointer(element), storage), tuple(atoms)
-    ).value
+    t = types.Array(element, len(atoms), "C")
+    view = View(t, Const(CPointer(element), storage), tuple(atoms))
+    return probes.declare(b, view, ArrayKind[space.upper()]).value
 
 
 function(cuda.shared.array)(partial(_declare, "shared"))

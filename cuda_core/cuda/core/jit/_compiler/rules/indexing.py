@@ -13,7 +13,7 @@ from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler.ir import Atom, Const
 from cuda.core.jit._compiler.ir import opcodes as oc
-from cuda.core.jit._compiler.lowering import operations
+from cuda.core.jit._compiler.lowering import operations, probes
 from cuda.core.jit._compiler.lowering.builder import Builder
 from cuda.core.jit._compiler.lowering.constants import constant
 from cuda.core.jit._compiler.lowering.registry import Hook, rule
@@ -154,7 +154,7 @@ def _select(b: Builder, base: Value, key: Value) -> tuple[View, Sequence[Atom] |
         return View(types.Array(t.dtype, 1, "C"), base.atom, (index(0),)), [b.as_index(key)]
     if base.tagged(FLAT):
         view = View.of(base.items[0])
-        return view, unravel(b, position_of(b, key, b.mul(*view.shape), 0), view.shape)
+        return view, unravel(b, position_of(b, key, b.mul(*view.shape), 0, view.data), view.shape)
     if isinstance(t, types.Record):
         names = t.dtype.names or ()
         if key.kind in "iu" and -len(names) <= known_int(key, "a field's number") < len(names):
@@ -177,25 +177,35 @@ def _select(b: Builder, base: Value, key: Value) -> tuple[View, Sequence[Atom] |
     if used > t.ndim or len(ellipses) > 1:
         raise TypingError(f"{used} indices are too many for {t}")
     if len(keys) == used == t.ndim and not any(k.tagged(slice) for k in keys):
-        return view, [position_of(b, k, view.shape[axis], axis) for axis, k in enumerate(keys)]
+        return view, [
+            position_of(b, k, view.shape[axis], axis, view.data) for axis, k in enumerate(keys)
+        ]
     gap = slice(ellipses[0], ellipses[0] + 1) if ellipses else slice(len(keys), None)
     keys[gap] = [constant(b, slice(None))] * (t.ndim - used)
     return _subview(b, view, keys), None
 
 
-def position_of(b: Builder, key: Value, extent: Atom, axis: int) -> Atom:
+def position_of(b: Builder, key: Value, extent: Atom, axis: int, data: Atom | None = None) -> Atom:
     if isinstance(key.type, types.Array) and key.type.ndim == 0:
         key = memory.load(b, View.of(key), ())
     given = position = b.as_index(key)
     if key.kind not in "ub" and not (isinstance(given, Const) and given.value >= 0):
         position = b.op(oc.WRAP, int64, given, extent)
-    if b.options.boundscheck:
-        b.check(
-            b.all(b.test(position, ">=", 0), b.test(position, "<", extent)),
-            IndexError,
-            *("index ", given, f" is out of bounds for axis {axis} with size ", extent),
-        )
+    if b.options.boundscheck or b.unit.labels is not None:
+        holds = b.all(b.test(position, ">=", 0), b.test(position, "<", extent))
+        require_in_bounds(b, holds, data, given, axis, extent)
     return position
+
+
+def require_in_bounds(
+    b: Builder, holds: Atom, data: Atom | None, given: Atom, axis: int, extent: Atom
+) -> None:
+    """Raise IndexError if the function asks for that, and otherwise leave it to the checker."""
+    if b.options.boundscheck:
+        message = "index ", given, f" is out of bounds for axis {axis} with size ", extent
+        b.check(holds, IndexError, *message)
+    else:
+        probes.require_in_bounds(b, holds, data, given, axis, extent)
 
 
 def _subview(b: Builder, view: View, keys: list[Value]) -> View:
@@ -219,7 +229,7 @@ def _subview(b: Builder, view: View, keys: list[Value]) -> View:
             pattern += "w" if dense and count is view.shape[axis] else "d" if dense else "o"
             reverses |= isinstance(step, Const) and step.value < 0
         else:
-            starts.append(position_of(b, key, view.shape[axis], axis))
+            starts.append(position_of(b, key, view.shape[axis], axis, view.data))
             pattern += "i"
     if len(shape) > types.MAX_DIMENSIONS:
         raise TypingError(f"an array has at most {types.MAX_DIMENSIONS} dimensions")

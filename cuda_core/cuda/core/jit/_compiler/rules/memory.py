@@ -9,8 +9,10 @@ from typing import Any
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
+from cuda.core.jit._compiler.interface import ArrayKind
 from cuda.core.jit._compiler.ir import Atom, Const
 from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._compiler.lowering import probes
 from cuda.core.jit._compiler.lowering.builder import Builder
 from cuda.core.jit._compiler.lowering.values import Value, View, index, scalar
 from cuda.core.jit._typing.compounds import OWNER
@@ -188,4 +190,5 @@ def allocate(b: Builder, element: Scalar | Record, shape: Sequence[Atom], order:
     )
     t = types.Array(element, len(shape), order, owned=True)
     extents = tuple(b.op(oc.EXTENT, int64, extent) for extent in shape)
-    return View(t, b.op(oc.DATA, CPointer(t.dtype), owner), extents, (), owner)
+    view = View(t, b.op(oc.DATA, CPointer(t.dtype), owner), extents, (), owner)
+    return probes.declare(b, view, ArrayKind.ALLOCATED)

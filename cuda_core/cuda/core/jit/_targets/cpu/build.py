@@ -17,6 +17,8 @@ from cuda.core.jit._compiler import Compiled
 from cuda.core.jit._runtime import faults
 from cuda.core.jit._runtime.storage import CPU_TARGET
 from cuda.core.jit._targets import nrt
+from cuda.core.jit._targets.cpu.checker import library as checker
+from cuda.core.jit._targets.cpu.checker.faults import error_for
 from cuda.core.jit._targets.cpu.compiler import load
 from cuda.core.jit._targets.options import disk_cache
 from cuda.core.utils import ProgramCacheResource
@@ -27,8 +29,9 @@ _FAILURES = {
     1: "deadlock: threads wait at a barrier or a warp operation that others never reach",
     2: "the CPU target has run out of memory for the threads of this launch",
     3: "the launch was under way when this process was forked",
+    7: "the checker follows at most 2**32 threads and 2**32 synchronisations: launch fewer",
 }
-_RUNNING, _BUSY = 4, 5
+_RUNNING, _BUSY, _FAULT = 4, 5, 6
 _HEAP = """
 #include "target.h"
 #define cc_nrt_allocate cc_cpu_allocate
@@ -88,25 +91,29 @@ class CpuKernel:
         if "printf" in compiled.source and sys.stdout:
             sys.stdout.flush()
         shape = (*sizes, compiled.static_shared_bytes, dynamic_shared_bytes, compiled.cooperative)
-        if status := _run(self._entry, parameters, (ctypes.c_uint * len(shape))(*shape)):
+        watcher = checker.load().cc_check_watch if compiled.probes else None
+        with _lock:
+            status = _run(self._entry, parameters, (ctypes.c_uint * len(shape))(*shape), watcher)
+            if status == _FAULT and compiled.probes:
+                raise error_for(checker.last_report(), compiled.probes, grid, block)
+        if status:
             raise RuntimeError(_FAILURES[status])
 
 
-def _run(entry: Any, parameters: bytes, shape: Any) -> int:
+def _run(entry: Any, parameters: bytes, shape: Any, watcher: Any) -> int:
     """Wait for a launch in short spells, between which Python runs its signal handlers."""
     runtime = _load_runtime()
     stop = runtime.cc_cpu_stop  # Found now, so that a second Ctrl-C cannot come before the call.
-    with _lock:
-        try:
-            status = _BUSY
-            while status == _BUSY:
-                status = runtime.cc_cpu_launch(entry, parameters, shape)
-            while status == _RUNNING:
-                status = runtime.cc_cpu_wait()
-        except BaseException as interruption:
-            stop()
-            _move_exception_to(interruption)
-            raise
+    try:
+        status = _BUSY
+        while status == _BUSY:
+            status = runtime.cc_cpu_launch(entry, parameters, shape, watcher)
+        while status == _RUNNING:
+            status = runtime.cc_cpu_wait()
+    except BaseException as interruption:
+        stop()
+        _move_exception_to(interruption)
+        raise
     return status
 
 
@@ -131,4 +138,8 @@ def build(
     # The runtime has loaded the C library for all. Leaving it out halves the time of a link.
     flags = ["-O1", "-include", "target.h", "-nostdlib", "-Wl,-Bsymbolic", "-lgcc"]
     flags += ["-fno-builtin-printf", *(f"-iquote{folder}" for folder in folders)]
+    if compiled.probes:
+        with _lock:
+            checker.load()
+        flags += ["-include", "checker/probes.h", "-fno-plt"]
     return CpuKernel(compiled, load([compiled.source + entry, *sources], flags, cache))

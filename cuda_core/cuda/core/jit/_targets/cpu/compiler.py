@@ -52,7 +52,7 @@ def _run(command: Sequence[str]) -> bytes:
 
 @functools.cache
 def _own_headers() -> bytes:
-    return b"".join(path.read_bytes() for path in sorted(_HERE.glob("*.h")))
+    return b"".join(path.read_bytes() for path in sorted(_HERE.rglob("*.h")))
 
 
 def _key(

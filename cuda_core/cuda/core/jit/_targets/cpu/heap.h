@@ -16,6 +16,7 @@ extern "C" cc_owner* cc_nrt_allocate(long long bytes) {
   Word& count = live();
   cc_owner* owner = cc_cpu_allocate(bytes);
   count += owner != nullptr;
+  if (owner) cc_cpu_tell(CC_CPU_ALLOCATION, (size_t)(owner + 1), bytes);
   return owner;
 }
 

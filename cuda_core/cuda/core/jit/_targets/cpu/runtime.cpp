@@ -22,7 +22,6 @@ extern "C" void cc_cpu_mark_heap(), cc_cpu_sweep_heap();
 
 namespace {
 
-enum Status { OK, DEADLOCK, NO_MEMORY, STOPPED, RUNNING, BUSY };
 enum Waiting { READY, AT_BARRIER, AT_GRID_BARRIER, AT_WARP, AT_ACTIVE_LANES, ENDED };
 const size_t STACK_BYTES = 2 << 20, GUARD_BYTES = 64 << 10;  // mapped lazily
 const unsigned PAUSES_A_TURN = 256;
@@ -61,7 +60,8 @@ const char* parameters;
 Thread *all_threads, *first_ready, *last_ready, *handed_over;
 Fiber caller, *idle, *made;
 jmp_buf abandon;
-Status status;
+cc_cpu_status status;
+cc_cpu_watcher* watcher;
 unsigned block_threads;
 size_t resident_threads, alive, at_grid_barrier;
 
@@ -74,9 +74,8 @@ void wake(Thread* thread) {
   last_ready = thread;
 }
 
-[[noreturn]] void fail(Status why) {
-  status = why;
-  _longjmp(abandon, 1);
+inline void tell(cc_cpu_event event, size_t a = 0, size_t b = 0) {
+  if (watcher) watcher(event, a, b);
 }
 
 // With nothing else to run, the lanes that ask who is active have all got as far as they can.
@@ -93,13 +92,13 @@ void answer_active_lanes() {
 }
 
 void stop_if_asked() {
-  if (stopping) fail(STOPPED);
+  if (stopping) cc_cpu_fail(CC_CPU_STOPPED);
 }
 
 Thread* take_ready() {
   stop_if_asked();
   if (!first_ready && alive) answer_active_lanes();
-  if (!first_ready && alive) fail(DEADLOCK);
+  if (!first_ready && alive) tell(CC_CPU_STUCK), cc_cpu_fail(CC_CPU_DEADLOCK);
   Thread* thread = first_ready;
   if (thread) first_ready = thread->next_ready;
   return thread;
@@ -129,6 +128,7 @@ void release_warp(Thread* member) {
     exchange.lanes |= 1U << lane;
     exchange.values[lane] = warp[lane].value;
   }
+  tell(CC_CPU_WARP, warp->resident, exchange.lanes);
   for (unsigned lane = 0; lane < 32; lane++)
     if (exchange.lanes >> lane & 1) warp[lane].exchange = exchange, wake(warp + lane);
 }
@@ -155,7 +155,7 @@ Fiber* idle_fiber() {
   Fiber* fiber = idle;
   if (fiber) return idle = fiber->next_idle, fiber;
   void* stack = mmap(0, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (stack == MAP_FAILED || !(fiber = (Fiber*)calloc(1, sizeof *fiber))) fail(NO_MEMORY);
+  if (stack == MAP_FAILED || !(fiber = (Fiber*)calloc(1, sizeof *fiber))) cc_cpu_fail(CC_CPU_NO_MEMORY);
   mprotect(stack, GUARD_BYTES, PROT_NONE);
   fiber->stack = (char*)stack;
   fiber->next_made = made;
@@ -190,9 +190,10 @@ void work(Fiber* self) {
       switch_to(self, thread ? thread->fiber : &caller);
       continue;
     }
-    thread->fiber = self;
+    thread->fiber = self, thread->stack_top = __builtin_frame_address(0);
     cc_cpu = thread;
     kernel(parameters);
+    tell(CC_CPU_END);
     thread->waiting = ENDED;
     thread->parent->alive--, alive--;
     release_barriers(thread->parent);
@@ -216,19 +217,21 @@ void run_grid() {
   all_threads = (Thread*)calloc(resident_threads, sizeof(Thread));
   Block* const blocks = (Block*)calloc(together, sizeof(Block));
   char* const shared = (char*)aligned_alloc(4096, together * shared_bytes);
-  status = all_threads && blocks && shared ? OK : NO_MEMORY;
+  status = all_threads && blocks && shared ? CC_CPU_OK : CC_CPU_NO_MEMORY;
   caller.started = true, used_warps = false;
   first_ready = handed_over = nullptr, at_grid_barrier = 0;
   cc_cpu_mark_heap();
-  if (status == OK && !_setjmp(abandon)) {
+  if (status == CC_CPU_OK && !_setjmp(abandon)) {
     memset(shared, 0, together * shared_bytes);
     for (size_t i = 0; i < resident_threads; i++) {
       char* memory = shared + i / block_threads * shared_bytes;
       unsigned number = i % block_threads;
-      (cc_cpu_state&)all_threads[i] = {position(number, size), {}, size, grid, number % 32, dynamic_bytes, memory, memory + dynamic_start};
+      (cc_cpu_state&)all_threads[i] = {position(number, size), {}, size, grid, number % 32, dynamic_bytes, memory, memory + dynamic_start, unsigned(i)};
       all_threads[i].parent = blocks + i / block_threads;
     }
+    tell(CC_CPU_LAUNCH, together, block_threads);
     for (size_t first = 0; first < count; first += together) {
+      tell(CC_CPU_BLOCKS, first);
       for (size_t i = 0; i < together; i++) {
         blocks[i] = {all_threads + i * block_threads, block_threads, 0, 0};
         uint3 where = position(first + i, grid);
@@ -239,8 +242,9 @@ void run_grid() {
       work(&caller);
     }
   }
-  if (status != OK) cc_cpu_sweep_heap();
-  if (status != OK || resident_threads > 1024) free_fibers();
+  tell(CC_CPU_DONE);
+  if (status != CC_CPU_OK) cc_cpu_sweep_heap();
+  if (status != CC_CPU_OK || resident_threads > 1024) free_fibers();
   free(all_threads), free(blocks), free(shared);
   fflush(stdout);
 }
@@ -249,7 +253,15 @@ void run_grid() {
 
 extern "C" {
 
+void cc_cpu_fail(cc_cpu_status why) {
+  status = why;
+  _longjmp(abandon, 1);
+}
+
+void cc_cpu_tell(cc_cpu_event event, size_t a, size_t b) { tell(event, a, b); }
+
 int cc_cpu_barrier(int predicate) {
+  tell(CC_CPU_BARRIER);
   Thread* self = running();
   self->waiting = AT_BARRIER;
   self->parent->arrived++, self->parent->votes += predicate != 0;
@@ -259,6 +271,7 @@ int cc_cpu_barrier(int predicate) {
 }
 
 bool cc_cpu_grid_barrier() {
+  tell(CC_CPU_GRID_BARRIER);
   running()->waiting = AT_GRID_BARRIER;
   at_grid_barrier++;
   release_barriers(running()->parent);

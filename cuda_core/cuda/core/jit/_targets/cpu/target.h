@@ -22,11 +22,29 @@ struct cc_cpu_state {
   uint3 thread, block, block_size, grid_size;
   unsigned lane, dynamic_bytes;
   char *shared, *dynamic;
+  unsigned resident;  // its place among the threads that exist at one time
+  void* stack_top;
 };
 // What the lanes of a warp brought to one collective operation.
 struct cc_cpu_exchange { unsigned lanes; cc_cpu_word values[32]; };
 
+enum cc_cpu_status {
+  CC_CPU_OK, CC_CPU_DEADLOCK, CC_CPU_NO_MEMORY, CC_CPU_STOPPED, CC_CPU_RUNNING, CC_CPU_BUSY,
+  CC_CPU_FAULT, CC_CPU_TOO_LONG
+};
+// What the runtime tells the checker, with up to two numbers.
+enum cc_cpu_event {
+  CC_CPU_LAUNCH,      // the resident blocks, and the threads of each
+  CC_CPU_BLOCKS,      // the number of the first of those that start now
+  CC_CPU_WARP,        // lane 0's place, and the lanes that have met
+  CC_CPU_ALLOCATION,  // its address and bytes
+  CC_CPU_BARRIER, CC_CPU_GRID_BARRIER, CC_CPU_END, CC_CPU_STUCK, CC_CPU_DONE
+};
+typedef void cc_cpu_watcher(cc_cpu_event, size_t, size_t);
+
 extern "C" {
+[[noreturn]] void cc_cpu_fail(cc_cpu_status);
+void cc_cpu_tell(cc_cpu_event, size_t = 0, size_t = 0);
 extern cc_cpu_state* cc_cpu;  // the thread that is running
 int cc_cpu_barrier(int predicate);
 bool cc_cpu_grid_barrier();

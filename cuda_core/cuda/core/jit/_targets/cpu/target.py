@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from cuda.core.jit import config
 from cuda.core.jit._runtime import storage
 from cuda.core.jit._runtime.storage import Memory, Strided, host_view
 from cuda.core.jit._targets.cpu.executable import CpuExecutable
@@ -102,6 +103,7 @@ class CpuTarget:
     """See `Target`."""
 
     any_device = storage.CPU_TARGET
+    can_check = True
 
     scope = using = contextlib.nullcontext
     event = _Event
@@ -178,6 +180,10 @@ class CpuTarget:
     def allocate(self, size: int, stream: Any) -> Allocation:
         self.check_stream(stream)
         block = np.empty(size + _ALIGNMENT, np.uint8)
+        if config.CHECK:
+            from cuda.core.jit._targets.cpu.checker.library import poison  # Few programs need it.
+
+            poison(block)
         return Memory(block, _HOST), block.ctypes.data + -block.ctypes.data % _ALIGNMENT
 
     def foreign_memory(self, owner: object, device_id: int) -> Memory:

@@ -38,7 +38,7 @@ void leave_if_safe(int, siginfo_t*, void* context) {
 #else
   uintptr_t place = ((ucontext_t*)context)->uc_mcontext.gregs[REG_RIP];
 #endif
-  if (pthread_equal(pthread_self(), worker) && (kernel_code.holds(place) || math_code.holds(place))) fail(STOPPED);
+  if (pthread_equal(pthread_self(), worker) && (kernel_code.holds(place) || math_code.holds(place))) cc_cpu_fail(CC_CPU_STOPPED);
 }
 
 void* run_on_worker(void*) {
@@ -61,27 +61,27 @@ bool join_within(long nanoseconds) {
 
 // A child of fork has no worker, and its lists of fibers may have been caught half changed.
 const int forks_are_watched = pthread_atfork(nullptr, nullptr, [] {
-  if (has_worker) has_worker = false, status = STOPPED, idle = made = nullptr;
+  if (has_worker) has_worker = false, status = CC_CPU_STOPPED, idle = made = nullptr;
 });
 
 }  // namespace
 
 extern "C" {
 
-// Returns the launch's status, which is RUNNING if it takes more than a moment.
-int cc_cpu_wait() { return join_within(50000000) ? status : RUNNING; }
+// Returns the launch's status, which is CC_CPU_RUNNING if it takes more than a moment.
+int cc_cpu_wait() { return join_within(50000000) ? status : CC_CPU_RUNNING; }
 
 // Starts a launch, and waits as cc_cpu_wait does.
-int cc_cpu_launch(void (*entry)(const char*), const char* block_of_parameters, const Shape* given) {
+int cc_cpu_launch(void (*entry)(const char*), const char* block_of_parameters, const Shape* given, cc_cpu_watcher* checker) {
   // A signal handler's launch follows the one that it has interrupted.
-  if (has_worker && cc_cpu_wait() != OK) return has_worker ? BUSY : status;
-  kernel = entry, parameters = block_of_parameters, shape = *given, stopping = false;
+  if (has_worker && cc_cpu_wait() != CC_CPU_OK) return has_worker ? CC_CPU_BUSY : status;
+  kernel = entry, parameters = block_of_parameters, shape = *given, watcher = checker, stopping = false;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, WORKER_STACK_BYTES);
   has_worker = !pthread_create(&worker, &attributes, run_on_worker, nullptr);
   pthread_attr_destroy(&attributes);
-  return has_worker ? cc_cpu_wait() : NO_MEMORY;
+  return has_worker ? cc_cpu_wait() : CC_CPU_NO_MEMORY;
 }
 
 // Ends the launch, if it is still running.

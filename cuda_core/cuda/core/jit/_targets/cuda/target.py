@@ -100,6 +100,7 @@ class CudaTarget:
     """See `Target`."""
 
     any_device = storage.ANY_GPU
+    can_check = False
 
     device = scope = core.Device
     using = SetUp

@@ -1,0 +1,54 @@
+"""What the checker costs, against the plain CPU target."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from harness import Measure, Row, Target
+from suites.jit_kernels import WORK, arrays, compiled
+
+LONG, SIDE, BLOCKS, BODIES = 2**20, 256, 64, 1024
+# The kernels of jit_kernels.py, at sizes for one core.
+SMALL = {
+    "saxpy": ((LONG,), ((LONG,),) * 2, LONG, (LONG // 256,)),
+    "stencil": ((SIDE, SIDE), ((SIDE, SIDE),), SIDE, (SIDE // 32, SIDE // 8)),
+    "transpose": ((SIDE, SIDE), ((SIDE, SIDE),), SIDE, (SIDE // 32,) * 2),
+    "matmul": ((SIDE, SIDE), ((SIDE, SIDE),) * 2, SIDE, (SIDE // 32,) * 2),
+    "reduction": ((BLOCKS,), ((LONG,),), LONG, (BLOCKS,)),
+    "histogram": ((BLOCKS, 256), ((LONG,),), LONG, (BLOCKS,)),
+    "nbody": ((BODIES, 3), ((BODIES, 4),), BODIES, (BODIES // 256,)),
+}
+
+
+def run(name: str, is_checked: bool) -> Iterator[Measure]:
+    from cuda.core import jit as cuda
+
+    out, inputs, n, grid = SMALL[name]
+    work = replace(WORK[name], out=out, inputs=inputs, n=n, grid=grid)
+    cuda.config.target = "cpu"
+    args, check = arrays(cuda, work)
+    launch = compiled(cuda, name, [*args, n])[grid, work.block]
+    cuda.config.target = "cuda"  # for the other rows of this process
+
+    def measure() -> float:
+        cuda.config.target, cuda.config.CHECK = "cpu", is_checked
+        start = time.perf_counter()
+        launch(*args, n)
+        elapsed = time.perf_counter() - start
+        cuda.config.target, cuda.config.CHECK = "cuda", False
+        return elapsed
+
+    measure()
+    yield measure
+    check()
+
+
+for _name in SMALL:
+    _row = Row(
+        f"checker-{_name}", f"check {_name} on the CPU target", (Target("unchecked", 20),), 5
+    )
+    _row.contender("ours")(partial(run, _name, True))
+    _row.contender("unchecked", process="ours")(partial(run, _name, False))

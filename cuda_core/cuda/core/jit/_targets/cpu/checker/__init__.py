@@ -1,0 +1,1 @@
+"""Finds races, bad indices, unwritten memory and split barriers while a kernel runs on the host."""

@@ -1,0 +1,247 @@
+// What a kernel's probes call, and what the runtime tells of its threads. The first fault ends the
+// launch, and leaves numbers for faults.py to put into words.
+#define CC_CPU_RUNTIME
+#include <utility>
+
+#include "shadow.h"
+
+namespace {
+
+enum Fault { RACE, OUT_OF_BOUNDS, UNWRITTEN, SPLIT_BARRIER, DEADLOCK };
+enum Act { READS, WRITES, UPDATES, WAITS, HAS_RETURNED, NOBODY };
+enum Kind { READ_ARGUMENT, WRITTEN_ARGUMENT, SHARED_ARRAY, LOCAL_ARRAY, ALLOCATED_ARRAY };
+const size_t POISON = 0x9e3779b97f4a7c15;  // times its address is in each word of a new device array
+
+struct Party { long act = NOBODY, thread, line; };
+struct Array {
+  long label;
+  size_t end;
+  std::vector<long> words;  // the shape, and then the strides
+  Time lent;                // when it was last given to code with no probes
+};
+struct Barrier { unsigned arrived, excused; Party waiting, returned; };
+
+std::vector<std::pair<size_t, Array>> lasting_arrays;
+std::map<size_t, Array> private_arrays;
+std::vector<const void*> last_declared;  // by label
+std::vector<Barrier> barriers;           // that of each resident block, and then the grid's
+std::vector<long> report;
+bool has_raised;  // What follows a thread's exception is no fault of its own.
+
+inline Thread& running() { return threads[cc_cpu->resident]; }
+Party party(Act act, const Thread& thread, unsigned line = 0) { return {act, thread.number, line ? line : thread.line}; }
+
+__attribute__((noinline)) void fault(Fault what, Party one, Party other, size_t address = 0, long a = 0, long b = 0, long c = 0) {
+  if (has_raised) return;
+  report = {what, one.act, one.thread, one.line, other.act, other.thread, other.line, (long)address, a, b, c};
+  auto add = [&](size_t start, const Array& array) {
+    report.insert(report.end(), {array.label, (long)start, (long)array.words.size()});
+    report.insert(report.end(), array.words.begin(), array.words.end());
+  };
+  for (auto& [start, array] : lasting_arrays) add(start, array);
+  if (auto after = private_arrays.upper_bound(address); after != private_arrays.begin()) --after, add(after->first, after->second);
+  cc_cpu_fail(CC_CPU_FAULT);
+}
+
+__attribute__((noinline, cold)) void race(Stamp stamp, unsigned its_line, Act earlier, Act act, unsigned line, size_t address) {
+  fault(RACE, party(act, running(), line), {earlier, stamp.thread, its_line}, address);
+}
+
+__attribute__((noinline, cold)) void unwritten(unsigned line, size_t address) {
+  fault(UNWRITTEN, party(READS, running(), line), {}, address);
+}
+
+INLINE void require_after(Stamp stamp, unsigned its_line, Act earlier, Act act, const Thread& self, unsigned line, size_t address) {
+  if (!is_before(stamp, self)) race(stamp, its_line, earlier, act, line, address);
+}
+
+INLINE void require_after(const Pair& pair, Act earlier, Act act, const Thread& self, unsigned line, size_t address) {
+  for (int i = 0; i < 2; i++) require_after(pair.stamps[i], pair.lines[i], earlier, act, self, line, address);
+}
+
+inline bool is_poison(size_t address) { return address &= ~size_t(7), *(size_t*)address == address * POISON; }
+
+inline void require_written(const Page& page, size_t index, size_t address, unsigned line) {
+  if (page.space == SHARED || page.space == PRIVATE ? page.cells[index].is_unwritten : is_poison(address))
+    unwritten(line, address);
+}
+
+__attribute__((noinline)) void read(unsigned line, Page& first, size_t start, size_t bytes, bool needs_value) {
+  Thread& self = running();
+  line = line ? line : self.line;
+  cells_of_access(first, start, bytes, [=, &self](Page& page, size_t index, size_t address) __attribute__((always_inline)) {
+    Cell& cell = page.cells[index];
+    if (needs_value) require_written(page, index, address, line);
+    if (page.space == PRIVATE) return;
+    require_after(cell.write, cell.write_line, WRITES, READS, self, line, address);
+    if (page.atomics) require_after(page.atomics[index], UPDATES, READS, self, line, address);
+    remember(cell.reads, self, line);
+  });
+}
+
+void mark(size_t start, size_t end, bool is_unwritten, bool is_private) {
+  each_cell(start, end - start, [&](Page& page, size_t index, size_t) {
+    page.cells[index].is_unwritten = is_unwritten;
+    if (is_private) page.space = PRIVATE;
+  });
+}
+
+void arrive(Barrier& barrier, unsigned count, Thread& self, void (*all_are_here)(Thread&)) {
+  Party here = party(WAITS, self);
+  if (barrier.returned.act != NOBODY) fault(SPLIT_BARRIER, here, barrier.returned);
+  if (barrier.arrived && barrier.waiting.line != here.line) fault(SPLIT_BARRIER, barrier.waiting, here);
+  if (!barrier.arrived++) barrier.waiting = here;
+  if (barrier.arrived + barrier.excused == count) barrier.arrived = 0, all_are_here(self);
+}
+
+void end(Thread& self) {
+  self.has_ended = true;
+  Barrier* own = &barriers[self.block - blocks.data()];
+  for (Barrier* barrier : {own, &barriers.back()}) {
+    if (barrier == own && self.returns_early) {  // CUDA's barrier of a block does not wait for those.
+      if (++own->excused + own->arrived == block_threads) own->arrived = 0, meet_in_block(*self.block);
+      continue;
+    }
+    if (barrier->arrived) fault(SPLIT_BARRIER, barrier->waiting, party(HAS_RETURNED, self));
+    if (barrier->returned.act == NOBODY) barrier->returned = party(HAS_RETURNED, self);
+  }
+}
+
+void deadlock() {
+  Party first, other;
+  for (const Thread& thread : threads) {
+    if (thread.has_ended) continue;
+    if (first.act == NOBODY) first = party(WAITS, thread);
+    else if (other.act == NOBODY && thread.line != first.line) other = party(WAITS, thread);
+  }
+  fault(DEADLOCK, first, other);
+}
+
+}  // namespace
+
+extern "C" {
+
+void cc_check_watch(cc_cpu_event event, size_t a, size_t b) {
+  switch (event) {
+    case CC_CPU_LAUNCH:
+      start_order(a, b), forget_shadow(), has_raised = false;
+      return lasting_arrays.clear(), private_arrays.clear(), last_declared.clear();
+    case CC_CPU_BLOCKS:
+      if ((a + blocks.size()) * block_threads >> 32) cc_cpu_fail(CC_CPU_TOO_LONG);
+      start_blocks(a), barriers.assign(blocks.size() + 1, {});
+      for (Page* page : shared_pages) clear_shared(*page);
+      return;
+    case CC_CPU_BARRIER:
+      return arrive(barriers[running().block - blocks.data()], block_threads, running(), [](Thread& last) { meet_in_block(*last.block); });
+    case CC_CPU_GRID_BARRIER:
+      return arrive(barriers.back(), threads.size(), running(), [](Thread&) { grid_barrier = tick(); });
+    case CC_CPU_WARP: return meet_in_warp(&threads[a], b);
+    case CC_CPU_ALLOCATION: return mark(a, a + (b + 7) / 8 * 8, false, true);
+    case CC_CPU_END: return end(running());
+    case CC_CPU_STUCK: return deadlock();
+    case CC_CPU_DONE: return forget_shadow();
+  }
+}
+
+const long* cc_check_report(size_t* count) { return *count = report.size(), report.data(); }
+
+void cc_check_at(unsigned line) { running().line = line; }
+void cc_check_return_early() { running().returns_early = true; }
+void cc_check_raise() { has_raised = true; }
+void cc_check_fence(int scope) { fence(running(), Scope(scope)); }
+
+void cc_check_out_of_bounds(const void* data, long index, long axis, long extent) {
+  has_raised = false;  // The access must not happen.
+  fault(OUT_OF_BOUNDS, party(READS, running()), {}, (size_t)data, index, axis, extent);
+}
+
+void cc_check_read(unsigned line, const void* place, size_t bytes) {
+  size_t address = (size_t)place;
+  Page& page = page_of(address);
+  if (page.space != ONLY_READ) return read(line, page, address, bytes, true);
+  if (is_poison(address)) unwritten(line, address);
+}
+
+// A record may have padding, which nothing ever writes.
+void cc_check_copy(unsigned line, const void* place, size_t bytes) {
+  read(line, page_of((size_t)place), (size_t)place, bytes, false);
+}
+
+void cc_check_write(unsigned line, const void* place, size_t bytes) {
+  Thread& self = running();
+  line = line ? line : self.line;
+  size_t start = (size_t)place;
+  cells_of_access(page_of(start), start, bytes, [=, &self](Page& page, size_t index, size_t address) __attribute__((always_inline)) {
+    Cell& cell = page.cells[index];
+    if (page.space != PRIVATE) {
+      require_after(cell.write, cell.write_line, WRITES, WRITES, self, line, address);
+      require_after(cell.reads, READS, WRITES, self, line, address);
+      if (page.atomics) require_after(page.atomics[index], UPDATES, WRITES, self, line, address);
+    }
+    cell = {{self.number, now}, {}, (unsigned short)line, false};
+  });
+}
+
+void cc_check_has_value(unsigned line, const void* place, size_t bytes) {
+  each_cell((size_t)place, bytes, [&](Page& page, size_t index, size_t address) { require_written(page, index, address, line); });
+}
+
+// This and the next come after their operation, during which other threads may have run.
+void cc_check_atomic(unsigned line, const void* place, size_t bytes, bool uses_old_value) {
+  Thread& self = running();
+  line = line ? line : self.line;
+  if (uses_old_value) acquire(self, (size_t)place);
+  each_cell((size_t)place, bytes, [&](Page& page, size_t index, size_t address) {
+    Cell& cell = page.cells[index];
+    cell.is_unwritten = false;
+    if (page.space == PRIVATE) return;
+    require_after(cell.write, cell.write_line, WRITES, UPDATES, self, line, address);
+    require_after(cell.reads, READS, UPDATES, self, line, address);
+    if (!page.atomics) page.atomics = finer<Pair>(nullptr, 0, page.shift);
+    if (uses_old_value) page.atomics[index] = {};  // It has seen them, so they are before it.
+    remember(page.atomics[index], self, line);
+  });
+  release(self, (size_t)place);
+}
+
+void cc_check_volatile(unsigned line, const void* place, size_t bytes) {
+  Thread& self = running();
+  acquire(self, (size_t)place);
+  each_cell((size_t)place, bytes, [&](Page& page, size_t index, size_t address) {
+    const Cell& cell = page.cells[index];
+    if (page.space != PRIVATE) require_after(cell.write, cell.write_line, WRITES, READS, self, line, address);
+  });
+}
+
+// Code with no probes may write any of the array that this points into.
+void cc_check_lend(const void* place) {
+  size_t address = (size_t)place;
+  auto lend = [&](size_t start, Array& array) {
+    if (start <= address && address < array.end && array.lent < running().block->barrier)
+      mark(start, array.end, false, false), array.lent = now;
+  };
+  Space space = page_of(address).space;
+  if (space == SHARED)
+    for (auto& [start, array] : lasting_arrays) lend(start, array);
+  else if (auto after = private_arrays.upper_bound(address); space == PRIVATE && after != private_arrays.begin())
+    --after, lend(after->first, after->second);
+}
+
+void cc_check_array(unsigned label, int kind, const void* data, long itemsize, const long* words, int ndim) {
+  if (last_declared.size() <= label) last_declared.resize(label + 1);
+  if (kind < LOCAL_ARRAY && std::exchange(last_declared[label], data) == data) return;
+  size_t start = (size_t)data, low = start, high = start + itemsize;
+  for (int axis = 0; axis < ndim; axis++) (words[ndim + axis] < 0 ? low : high) += (words[axis] - 1) * words[ndim + axis];
+  if (std::count(words, words + ndim, 0)) low = high = start;
+  if (kind >= LOCAL_ARRAY) {
+    private_arrays.erase(private_arrays.upper_bound(start), private_arrays.upper_bound(std::max(start, high - 1)));
+    Array& array = private_arrays[start];
+    array.label = label, array.end = high, array.lent = 0, array.words.assign(words, words + 2 * ndim);
+    return mark(start, high, true, true);
+  }
+  for (auto& [other, array] : lasting_arrays)
+    if (other == start && array.label == label) return;
+  lasting_arrays.push_back({start, {label, high, {words, words + 2 * ndim}}});
+  if (kind != SHARED_ARRAY) arguments.push_back({low, high, kind == WRITTEN_ARGUMENT});
+}
+}
