@@ -1,4 +1,5 @@
 import importlib.util
+import re
 
 import pytest
 
@@ -34,3 +35,22 @@ def test_a_pytorch_operator():
 def test_a_dask_cluster(target):
     output = run("dask", "distributed", CUDA_CORE_JIT_TARGET=target)
     assert "from 2 worker processes, matches" in output
+
+
+CHECKED = {"CUDA_CORE_JIT_TARGET": "cpu", "CUDA_CORE_JIT_CHECK": "1"}
+# What a programmer might have written without each barrier, and without each atomic.
+SLIPS = {
+    r"cuda\.syncthreads\(\)": "pass",
+    r"cuda\.atomic\.add\((\w+), (.*), ([^,]*)\)\n": r"\1[\2] += \3\n",
+}
+
+
+@pytest.mark.parametrize("name", ["matmul", "reduction", "histogram", "monte_carlo"])
+def test_the_checker_passes_an_example_and_none_with_a_slip(name, tmp_path):
+    assert "matches" in run(name, **CHECKED)
+    text = (ROOT / "examples" / f"jit_{name}.py").read_text()
+    for pattern, slip in SLIPS.items():
+        for found in re.finditer(pattern, text):
+            mutant = tmp_path / "mutant.py"
+            mutant.write_text(text[: found.start()] + found.expand(slip) + text[found.end() :])
+            assert "CheckError" in run_python(mutant, env=CHECKED, check=False).stderr, found[0]
