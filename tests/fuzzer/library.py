@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fuzzer import struct_classes
+
 
 class Mode(enum.Enum):
     WRAP = 1
@@ -60,6 +62,7 @@ def namespace() -> dict[str, Any]:
     return {
         **{"functools": functools, "math": math, "operator": operator},
         **classes,
+        **struct_classes.NAMES,
         "NO_OPTIONS": {},
         "OPTIONS": {"gain": 3, "bias": 0},
         "NO_NAMES": frozenset(),

@@ -1,8 +1,6 @@
 """A type, rules and a number format can be added from outside, with no edit to the package."""
 
-import copy
 import operator
-from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -15,14 +13,14 @@ from cuda.core.jit._typing import formats
 from cuda.core.jit._typing.protocol import Aggregate, join
 from cuda.core.jit._typing.typeof import register_aggregate
 from support.language import launch, like_python, on_device
+from support.registries import private_registries  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("target")
 
 
-@dataclass
 class Interval:
-    low: float
-    high: float
+    def __init__(self, low, high):
+        self.low, self.high = low, high
 
     def __add__(self, other):
         other = other if isinstance(other, Interval) else Interval(other, other)
@@ -47,16 +45,6 @@ class IntervalType(Aggregate):
 
     def _with_types(self, types):
         return IntervalType(join(*types))
-
-
-@pytest.fixture(autouse=True)
-def private_registry(monkeypatch):
-    from cuda.core.jit._compiler import pipeline  # noqa: F401 - it loads the built-in rules
-
-    rules = {number: (key, list(found)) for number, (key, found) in registry.RULES.items()}
-    monkeypatch.setattr(registry, "RULES", rules)
-    monkeypatch.setattr(registry, "ATTRIBUTES", copy.copy(registry.ATTRIBUTES))
-    monkeypatch.setattr(registry, "_candidates", {})
 
 
 @pytest.fixture
@@ -125,26 +113,23 @@ def test_a_newer_rule_comes_first_and_can_decline():
     assert on_device(lambda x, y: (x - y, x - 5))(np.uint8(2), np.uint8(5)) == (9, -3)
 
 
-BFLOAT16 = """struct bf16 { u16 bits; };
-__device__ inline f32 from_bf16(bf16 x) { return cc_bitcast<f32>((u32)x.bits << 16); }
-__device__ inline bf16 to_bf16(f32 x) {
-  u32 bits = cc_bitcast<u32>(x);
-  return {(u16)((bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
-}"""
+E8M0 = """struct e8m0 { u8 bits; };
+__device__ inline f32 from_e8m0(e8m0 x) { return cc_bitcast<f32>((u32)x.bits << 23); }
+__device__ inline e8m0 to_e8m0(f32 x) { return {(u8)((cc_bitcast<u32>(x) + 0x400000) >> 23)}; }"""
 
 
 def test_a_number_format(monkeypatch):
-    dtype = np.dtype(pytest.importorskip("ml_dtypes").bfloat16)
-    row = formats.Format(dtype, "f", "bf16", np.dtype("f4"), ("to_bf16", "from_bf16"), BFLOAT16)
+    dtype = np.dtype(pytest.importorskip("ml_dtypes").float8_e8m0fnu)
+    row = formats.Format(dtype, "f", "e8m0", np.dtype("f4"), ("to_e8m0", "from_e8m0"), E8M0)
     monkeypatch.setitem(formats.FORMATS, dtype, row)
-    third = dtype.type(1 / 3)
 
     @cuda.jit
     def kernel(out, a):
         i = cuda.grid(1)
-        out[i] = -a[i] * a[i] + a.dtype.type(1 / 3) if a[i] > 0 else abs(a[i])
+        out[i] = a[i] * a[i] * a.dtype.type(0.3) if a[i] > 2 else a[i] / a[0]
 
-    a = np.linspace(-3, 300, 32).astype(dtype)
+    a = np.linspace(0.1, 300, 32).astype(dtype)
     out = cuda.device_array(32, dtype)
     launch(kernel, 1, 32, out, cuda.to_device(a))
-    assert out.copy_to_host().tolist() == np.where(a > 0, -a * a + third, abs(a)).tolist()
+    expected = np.where(a > 2, a * a * dtype.type(0.3), a / a[0])
+    assert out.copy_to_host().tolist() == expected.tolist()

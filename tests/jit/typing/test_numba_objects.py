@@ -9,7 +9,6 @@ from cuda.core import jit as cuda
 from support.language import like_python, on_device
 
 numba = pytest.importorskip("numba")
-extending = pytest.importorskip("numba.extending")
 pytestmark = pytest.mark.usefixtures("target")
 
 
@@ -31,17 +30,6 @@ def test_declared_locals_and_signatures():
     assert on_device(lambda n: again(n))(10) == 4
     with pytest.raises(TypeError, match="locals="):
         cuda.jit(device=True)(wrapped)
-
-
-def test_an_overload_is_refused_and_a_jitable_function_runs():
-    def placeholder(x):
-        return 0
-
-    extending.overload(placeholder)(lambda x: lambda x: 7)
-    jitable = extending.register_jitable(lambda x: x + 1)
-    assert on_device(lambda x: jitable(x))(1) == 2
-    with pytest.raises(cuda.TypingError, match=r"placeholder has a numba @overload"):
-        on_device(lambda x: placeholder(x))(1)
 
 
 def test_a_wrapper_of_a_jitted_function_runs():

@@ -206,7 +206,7 @@ from cuda.core.jit.types import (
 )
 
 # Few programs use these, so they load on first use.
-_SUBMODULES = ("bf16", "cudadrv", "fp8", "launchconfig", "libdevice", "random")
+_SUBMODULES = ("bf16", "cudadrv", "extending", "fp8", "launchconfig", "libdevice", "random")
 _ON_DEMAND = {
     "Reduce": "_algorithms.reduction",
     "reduce": "_algorithms.reduction",

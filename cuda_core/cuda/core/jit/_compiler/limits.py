@@ -16,6 +16,7 @@ SOURCE_CHARACTERS = 4 * 2**20  # of one function
 NESTING = 500  # statements and expressions inside each other; each elif counts
 CALL_DEPTH = 1000
 RECURSIVE_SPECIALISATIONS = 32  # of one function, in progress at once
+DRAFTS = 100  # of a kernel, until the fields of its structs keep their types
 TUPLE_VALUES = 4096  # numbers in one tuple, through all levels
 TUPLE_DEPTH = MAX_TUPLE_DEPTH
 BUNDLE_VALUES = 2**15  # in an iterator, a text, or what an inner function captures

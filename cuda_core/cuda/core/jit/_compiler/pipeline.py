@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -38,6 +39,8 @@ observers: list[Callable[[str, list[ir.Function]], None]] = []
 prune_counts = True
 
 rules.load()
+# The newest rule is tried first, so those that build on the others must be added after them.
+importlib.import_module("cuda.core.jit._compiler.frontend.constructors")
 
 
 def _optimise(
@@ -61,7 +64,12 @@ def _optimise(
         ranges.use_ranges(functions, unit.small, unit.small and not others)
 
     calls.mark_recursion(functions)
-    run(front_end, returned_locals.hoist_returned_locals)
+    run(front_end)
+    if unit.has_objects:
+        from cuda.core.jit._compiler.passes import objects
+
+        run(objects.flatten_objects)
+    run(returned_locals.hoist_returned_locals)
     if unit.outlines:
         run(aliases.decide_aliasing)
     owns = gets_references or references.allocates(functions)

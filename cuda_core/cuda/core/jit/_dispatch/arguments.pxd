@@ -41,6 +41,7 @@ cdef struct Call:
     bint is_large  # An integer or an array is beyond what a kernel for small launches takes.
     uintptr_t current  # The current stream of the first PyTorch or CuPy array, or NO_STREAM.
     CurrentStream memo
+    PyObject* held  # A list of the fields and converted values that were read, or NULL.
     uintptr_t producers[MAX_PRODUCERS]  # The streams that other libraries expect their arrays on.
     uint64_t keys[MAX_KEYS]  # The first is left for the caller.
     int64_t slots[MAX_SLOTS]

@@ -5,6 +5,7 @@ from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.object cimport Py_TYPE
+from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.math cimport INFINITY, copysign, fabs, ldexpl
 from libc.stdint cimport int8_t, int16_t, int32_t
 from libc.string cimport memcpy
@@ -47,8 +48,16 @@ from cuda.core.jit import types
 from cuda.core.jit._compiler import SMALL
 from cuda.core.jit._runtime.storage import out_of_reach
 from cuda.core.jit._typing.formats import BY_DLPACK
-from cuda.core.jit._typing.protocol import Aggregate
-from cuda.core.jit._typing.typeof import ARRAY_READERS, MAX_TUPLE_DEPTH, aggregate_type, typeof
+from cuda.core.jit._typing.structs import is_struct
+from cuda.core.jit._typing.typeof import (
+    ARRAY_READERS,
+    CONVERTERS,
+    MAX_TUPLE_DEPTH,
+    UNPACKED,
+    aggregate_type,
+    typeof,
+    unpacked,
+)
 
 
 cdef extern from "Python.h":
@@ -62,6 +71,7 @@ cdef enum:
 cdef object BOOL = types.boolean, UINT = types.uint64
 cdef object INT = types.weak_int, FLOAT = types.weak_float, COMPLEX = types.weak_complex
 cdef int64_t small = SMALL
+cdef dict unpackers = UNPACKED, converters = CONVERTERS
 cdef Call* spare = NULL
 cdef object last_library_class = None  # Of the last array that PyTorch or CuPy made.
 cdef object NUMPY_INTEGER = np.integer, NUMPY_SCALAR = np.generic
@@ -237,6 +247,8 @@ cdef bint read(Call* call, object value, set constants, int depth) except -1:
         PyBuffer_Release(&view)
         if isinstance(value, NUMPY_INTEGER):
             call.is_large |= not -small <= int(value) <= small
+    elif type(value) in unpackers or type(value) in converters:
+        return read_unpacked(call, value, constants, depth)
     elif (protocol := protocol_of(value)) in (EXCHANGE_TABLE, CUPY):
         last_library_class = type(value)
         read_foreign(call, value, protocol)
@@ -253,6 +265,17 @@ cdef bint read(Call* call, object value, set constants, int depth) except -1:
     return True
 
 
+cdef bint read_unpacked(Call* call, object value, set constants, int depth) except -1:
+    """Read a struct's fields, or what an object converts to. They must outlast the launch."""
+    if call.held == NULL:
+        held = []
+        Py_INCREF(held)
+        call.held = <PyObject*>held
+    value = unpacked(value)
+    (<list>call.held).append(value)
+    return read(call, value, constants, depth)
+
+
 cdef bint read_rare(Call* call, object value, set constants, int depth) except -1:
     cdef double* parts
     if type(value) is complex:
@@ -261,11 +284,13 @@ cdef bint read_rare(Call* call, object value, set constants, int depth) except -
         return True
     if isinstance(value, list) or hasattr(value, "_copies"):
         return False
+    if is_struct(value):  # The first of its class.
+        return read_unpacked(call, value, constants, depth)
     kind = typeof(value)
     if isinstance(kind, types.Scalar):  # A subclass that changes nothing.
         return read(call, PYTHON_CLASSES[kind.kind](value), constants, depth)
-    if isinstance(kind, Aggregate) and not call.types_only:  # Staging unpacks it, and holds it.
-        return False
+    if type(value) in unpackers:  # Its class has just been loaded.
+        return read_unpacked(call, value, constants, depth)
     constants.add(kind)
     if isinstance(kind, types.EnumMember):
         read(call, value._value_, constants, depth)
@@ -281,11 +306,13 @@ cdef Call* new_call() except NULL:
     if call == NULL:
         raise MemoryError
     spare = NULL
+    call.held = NULL
     return call
 
 
 cdef void free_call(Call* call) noexcept:
     global spare
+    Py_XDECREF(call.held)
     if spare == NULL:
         spare = call
     else:

@@ -522,7 +522,8 @@ cdef inline bint submit(
     captured = launch_packed(stream, context, geometry, <Kernel>plan.code, call.parameters, None)
     if captured:
         args = tuple_of(call.args, call.arg_count)
-        keep_in_capture(raw_stream(stream), (args, plan, plan.heap and plan.heap()))
+        fields = None if call.held == NULL else <object>call.held  # A struct may get others later.
+        keep_in_capture(raw_stream(stream), (args, fields, plan, plan.heap and plan.heap()))
         for index in range(call.array_count):
             if call.arrays[index].own != NULL:
                 (<Strided>call.arrays[index].own)._memory.is_movable = False

@@ -59,7 +59,7 @@ class Out(InOut):
 
 def _first_gpu(value: Any) -> int | None:
     """Return the GPU that the first device array among some arguments is on."""
-    if isinstance(value, tuple):
+    if isinstance(value := unpacked(value), tuple):
         return next((found for found in map(_first_gpu, value) if found is not None), None)
     if isinstance(value, type) or not hasattr(value, "__dlpack_device__"):
         return None

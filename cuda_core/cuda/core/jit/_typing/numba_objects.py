@@ -6,12 +6,6 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-#: Where numba and numba-cuda list the functions that have an implementation of their own.
-_REGISTRIES = (
-    ("numba.core.typing.templates", "builtin_registry"),
-    ("numba.cuda.typing.templates", "builtin_registry"),
-    ("numba.cuda.cudadecl", "registry"),
-)
 #: The classes that decide the equality of types and signatures. numba-cuda has copies of its own.
 _COMPARED = {
     "numba.core.types.abstract": "Type",
@@ -107,16 +101,6 @@ def declared_locals(obj: Any) -> dict[str, Any]:
     return dict(getattr(dispatcher_of(obj), "locals", None) or {})
 
 
-def is_overloaded(func: object) -> bool:
-    """Say whether numba compiles something else in place of this Python function."""
-    for module, name in _REGISTRIES:
-        registry = getattr(sys.modules.get(module), name, None)
-        for key, function_type in getattr(registry, "globals", ()):
-            if key is func and not all(map(_compiles_itself, function_type.templates)):
-                return True
-    return False
-
-
-def _compiles_itself(template: Any) -> bool:
-    chooser = getattr(template, "_overload_func", None)
-    return getattr(chooser, "__qualname__", "").startswith("register_jitable.")
+def is_intrinsic(obj: object) -> bool:
+    """Say whether numba's ``@intrinsic`` made the object."""
+    return type(obj).__name__ == "_Intrinsic" and is_numba_object(obj)

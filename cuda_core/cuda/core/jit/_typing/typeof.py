@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from cuda.core.jit._typing import names as types
+from cuda.core.jit._typing import structs
 from cuda.core.jit._typing.protocol import Aggregate, Type
 from cuda.core.jit._typing.subclasses import overridden, require_plain
 
@@ -42,9 +43,11 @@ class _Unpacked(tuple):
     make_type: Callable[[list[Type]], Aggregate]
 
 
-_UNPACKED: dict[type, type[_Unpacked]] = {}
 #: By the name of a class that few programs use, what registers it when it is first seen.
 CLASS_LOADERS: dict[str, Callable[[], object]] = {}
+UNPACKED: dict[type, type[_Unpacked]] = {}
+#: For a class, the function that gives what kernels get in place of one of its objects.
+CONVERTERS: dict[type, Callable[[Any], Any]] = {}
 
 
 def register_aggregate(
@@ -54,16 +57,33 @@ def register_aggregate(
 ) -> None:
     """Let kernels take objects of exactly this class, given their items and their type."""
     members = {"items_of": staticmethod(items_of), "make_type": staticmethod(make_type)}
-    _UNPACKED[cls] = type(cls.__name__, (_Unpacked,), members)
+    UNPACKED.setdefault(cls, type(cls.__name__, (_Unpacked,), members))
+
+
+def converted(value: Any) -> Any:
+    """Return what the converter for the object's class makes of it."""
+    made = CONVERTERS[type(value)](value)
+    if type(made) in CONVERTERS:
+        raise TypeError(
+            f"the converter of {type(value).__name__} gave a {type(made).__name__}, which needs "
+            "one itself: return an array, a number, a struct, or a tuple of those"
+        )
+    return made
 
 
 def unpacked(value: Any) -> Any:
-    """Return an object of a registered class as a tuple of its items, and any other as it is."""
-    carrier = _UNPACKED.get(type(value))
-    if carrier is None and (load := CLASS_LOADERS.get(type(value).__name__)):
+    """Return an object as kernels get it: converted, and a struct as a tuple of its fields."""
+    if type(value) in CONVERTERS:
+        value = converted(value)
+    if (cls := type(value)) not in UNPACKED and (load := CLASS_LOADERS.get(cls.__name__)):
         load()
-        carrier = _UNPACKED.get(type(value))
-    return value if carrier is None else carrier(carrier.items_of(value))
+    if cls not in UNPACKED:
+        if not structs.is_struct(value):
+            return value
+        make_type = functools.partial(structs.StructType, cls)
+        register_aggregate(cls, structs.field_reader(cls), make_type)
+    carrier = UNPACKED[cls]
+    return carrier(carrier.items_of(value))
 
 
 def aggregate_type(cls: type, items: list[Type]) -> Aggregate:
@@ -83,6 +103,7 @@ def typeof(value: object, *, weak: bool = False) -> Type:
 
 def _typeof(value: Any, weak: bool, depth: int) -> Type:
     if type(value) not in _PYTHON_NUMBERS:
+        value = unpacked(value)
         if isinstance(value, enum.Enum):
             return enum_type(type(value)) or types.Constant(value)
         if isinstance(value, np.generic) and not isinstance(value, str | np.void):
@@ -98,7 +119,7 @@ def _typeof(value: Any, weak: bool, depth: int) -> Type:
             return _number_type(value, _PYTHON_NUMBERS[python_type], weak)
     if value is None:
         return types.none
-    if isinstance(value := unpacked(value), tuple):
+    if isinstance(value, tuple):
         if depth >= MAX_TUPLE_DEPTH:
             raise TypeError(f"tuples are nested more than {MAX_TUPLE_DEPTH} deep")
         items = [_typeof(item, weak, depth + 1) for item in tuple.__iter__(value)]
@@ -124,7 +145,7 @@ def _typeof(value: Any, weak: bool, depth: int) -> Type:
             raise TypeError(str(error).removeprefix("argument 0: ")) from None
     raise TypeError(
         f"a kernel cannot take a {type(value).__name__}: pass an array, a number, None, "
-        "or a tuple of those"
+        "or a tuple or dataclass of those; or register its class with cuda.extending"
     )
 
 

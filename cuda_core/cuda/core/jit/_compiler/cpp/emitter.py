@@ -108,6 +108,10 @@ def returns_directly(function: ir.Function) -> bool:
     return len(function.results) == 1 and not function.raises and not function.exit
 
 
+def _slot_type(slot: ir.Slot) -> str:
+    return "i32" if slot.narrow else c_type(slot.type)
+
+
 class FunctionEmitter:
     def __init__(self, module: Module, function: ir.Function, is_kernel: bool = False) -> None:
         self.module, self.function = module, function
@@ -123,7 +127,7 @@ class FunctionEmitter:
         statements = list(ir.walk(function.body))
         self.reads: Counter[ir.Atom] = Counter([arg for s in statements for arg in s.args])
         self.writes: Counter[ir.Atom] = Counter([dest for s in statements for dest in s.dests])
-        self.parameters = [f"{c_type(p.type)} {self.fresh(p, p.name)}" for p in function.params]
+        self.parameters = [f"{_slot_type(p)} {self.fresh(p, p.name)}" for p in function.params]
 
     def prototype(self) -> str:
         function, parameters = self.function, list(self.parameters)
@@ -191,8 +195,7 @@ class FunctionEmitter:
     def slot(self, slot: ir.Slot) -> str:
         if slot not in self.names:
             start = " = {}" if slot.name or slot.type is OWNER else ""
-            t = "i32" if slot.narrow else c_type(slot.type)
-            self.declarations.append(f"{t} {self.fresh(slot, slot.name)}{start};")
+            self.declarations.append(f"{_slot_type(slot)} {self.fresh(slot, slot.name)}{start};")
         return self.names[slot]
 
     def storage(self, storage: ir.Storage) -> str:
@@ -319,7 +322,9 @@ class FunctionEmitter:
         return "{ ok = false; goto done; }" if self.has_status else "goto done;"
 
     def _Call(self, call: ir.Call) -> None:
-        args, dests = self.operands(call.args), [self.slot(dest) for dest in call.dests]
+        passed = zip(call.args, call.callee.params, strict=True)
+        args = [self.code(arg, param.narrow).text for arg, param in passed]
+        dests = [self.slot(dest) for dest in call.dests]
         if sites := self.module.borrowed_sites.get(call.callee):
             args.append(str(len(self.module.sites)))
             place = self.function.source.frame(call.line)

@@ -17,6 +17,7 @@ from cuda.core.jit._compiler.interface import Definition
 from cuda.core.jit._compiler.lowering.builder import Builder
 from cuda.core.jit._compiler.lowering.constants import checked, constant, defining_module
 from cuda.core.jit._compiler.lowering.values import Value, make_tuple
+from cuda.core.jit._language.overloads import BUILDS_LLVM
 from cuda.core.jit._typing import numba_objects
 from cuda.core.jit._typing.const_parameters import ConstParameter, const_kind, const_parameters
 from cuda.core.jit._typing.protocol import as_type
@@ -118,14 +119,11 @@ def definition_of(obj: Any) -> Definition | None:
     if inspect.isfunction(obj):
         if defining_module(obj).partition(".")[0] in ("numpy", "numba"):
             return None
-        if numba_objects.is_overloaded(obj):
-            raise TypingError(
-                f"{obj.__name__} has a numba @overload, which kernels do not run: call the "
-                "implementation itself"
-            )
         return Definition(obj)
     if hasattr(type(obj), "_jit_definition"):
         return obj._jit_definition
+    if numba_objects.is_intrinsic(obj):
+        raise TypingError(f"numba's @intrinsic {obj.__name__} {BUILDS_LLVM}")
     if (dispatcher := numba_objects.dispatcher_of(obj)) is None:
         return None
     declared = numba_objects.declared_locals(obj).items()

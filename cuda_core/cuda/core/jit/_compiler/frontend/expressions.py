@@ -310,4 +310,5 @@ class Expressions(Evaluator):
         if any(keyword.arg is None for keyword in node.keywords):
             raise TypingError("kernels cannot use ** in a call")
         keywords = {str(keyword.arg): self.value(keyword.value) for keyword in node.keywords}
+        self.site = node
         return operations.call(self, function, args, keywords)

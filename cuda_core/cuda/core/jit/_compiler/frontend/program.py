@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler import ir, limits
+from cuda.core.jit._compiler import ir, limits, rules
 from cuda.core.jit._compiler.frontend import const_arguments
 from cuda.core.jit._compiler.frontend.callee import Callee, definition_of
 from cuda.core.jit._compiler.frontend.closures import captured_values
@@ -64,6 +64,19 @@ class Program(Unit):
 
     def entry(self, definition: Definition, signature: Signature) -> ir.Function:
         """Return the outermost function."""
+        rules.load_overloads()
+        for _ in range(limits.DRAFTS):
+            try:
+                function = self._entry(definition, signature)
+            except TypingError as error:
+                if not self.is_draft or isinstance(error, limits.LimitError):
+                    raise
+            if not self.is_draft:
+                return function
+            Program.__init__(self, self.small, self.seen)
+        raise limits.LimitError("the types of the fields of this kernel's structs keep changing")
+
+    def _entry(self, definition: Definition, signature: Signature) -> ir.Function:
         callee = self.callee(definition)
         args, names = list(signature.args), callee.flow.parameters
         spec = callee.source.node.args

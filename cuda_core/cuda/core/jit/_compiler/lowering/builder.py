@@ -41,6 +41,7 @@ class Builder:
         self.weak = function.options.literals == "weak"
         self.block: ir.Block = []
         self.line = function.source.first_line
+        self.site: object = None  # tells the call that is being built from others on its line
         #: Temporaries that hold a reference. The statement that made them releases them.
         self.owners: list[Slot] = []
         #: For a pointer, the one that it was last derived from: a hint, since paths may differ.

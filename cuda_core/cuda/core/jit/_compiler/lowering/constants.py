@@ -16,6 +16,7 @@ from cuda.core.jit import _language, types
 from cuda.core.jit._compiler import ir, limits
 from cuda.core.jit._compiler.lowering.builder import Builder
 from cuda.core.jit._compiler.lowering.registry import PROPERTIES, rule_of
+from cuda.core.jit._compiler.lowering.structs import Known, struct_value
 from cuda.core.jit._compiler.lowering.values import (
     NONE,
     Value,
@@ -32,8 +33,16 @@ from cuda.core.jit._typing.compounds import LIST
 from cuda.core.jit._typing.formats import format_of
 from cuda.core.jit._typing.numba_objects import is_numba_object
 from cuda.core.jit._typing.protocol import as_type
+from cuda.core.jit._typing.structs import is_struct
 from cuda.core.jit._typing.subclasses import require_plain
-from cuda.core.jit._typing.typeof import require_plain_array, tuple_class, typeof, unpacked
+from cuda.core.jit._typing.typeof import (
+    CONVERTERS,
+    converted,
+    require_plain_array,
+    tuple_class,
+    typeof,
+    unpacked,
+)
 from cuda.core.jit.errors import TypingError
 
 #: Our namespace for the functions that each of these modules defines.
@@ -56,6 +65,10 @@ def constant(b: Builder, obj: Any, depth: int = 0) -> Value:
         return Value(t, (ir.Const(machine, machine._format.from_python(number)),))
     if isinstance(obj, _language.Name) and obj in PROPERTIES:
         return PROPERTIES[obj](b)
+    if type(obj) in CONVERTERS:
+        return constant(b, b.unit.read(obj, converted, lambda: checked(converted, obj)), depth + 1)
+    if is_struct(obj):
+        return Value(Known.of(b, obj, lambda b: _struct(b, obj)))
     if type(items := unpacked(obj)) is not type(obj):
         t = checked(typeof, obj, weak=b.weak)
         pairs = zip(b.unit.read(obj, tuple, lambda: items), t.types, strict=True)
@@ -96,6 +109,11 @@ def evaluate(b: Builder, func: Callable[..., Any], *args: Value) -> Any:
     """Return what a Python function gives for constants; KeyError if one is not constant."""
     objects = [python_object(arg) for arg in args]
     return b.unit.read(func, tuple(map(fingerprint, args)), lambda: func(*objects))
+
+
+def _struct(b: Builder, obj: Any) -> Value:
+    items = b.unit.read(obj, tuple, lambda: checked(unpacked, obj))
+    return struct_value(type(obj), [constant(b, item) for item in items])
 
 
 def _sequence(b: Builder, obj: Any, depth: int) -> Value:

@@ -113,6 +113,16 @@ def attempt(b: Any, key: object, /, *args: Any, **keywords: Value) -> Any:
     return NotImplemented
 
 
+def attempt_others(b: Any, skipped: type, key: object, /, *args: Any, **keywords: Value) -> Any:
+    """For a rule of the class ``skipped``: return what the key's other rules give for these."""
+    for lower, classes in _rules_for(key, args):
+        if not isinstance(lower, skipped):
+            given = args if classes is not None else [b.present(arg) for arg in args]
+            if (result := lower(b, *given, **keywords)) is not NotImplemented:
+                return result
+    return NotImplemented
+
+
 def _rules_for(key: object, args: Sequence[Any]) -> list[_Entry]:
     case: tuple[Any, ...] = (id(key), *[type(arg.type) for arg in args[:2] if type(arg) is Value])
     found = _candidates.get(case)

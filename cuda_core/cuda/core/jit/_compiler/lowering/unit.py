@@ -20,6 +20,8 @@ class Unit:
         self.ravels = False  # what that gives is a view or a copy, by the array's layout
         self.reads_layout = False  # it asks for some array's strides or flags
         self.needs_real_heap = False  # local memory would not do for its allocated arrays
+        self.has_objects = False  # some struct is handled by reference
+        self.is_draft = False  # something has been learnt about those, so it must be built again
         self.outlines: dict[tuple, ir.Function] = {}  # code that several places share
         #: If the kernel is checked, its arrays, each with its first address.
         self.labels: list[tuple[ir.Atom, ArrayLabel]] | None = None

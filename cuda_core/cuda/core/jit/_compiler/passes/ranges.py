@@ -14,6 +14,7 @@ from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler.interface import SMALL
 from cuda.core.jit._compiler.ir import opcodes as oc
+from cuda.core.jit._compiler.lowering.structs import user_class
 from cuda.core.jit._compiler.passes import intervals
 from cuda.core.jit._compiler.passes.intervals import FULL, Interval, hull, meet, within
 
@@ -44,6 +45,14 @@ def use_ranges(
         for slot, interval in analysis.assigned.items():
             slot.narrow = slot.type in _WIDE and within(interval, _INT32)
         analysis.rewrite(function.body)
+        # An index that is widened only to be passed to a method costs its loop half as much again.
+        if function is not functions[-1] and not function.recursive and _is_method(function):
+            for param in passed.keys() & function.params:
+                param.narrow = param.type in _WIDE and within(passed[param], _INT32)
+
+
+def _is_method(function: ir.Function) -> bool:
+    return any(map(user_class, function.arg_types))
 
 
 def _has_atomic(block: ir.Block) -> bool:

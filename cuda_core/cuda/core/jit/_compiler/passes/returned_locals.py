@@ -63,7 +63,7 @@ def _keep_earlier_results(
     function: ir.Function, supplied: dict[ir.Stmt, list[ir.Const]], summary: Summary
 ) -> None:
     """In a loop, a call may find its earlier results still in use: give it room for one more."""
-    liveness = _LivePointers()
+    liveness = LivePointers()
     liveness.block(function.body, 0)
     holders: dict[object, list[ir.Slot]] = defaultdict(list)
     for slot in liveness.bits:
@@ -104,7 +104,7 @@ def _free_part(block: ir.Block, line: int, memory: ir.Const, held: list[ir.Slot]
     return op(oc.BYTE_OFFSET, memory.type, memory, start)
 
 
-class _LivePointers:
+class LivePointers:
     """Finds the pointer slots that may be read after each call begins. A set is a bit mask."""
 
     def __init__(self) -> None:
@@ -113,8 +113,11 @@ class _LivePointers:
         self.heads: dict[ir.Stmt, int] = defaultdict(int)
         self.exits: dict[ir.Stmt, int] = {}
 
+    def among(self, atoms: list) -> list:
+        return pointers_among(atoms)
+
     def mask(self, atoms: list) -> int:
-        slots = {atom: None for atom in pointers_among(atoms) if isinstance(atom, ir.Slot)}
+        slots = {atom: None for atom in self.among(atoms) if isinstance(atom, ir.Slot)}
         return sum(1 << self.bits.setdefault(slot, len(self.bits)) for slot in slots)
 
     def block(self, block: ir.Block, live: int) -> int:

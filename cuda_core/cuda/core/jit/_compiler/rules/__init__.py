@@ -6,10 +6,12 @@ import importlib
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler.lowering import registry
+from cuda.core.jit._language import overloads as _added
 
 _TOPICS = """conversions arithmetic array_operators tuples objects enums identity indexing iterators
 builtins questions text mathematics ufuncs device vectors atomics views creation reductions library
-foreign collectives wide""".split()  # noqa: SIM905
+foreign collectives wide
+structs members special_methods vector_arithmetic""".split()  # noqa: SIM905
 _ON_FIRST_USE = {
     "times": (types.NPDatetime, types.NPTimedelta),
     "strings": (types.CharSeq, types.UnicodeCharSeq),
@@ -22,3 +24,9 @@ def load() -> None:
         importlib.import_module(f"{__name__}.{name}")
     for name, classes in _ON_FIRST_USE.items():
         registry.DEFERRED.update(dict.fromkeys(classes, f"{__name__}.{name}"))
+
+
+def load_overloads() -> None:
+    """Add the rules for what programs have overloaded, if they have."""
+    if _added.may_exist():
+        importlib.import_module(f"{__name__}.overloads").refresh()

@@ -11,6 +11,12 @@ from cuda.core.jit._compiler.ir import Atom, Const
 from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.lowering.builder import Builder
 from cuda.core.jit._compiler.lowering.registry import function
+from cuda.core.jit._compiler.lowering.structs import (
+    ObjectType,
+    contents,
+    from_contents,
+    types_within,
+)
 from cuda.core.jit._compiler.lowering.values import NONE, Value, bundle, machine_types, scalar
 from cuda.core.jit._compiler.rules import device
 from cuda.core.jit._language import Name
@@ -29,7 +35,8 @@ get = Name("get", "get(table, row): load a value from a table.")
 
 def require_numbers(value: Value, what: str) -> None:
     """Refuse a value that refers to memory, which may be one thread's own."""
-    if not all(isinstance(atom.type, types.Scalar) for atom in value.atoms):
+    parts = (part for t in types_within(value.type) for part in machine_types(t))
+    if not all(isinstance(part, types.Scalar | ObjectType) for part in parts):
         raise TypingError(
             f"{what} passes values between threads, and {value.type} refers to memory: give it "
             "the elements, or an index"
@@ -38,8 +45,8 @@ def require_numbers(value: Value, what: str) -> None:
 
 def _shuffle(name: str, b: Builder, mask: Value, value: Value, lane: Value) -> Value:
     require_numbers(value, "a collective")
-    moved = [device.shuffle(b, name, mask, scalar(atom), lane).atom for atom in value.atoms]
-    return Value(value.type, tuple(moved))
+    moved = [device.shuffle(b, name, mask, scalar(atom), lane).atom for atom in contents(b, value)]
+    return from_contents(b, value.type, iter(moved))
 
 
 function(from_lane)(partial(_shuffle, "shfl_sync"))
@@ -54,21 +61,22 @@ def _column(t: types.Scalar, rows: int) -> Const:
 @function(table_for)
 def _table_for(b: Builder, value: Value) -> Value:
     require_numbers(value, "a collective")
-    return bundle(value.type, *(scalar(_column(a.type, MAX_BLOCK // WARP)) for a in value.atoms))
+    columns = [_column(atom.type, MAX_BLOCK // WARP) for atom in contents(b, value)]
+    return bundle(value.type, *map(scalar, columns))
 
 
 @function(put)
 def _put(b: Builder, table: Value, row: Value, value: Value) -> Value:
-    for column, atom in zip(table.atoms, b.convert(value, table.type.tag).atoms, strict=True):
+    atoms = contents(b, b.convert(value, table.type.tag))
+    for column, atom in zip(table.atoms, atoms, strict=True):
         b.emit(oc.STORE, [], column, b.as_index(row), atom)
     return NONE
 
 
 @function(get)
 def _get(b: Builder, table: Value, row: Value) -> Value:
-    t = table.type.tag
-    columns = zip(table.atoms, machine_types(t), strict=True)
-    return Value(t, tuple(b.op(oc.LOAD, part, at, b.as_index(row)) for at, part in columns))
+    atoms = [b.op(oc.LOAD, column.type.dtype, column, b.as_index(row)) for column in table.atoms]
+    return from_contents(b, table.type.tag, iter(atoms))
 
 
 def _scratch(b: Builder, t: types.Scalar) -> Atom:
@@ -82,11 +90,11 @@ def _from_thread(b: Builder, value: Value, rank: Value, source: Value) -> Value:
     require_numbers(value, "a collective")
     taken: Counter[types.Scalar] = Counter()
     turns: dict[int, list[int]] = {}
-    for position, atom in enumerate(value.atoms):
+    atoms = contents(b, value)
+    for position, atom in enumerate(atoms):
         turns.setdefault(taken[atom.type], []).append(position)
         taken[atom.type] += 1
     scratch = {t: _scratch(b, t) for t in taken}
-    atoms: list[Atom] = list(value.atoms)
     for turn in turns.values():
         for i in turn:
             b.emit(oc.STORE, [], scratch[atoms[i].type], b.as_index(rank), atoms[i])
@@ -94,4 +102,4 @@ def _from_thread(b: Builder, value: Value, rank: Value, source: Value) -> Value:
         for i in turn:
             atoms[i] = b.op(oc.LOAD, atoms[i].type, scratch[atoms[i].type], b.as_index(source))
         b.emit(oc.COLLECTIVES["syncthreads"], [])
-    return Value(value.type, tuple(atoms))
+    return from_contents(b, value.type, iter(atoms))

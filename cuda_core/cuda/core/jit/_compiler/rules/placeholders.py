@@ -96,7 +96,8 @@ class Placeholders:
             }
         if isinstance(t, Aggregate):
             items = value.items
-            fields = zip(getattr(getattr(t, "cls", None), "_fields", ()), items, strict=False)
+            names = getattr(t, "fields", None) or getattr(getattr(t, "cls", None), "_fields", ())
+            fields = zip(names, items, strict=False)
             numbered = {f"[{i}]": items[i] for i in range(-len(items), len(items))}
             return numbered | {f".{field}": item for field, item in fields}
         if isinstance(t, types.Optional):

@@ -41,7 +41,7 @@ _LONGEST_CHOICE = 8
 
 
 def _require_inherited(sign: str, *operands: Value) -> None:
-    """Refuse an operator that a named tuple's class defines for itself."""
+    """Refuse the tuple's operator where a named tuple's class has defined one of its kin."""
     names = [
         operations.BINARY[other].__name__
         for other in (oc.COMPARISONS if sign in oc.COMPARISONS else [sign])
@@ -50,8 +50,8 @@ def _require_inherited(sign: str, *operands: Value) -> None:
     for t in (operand.type for operand in operands):
         if isinstance(t, types.Tuple) and t.cls and methods & overridden(t.cls, tuple):
             raise TypingError(
-                f"{sign} is not that of a tuple for a {t.cls.__name__}, and kernels do not run its "
-                "own: compute with the fields"
+                f"{t.cls.__name__} has an operator like {sign} of its own, but none for these "
+                "operands: define one, or compute with the fields"
             )
 
 
@@ -157,18 +157,10 @@ function(tuple)(functools.partial(_collect, None))
 function(list)(functools.partial(_collect, LIST))
 
 
-def _is_inherited(cls: type, name: str) -> bool:
-    """Say whether a named tuple's attribute is a field or the tuple's, and not the class's own."""
-    definer = next((own for own in cls.__mro__ if name in vars(own)), tuple)
-    return definer is tuple or name in vars(definer).get("_fields", ())
-
-
 @rule(Hook.GET_ATTRIBUTE, on=[Tuple])
 def _field(b: Builder, value: Value, name: str) -> Any:
     if (cls := value.type.cls) is None:
         return NotImplemented
-    if not _is_inherited(cls, name):
-        raise TypingError(f"kernels do not run {cls.__name__}.{name}: use a function, or a global")
     if name in cls._fields:
         return value.items[cls._fields.index(name)]
     if operations.registered_attribute(value.type, name) is None:

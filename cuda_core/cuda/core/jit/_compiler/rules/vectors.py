@@ -14,11 +14,18 @@ from cuda.core.jit._compiler.lowering.values import Value, make_tuple, scalar
 from cuda.core.jit.errors import TypingError
 
 
+class _Vector:
+    """Marks the named tuples whose operators work element by element."""
+
+
 @functools.cache
-def _vector_class(name: str, count: int) -> type:
-    """Return a named tuple that cannot be joined or repeated, which is not what + and * suggest."""
-    absent = dict.fromkeys(("__add__", "__mul__", "__rmul__"))
-    return type(name, (namedtuple(name, list("xyzw"[:count])),), absent)
+def vector_class(name: str, count: int) -> type:
+    """Return the named tuple for a vector type."""
+    return type(name, (namedtuple(name, list("xyzw"[:count])), _Vector), {})
+
+
+def is_vector(value: Value) -> bool:
+    return isinstance(value.type, types.Tuple) and issubclass(value.type.cls or tuple, _Vector)
 
 
 def _vector(name: cuda.Name, b: Builder, /, *parts: Value) -> Value:
@@ -29,7 +36,7 @@ def _vector(name: cuda.Name, b: Builder, /, *parts: Value) -> Value:
     if len(items) != count:
         raise TypingError(f"{name.__name__} takes {count} numbers, got {len(items)}")
     t = getattr(types, element)
-    return make_tuple([scalar(b.number(x, t)) for x in items], _vector_class(name.__name__, count))
+    return make_tuple([scalar(b.number(x, t)) for x in items], vector_class(name.__name__, count))
 
 
 for _name in cuda.VECTORS:
