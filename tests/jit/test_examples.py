@@ -41,7 +41,7 @@ CHECKED = {"CUDA_CORE_JIT_TARGET": "cpu", "CUDA_CORE_JIT_CHECK": "1"}
 # What a programmer might have written without each barrier, and without each atomic.
 SLIPS = {
     r"cuda\.syncthreads\(\)": "pass",
-    r"cuda\.atomic\.add\((\w+), (.*), ([^,]*)\)\n": r"\1[\2] += \3\n",
+    r"cuda\.atomic\.add\((\w+), (.*), (.*)\)\n": r"\1[\2] += \3\n",
 }
 
 

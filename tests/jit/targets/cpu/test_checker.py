@@ -1,5 +1,6 @@
 """The checker finds each kind of fault, says where it is, and is silent once it is mended."""
 
+import dataclasses
 import inspect
 import operator
 import re
@@ -245,6 +246,7 @@ def test_the_index_is_that_in_the_kernels_argument():
     whole = cuda.to_device(np.zeros((6, 8)))
     for view in whole, whole[::-1, ::-2], cuda.to_device(np.zeros((6, 8), order="F")):
         error = fault(kernel, 2, 1, (whole[:0], view))
+        assert error.array == "pair[1]"
         assert (error.index, error.lines) == ((2, 1), (line_of(bump, "+="),) * 2)
         assert "No barrier orders two blocks" in str(error)
 
@@ -274,6 +276,28 @@ def test_bounds(use, message):
     )
     assert message in str(error)
     assert use in str(error)
+
+
+def test_structs_that_change():
+    @dataclasses.dataclass
+    class Cursor:
+        items: np.ndarray
+        place: float = 0
+
+        def put(self, value):
+            self.items[int(self.place)] = value
+            self.place += 0.5
+
+    def kernel(given, step):
+        mine = Cursor(given.items, cuda.threadIdx.x * step)
+        for value in range(4):
+            mine.put(value)
+
+    given = Cursor(np.zeros(8))
+    cuda.jit(kernel)[1, 4](given, 2)
+    assert given.items.tolist() == [1, 3] * 4
+    error = fault(kernel, 1, 4, given, 1)
+    assert (error.array, error.index) == ("given.items", (1,))
 
 
 def test_a_kernels_own_exceptions_come_first():

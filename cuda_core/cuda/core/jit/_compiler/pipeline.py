@@ -196,8 +196,7 @@ def compile_kernel(
     ]
     if any(leaf.type is OWNER for leaf in leaves):
         raise TypingError(f"a kernel cannot take an owned array, and its signature is {signature}")
-    unit = Program(small, seen)
-    unit.labels = [] if is_checked else None
+    unit = Program(small, seen, is_checked)
     job = _Compilation(unit, definition, signature, gets_references=False)
     entry, needs_nrt = job.entry, job.counts or links_nrt
     if entry.recursive:

@@ -203,6 +203,11 @@ def _inside(part: Part, leaf: Leaf) -> Leaf:
     return Leaf(leaf.type, suffix, part.role, axis=part.number or 0)
 
 
+def field_names(t: Aggregate) -> tuple[str, ...]:
+    """Return the names of a struct's or a named tuple's items, and none for another aggregate."""
+    return tuple(getattr(t, "fields", None) or getattr(getattr(t, "cls", None), "_fields", ()))
+
+
 def map_items(t: Type, change: Callable[[Any], Type]) -> Any:
     """Return the type with each that is no aggregate changed, through all levels."""
     if isinstance(t, Aggregate):

@@ -37,8 +37,10 @@ _INHERITED = ("fastmath", "boundscheck", "debug", "nrt", "literals")
 
 
 class Program(Unit):
-    def __init__(self, small: bool = False, seen: dict[tuple, Any] | None = None) -> None:
-        super().__init__(small, seen)
+    def __init__(
+        self, small: bool = False, seen: dict[tuple, Any] | None = None, is_checked: bool = False
+    ) -> None:
+        super().__init__(small, seen, is_checked)
         self._done: dict[tuple, ir.Function | TypingError] = {}
         self._active: list[ir.Function] = []
         self._depths: dict[Callee, int] = {}
@@ -73,7 +75,7 @@ class Program(Unit):
                     raise
             if not self.is_draft:
                 return function
-            Program.__init__(self, self.small, self.seen)
+            Program.__init__(self, self.small, self.seen, self.labels is not None)
         raise limits.LimitError("the types of the fields of this kernel's structs keep changing")
 
     def _entry(self, definition: Definition, signature: Signature) -> ir.Function:

@@ -10,7 +10,9 @@ from cuda.core.jit._compiler.interface import ArrayLabel
 
 
 class Unit:
-    def __init__(self, small: bool = False, seen: dict[tuple, Any] | None = None) -> None:
+    def __init__(
+        self, small: bool = False, seen: dict[tuple, Any] | None = None, is_checked: bool = False
+    ) -> None:
         self.small = small
         self.seen = {} if seen is None else seen  # what has been read from Python objects
         self.tables: dict[tuple, ir.Storage] = {}  # captured host arrays
@@ -24,7 +26,7 @@ class Unit:
         self.is_draft = False  # something has been learnt about those, so it must be built again
         self.outlines: dict[tuple, ir.Function] = {}  # code that several places share
         #: If the kernel is checked, its arrays, each with its first address.
-        self.labels: list[tuple[ir.Atom, ArrayLabel]] | None = None
+        self.labels: list[tuple[ir.Atom, ArrayLabel]] | None = [] if is_checked else None
         self._operations = 0
 
     def spend(self) -> None:

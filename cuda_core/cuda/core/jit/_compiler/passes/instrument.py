@@ -19,7 +19,7 @@ from cuda.core.jit._compiler.lowering.probes import probe
 from cuda.core.jit._compiler.lowering.unit import Unit
 from cuda.core.jit._compiler.lowering.values import Value, View, machine_types
 from cuda.core.jit._compiler.passes import pointers
-from cuda.core.jit._typing.protocol import Aggregate
+from cuda.core.jit._typing.protocol import Aggregate, field_names
 
 _MOST_LINES = 2**16 - 1  # The shadow of an element keeps a line in 16 bits.
 _OUR_FOLDER = str(Path(__file__).parents[2])
@@ -37,16 +37,20 @@ def declare_arguments(unit: Unit, entry: ir.Function) -> None:
     b = Builder(unit, entry)
     written = pointers.summarise_all(ir.call_order(entry))[entry].written
     params = iter(entry.params)
-    work = [Value(t, tuple(next(params) for _ in machine_types(t))) for t in entry.arg_types]
-    for value in work:
-        if isinstance(value.type, Aggregate):
-            work += value.items
-        elif isinstance(value.type, types.Optional):
-            work.append(Value(value.type.type, value.atoms[1:]))
-        elif isinstance(value.type, types.Array):
+    values = [Value(t, tuple(next(params) for _ in machine_types(t))) for t in entry.arg_types]
+    work = [(value.atom.name.partition(".")[0], value) for value in values if value.atoms]  # type: ignore[union-attr]
+    for name, value in work:
+        if isinstance(t := value.type, Aggregate):
+            fields = field_names(t)
+            for position, item in enumerate(value.items):
+                step = f".{fields[position]}" if fields else f"[{position}]"
+                work.append((name + step, item))
+        elif isinstance(t, types.Optional):
+            work.append((name, Value(t.type, value.atoms[1:])))
+        elif isinstance(t, types.Array):
             is_written = value.atom in written or any(not x or type(x) is int for x in written)
             kind = ArrayKind.WRITTEN_ARGUMENT if is_written else ArrayKind.READ_ARGUMENT
-            probes.declare(b, View.of(value), kind, getattr(value.atom, "name", None))
+            probes.declare(b, View.of(value), kind, name)
     entry.body[:0] = b.block
 
 

@@ -11,7 +11,7 @@ from cuda.core.jit._compiler.lowering.builder import Builder
 from cuda.core.jit._compiler.lowering.values import Value, View, index, make_tuple, scalar
 from cuda.core.jit._language.intrinsics import IntrinsicUse
 from cuda.core.jit._typing.compounds import as_foreign, foreign_items
-from cuda.core.jit._typing.protocol import Aggregate
+from cuda.core.jit._typing.protocol import Aggregate, field_names
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Type
 
@@ -96,8 +96,7 @@ class Placeholders:
             }
         if isinstance(t, Aggregate):
             items = value.items
-            names = getattr(t, "fields", None) or getattr(getattr(t, "cls", None), "_fields", ())
-            fields = zip(names, items, strict=False)
+            fields = zip(field_names(t), items, strict=False)
             numbered = {f"[{i}]": items[i] for i in range(-len(items), len(items))}
             return numbered | {f".{field}": item for field, item in fields}
         if isinstance(t, types.Optional):
