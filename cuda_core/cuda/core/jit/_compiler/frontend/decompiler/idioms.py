@@ -65,7 +65,8 @@ def stacks(steps: list[Step]) -> dict[Step, tuple[Step, ...]]:
 def subjects(steps: list[Step]) -> set[Step]:
     """Return each COPY of a value that is dropped in the end, as the subject of a ``match`` is."""
     before = stacks(steps)
-    dropped = {before[step][-1] for step in steps if step.op == "POP"}
+    tested = {arm for step in steps if step.op == "KEEP" for arm in (step.next, step.other)}
+    dropped = {before[step][-1] for step in steps if step.op == "POP" and step not in tested}
     return {s for s in steps if s.op == "COPY" and s.arg == 1 and before[s][-1] in dropped}
 
 

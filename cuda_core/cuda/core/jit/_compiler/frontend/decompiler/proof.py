@@ -102,16 +102,18 @@ class _Run:
     def advance(self, facts: dict[Term, bool], passed: set[Step]) -> dict[Any, Term]:
         """Go to the next event, or round a loop that has none. Return what was stored."""
         stores: dict[Any, Term] = {}
-        while self.step not in passed:
-            passed.add(self.step)
-            if (following := self.quietly(facts, stores)) is None:
-                return stores
-            self.step = following
-        # What a second round does could depend on the stack, so only a bare loop is known to spin.
-        if self.temporaries or any(step.op in ("COPY", "SWAP") for step in passed):
+        laps = []
+        for lap in (passed, set[Step]()):
+            while self.step not in lap:
+                lap.add(self.step)
+                if (following := self.quietly(facts, stores)) is None:
+                    return stores
+                self.step = following
+            laps.append(self.fork(self.step))
+        if laps[0] != laps[1]:
             raise Refusal(self.step.line)
-        self.step = Step("RAISE", 0, -1, self.step.line, ("spins",))
-        return {"spins": True}
+        self.step = Step("RAISE", 0, -1, self.step.line, ())
+        return {"for ever": True}
 
     def quietly(self, facts: dict[Term, bool], stores: dict[Any, Term]) -> Step | None:
         """Take the step and return the next, unless it is an event."""

@@ -208,4 +208,4 @@ class _Writer:
             index, _, node = heapq.heappop(ahead)
             if index == math.inf:
                 raise _Goto(node)
-            starts = node.targets
+            starts, last = node.targets, max(last, node.last)
