@@ -40,15 +40,17 @@ _interface = operator.attrgetter(
 )
 
 _LOAD_ATTR, _LOAD_GLOBAL = dis.opmap["LOAD_ATTR"], dis.opmap["LOAD_GLOBAL"]
-_LOAD_METHOD = dis.opmap["LOAD_METHOD"]
+_LOAD_METHOD = dis.opmap.get("LOAD_METHOD", _LOAD_ATTR)  # Gone in Python 3.14.
 #: For each instruction that ends by loading a variable, the bits of its argument that say which.
 _VARIABLE_BITS = {
     dis.opmap[name]: bits
     for name, bits in {
         "LOAD_FAST": -1,
+        "LOAD_FAST_BORROW": -1,
         "LOAD_FAST_CHECK": -1,
         "LOAD_DEREF": -1,
         "LOAD_FAST_LOAD_FAST": 15,
+        "LOAD_FAST_BORROW_LOAD_FAST_BORROW": 15,
         "STORE_FAST_LOAD_FAST": 15,
     }.items()
     if name in dis.opmap
@@ -185,6 +187,8 @@ def _fingerprint(value: Any, steps: Callable[[CodeType], object]) -> object:
         return kind, struct.pack("dd", value.real, value.imag)
     if kind in (tuple, frozenset):
         return kind, kind(_fingerprint(item, steps) for item in value)
+    if kind is slice:  # A constant since Python 3.14.
+        return kind, _fingerprint((value.start, value.stop, value.step), steps)
     if kind is not CodeType:
         return kind, id(value)
     if not value.co_flags & inspect.CO_OPTIMIZED:
