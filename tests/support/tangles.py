@@ -29,19 +29,23 @@ _SIMPLE = [
     *("{e}", "o[{e}] = {e}", "o.f = {e}", "o[{e}] += t({e})", "o.f *= t({e})", "o[1:{e}] -= 1"),
     *("{v}, {v} = {e}, {e}", "{v}, o[{e}], {v} = {e}, {e}, {e}", "{v} = {v} = {e}", "pass"),
     *("o[{e}] = {v} = o.f = {e}", "({v}, {v}), *{v} = ({e}, {e}), {e}", "assert {e}, {e}"),
-    *("assert {e}", "del {v}; a = b = c = 0", "import os.path as {v}", "{v} = t({n}); {v} += 1"),
+    *("assert {e}", "del {v}; a = b = c = 0", "import os.path as {v}", "a = t({n}); a += 1"),
     "from os import sep as {v}, curdir",
 ]
 _JUMPS = ["return", "return {e}", "return {v}", "return t({n}, {e})", "raise KeyError({e})"]
 _COMPOUND = [
     *["if {e}:\n{b}", "if {e}:\n{b}\nelse:\n{b}", "if {e}:\n{b}\nelif {e}:\n{b}\nelse:\n{b}"] * 2,
     *("for {v} in r({n}):\n{l}", "for {v} in r({n}):\n{l}\nelse:\n{b}"),
-    *("while t({n}):\n{l}", "while {e} and t({n}):\n{l}\nelse:\n{b}", "while t({e}) or t({n}):\n{l}"),
+    *(
+        "while t({n}):\n{l}",
+        "while {e} and t({n}):\n{l}\nelse:\n{b}",
+        "while t({e}) or t({n}):\n{l}",
+    ),
     "while True:\n    t({n})\n{l}",
     "while True:\n    while t({n}):\n{ll}\n{l}",
     "def g(p, /, q=1, *s, k: int = {e}):\n{f}\nt(g({e}))",
     "match t({e}):\n    case 0:\n{bb}\n    case 1 | 2 if {e}:\n{bb}\n    case _:\n{bb}",
-    "match t({e}):\n    case None:\n{bb}\n    case {v} if {e}:\n{bb}\n    case (1 | 2) as {v}:\n{bb}",
+    "match t({e}):\n    case None:\n{bb}\n    case {v} if {e}:\n{bb}\n    case 1 as {v}:\n{bb}",
     "match {e}, t({n}):\n    case 0, {v}:\n{bb}\n    case (a, 1) | (1, a) if {e}:\n{bb}",
     "match (t({n}), t({n})), {e}:\n    case (a, 1), b:\n{bb}\n    case _, _:\n{bb}",
 ]
@@ -78,7 +82,9 @@ class _Writer:
         rng, lines = self.rng, []
         for _ in range(rng.choice((0, 1, 1, 1, 2, 3))):
             is_compound = depth > 0 and rng.random() < 0.55
-            lines.append(self.fill(rng.choice(_COMPOUND if is_compound else _SIMPLE), depth, in_loop))
+            lines.append(
+                self.fill(rng.choice(_COMPOUND if is_compound else _SIMPLE), depth, in_loop)
+            )
         if rng.random() < 0.35:
             lines.append(self.fill(rng.choice(_JUMPS + ["break", "continue"] * 4 * in_loop), depth))
         return "\n".join(lines) or "pass"
@@ -104,6 +110,32 @@ def code_of(source):
     with warnings.catch_warnings(action="ignore"):
         module = compile(source, "<tangle>", "exec")
     return next(constant for constant in module.co_consts if hasattr(constant, "co_code"))
+
+
+class _Sequence(ast.NodeTransformer):
+    """The decompiler calls ``len`` as a constant, which only the JIT can compile."""
+
+    def visit_Constant(self, node):
+        return ast.copy_location(ast.Name("len", ast.Load()), node) if node.value is len else node
+
+
+def runnable(function):
+    """Return the code of a decompiled function."""
+    return code_of(ast.Module([_Sequence().visit(function)], []))
+
+
+_MUTATIONS = [
+    *[(" and ", " or "), (" or ", " and "), ("not ", ""), ("break", "continue"), (" < ", " <= ")],
+    *[("continue", "pass"), ("else:", "if 1:"), ("elif", "if"), ("while t", "if t"), ("1", "0")],
+    *[(" a", " b"), ("return", "a = b = c = 0;"), ("\n        t(", "\n    t(")],
+]
+
+
+def mutated(text, rng):
+    """Return the text with one small change, which need not be valid Python."""
+    places = [(m, new) for old, new in _MUTATIONS for m in re.finditer(re.escape(old), text)]
+    match, new = rng.choice(places)
+    return text[: match.start()] + new + text[match.end() :]
 
 
 def trace(code, seed):
