@@ -34,8 +34,9 @@ LAYERS = {
         "_memoryview _view_table _tensor_map",
         "graph _green texture _graphics",
         "_device",
-        "utils system checkpoint _dlpack _device_state __main__",
+        "utils system checkpoint _dlpack _device_state",
         "jit",
+        "_startup __main__",
     ],
     "jit": [
         "_typing",
@@ -46,6 +47,7 @@ LAYERS = {
         "_arrays",
         "_dispatch",
         "_algorithms",
+        "_replacement",
     ],
     "jit._compiler": ["ir", "lowering", "rules", "frontend", "passes", "cpp"],
 }

@@ -1,4 +1,4 @@
-"""``python -m cuda.core``: `info` describes the installation, and `cache` the disk cache."""
+"""``python -m cuda.core``: describes the installation or the disk cache, or runs a program."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from importlib import metadata
 
 import cuda.core
-from cuda.core import CUDAError, Device
+from cuda.core import CUDAError, Device, _startup
 from cuda.core._device_state import state_rows
 from cuda.core._toolchain import folders, headers
 from cuda.core._toolchain.probe import probe
@@ -119,6 +119,8 @@ def _cache(arguments: argparse.Namespace) -> Iterator[Row]:
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["run"]:  # All that follows is the program's, so argparse must not see it.
+        _startup.run(sys.argv[2:])
     parser = argparse.ArgumentParser(prog="python -m cuda.core")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     about = "show the driver, devices, libraries and link backend"
@@ -126,6 +128,7 @@ def main() -> None:
     cache = commands.add_parser("cache", help="show or clear the cache of compiled code")
     cache.add_argument("action", nargs="?", choices=("show", "clear"), default="show")
     cache.set_defaults(rows=_cache)
+    commands.add_parser("run", help="run a program, unedited, with this JIT as numba.cuda")
     arguments = parser.parse_args()
     try:
         for label, text in arguments.rows(arguments):

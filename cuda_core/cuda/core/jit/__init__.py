@@ -222,6 +222,7 @@ _ON_DEMAND = {
     "set_memory_manager": "_targets.managers",
     "IpcArrayHandle": "_targets.ipc",
     "IpcHandle": "_targets.ipc",
+    "replace_numba": "_replacement",
     "open_ipc_array": "_targets.ipc",
     "MemoryInfo": "_targets.devices",
 }

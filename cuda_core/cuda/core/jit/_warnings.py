@@ -25,9 +25,13 @@ def warn(message: str, category: type[Warning]) -> None:
     warnings.warn(message, category, level)
 
 
+def _does_speed_matter() -> bool:
+    return not config.DISABLE_PERFORMANCE_WARNINGS and not config._simulates
+
+
 def warns_of_small_grids() -> bool:
     """Say whether the settings ask for `warn_of_small_grid`."""
-    return config.CUDA_LOW_OCCUPANCY_WARNINGS and not config.DISABLE_PERFORMANCE_WARNINGS
+    return config.CUDA_LOW_OCCUPANCY_WARNINGS and _does_speed_matter()
 
 
 def warn_of_small_grid(blocks: int) -> None:
@@ -41,7 +45,7 @@ def warn_of_small_grid(blocks: int) -> None:
 
 def warn_of_implicit_copy() -> None:
     """Say that a launch copies a host array, if the settings ask for that."""
-    if config.CUDA_WARN_ON_IMPLICIT_COPY and not config.DISABLE_PERFORMANCE_WARNINGS:
+    if config.CUDA_WARN_ON_IMPLICIT_COPY and _does_speed_matter():
         warn(
             "a host array is copied for each launch that takes it. Copy it once with to_device, "
             "or set config.CUDA_WARN_ON_IMPLICIT_COPY = False",

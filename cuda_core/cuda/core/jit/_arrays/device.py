@@ -54,6 +54,14 @@ class GpuData:
         self._array._memory.is_movable = False
         return self._array._memory.owner
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, GpuData):
+            return NotImplemented
+        return (self._array._ptr, self.size) == (other._array._ptr, other.size)
+
+    def __hash__(self) -> int:
+        return hash(self.size)  # The address changes if the array is moved for IPC.
+
 
 def _located(given: Any) -> tuple[Memory, int, bool]:
     """Return the memory of a ``gpu_data=`` argument, its address, and whether it is read-only."""

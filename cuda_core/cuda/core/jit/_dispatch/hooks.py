@@ -144,12 +144,15 @@ class Hooks:
     ) -> tuple[Any, ...]:
         if not self.extensions:
             return args
+        from cuda.core.jit._typing.to_numba import numbas_types, to_numba
+
         declared = launch.dispatcher._declared
         is_known = len(declared) == 1 and len(declared[0].args) == len(args)
         kinds = declared[0].args if is_known else map(_type_for_extension, args)
         prepared = []
-        for first, value in zip(kinds, args, strict=True):
-            kind = first
+        for found, value in zip(kinds, args, strict=True):
+            is_for_numba = isinstance(found, types.Type) and numbas_types() is not None
+            kind = first = to_numba(found) if is_for_numba else found
             for extension in reversed(self.extensions):
                 kind, value = extension.prepare_args(
                     kind, value, stream=launch.stream or 0, retr=afterwards

@@ -80,9 +80,9 @@ class Specialization:
                 self._executables[target] = made
             return self._executables[target]
 
-    def _build(self) -> Build:
+    def _build(self, compiled: Compiled | None = None) -> Build:
         arch = specific_arch(current_target().arch(), self._compiled, self._inputs)
-        return Build(self._compiled, self._inputs, self._options, arch)
+        return Build(compiled or self._compiled, self._inputs, self._options, arch)
 
     @property
     def kernel(self) -> Kernel:
@@ -104,6 +104,19 @@ class Specialization:
         """Return the PTX of the function, without what it links."""
         code = self._build().own("ptx", self._options.device).code
         return bytes(code).decode()  # type: ignore[arg-type]
+
+    @property
+    def entry_name(self) -> str:
+        """The function's name in its PTX."""
+        return self._compiled.entry
+
+    @property
+    def _codelibrary(self) -> Any:
+        """Published programs use this: for PTX to launch themselves, and to set the carveout."""
+        from cuda.core.jit._dispatch import numba_abi
+
+        self._require_kernel("an entry point")
+        return numba_abi.CodeLibrary(self)
 
     def _disassembled(self, flag: str) -> str:
         from cuda.core.jit._targets.cuda.disassembly import disassemble
