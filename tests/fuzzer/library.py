@@ -8,6 +8,7 @@ import math
 import operator
 from typing import Any, NamedTuple
 
+import ml_dtypes
 import numpy as np
 
 from fuzzer import struct_classes
@@ -56,6 +57,15 @@ class Stop(Exception):
     """What programs raise."""
 
 
+def in_sixteenths(x: Any) -> int:
+    """Return an integer that tells a narrow float from its neighbours."""
+    return int(float(x) * 16) if abs(float(x)) < 1e12 else -1
+
+
+def in_seconds(span: Any) -> int:
+    return int(span.astype("m8[s]").astype("i8")) % 100003
+
+
 def namespace() -> dict[str, Any]:
     """Return a program's globals, but for ``np`` and ``cuda``. The arrays are new each time."""
     classes = {cls.__name__: cls for cls in (Mode, Side, Level, Access, Point, Crossed, Stop)}
@@ -63,6 +73,10 @@ def namespace() -> dict[str, Any]:
         **{"functools": functools, "math": math, "operator": operator},
         **classes,
         **struct_classes.NAMES,
+        **{"BF16": ml_dtypes.bfloat16, "E4M3": ml_dtypes.float8_e4m3fn},
+        **{"E5M2": ml_dtypes.float8_e5m2, "in_sixteenths": in_sixteenths},
+        **{"SPAN": np.timedelta64, "MOMENT": np.datetime64, "in_seconds": in_seconds},
+        "WORDS": np.array(["", "a", "ab", "aba", "bé"]),
         "NO_OPTIONS": {},
         "OPTIONS": {"gain": 3, "bias": 0},
         "NO_NAMES": frozenset(),

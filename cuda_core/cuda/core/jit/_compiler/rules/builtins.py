@@ -73,7 +73,8 @@ def _time(cls: Any, b: Builder, value: Value, unit: Value = NONE, /) -> Value:
         return on_host(cls, b, value, *[unit] if unit is not NONE else [])
     if unit is NONE and value.kind == np.dtype(cls).kind:
         return value
-    name = known_str(unit, f"the unit of this {cls.__name__}")
+    is_bare = unit is NONE and cls is np.timedelta64  # It takes the unit of what it meets.
+    name = "generic" if is_bare else known_str(unit, f"the unit of this {cls.__name__}")
     return b.convert(value, checked(types.from_dtype, f"{cls.__name__}[{name}]"))
 
 
