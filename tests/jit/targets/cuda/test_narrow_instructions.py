@@ -9,11 +9,11 @@ from cuda.core import Program
 from cuda.core import jit as cuda
 from support.language import generated
 
-COMMON = "add.f16 sub.f16 mul.rn.f16 neg.f16 abs.f16 fma.rn.f16 setp.lt.f16 setp.neu.f16"
+COMMON = "mul.rn.f16 neg.f16 abs.f16 fma.rn.f16 setp.lt.f16 setp.neu.f16"
 #: The first architecture that has each.
 FIRST = {
     **dict.fromkeys(COMMON.split(), 75),
-    **dict.fromkeys(("cvt.rn.bf16.f32", "fma.rn.bf16"), 80),
+    **dict.fromkeys(("add.f16", "sub.f16", "cvt.rn.bf16.f32", "fma.rn.bf16"), 80),
     **dict.fromkeys(("cvt.rn.satfinite.e4m3x2.f32", "cvt.rn.satfinite.e5m2x2.f32"), 89),
     **dict.fromkeys(("add.bf16", "sub.bf16", "mul.rn.bf16", "atom.add.noftz.bf16"), 90),
 }
@@ -38,6 +38,7 @@ def test_each_architecture_gets_what_it_has(arch):
     signature = "f2[:], bfloat16[:], float8_e4m3fn[:], float8_e5m2[:], float8_e8m0fnu[:], f8"
     words = set(build(everything, signature, arch, "ptx").decode().split())
     assert words & set(FIRST) == {name for name, first in FIRST.items() if first <= arch}
+    assert ({"add.rn.f16", "sub.rn.f16"} <= words) == (arch == 75)
     assert build(everything, signature, arch, "cubin")
 
 

@@ -24,27 +24,32 @@ __device__ inline f32 cc_to_odd(u64 n) { return cc_to_odd((f64)(n >> 53 && n & 2
 __device__ inline f32 cc_to_odd(i64 n) { return (n < 0 ? -1 : 1) * cc_to_odd(n < 0 ? 0 - (u64)n : (u64)n); }
 
 //: cc_half_binary
-// Defines an operation on two numbers of 16 bits, from an instruction and C++'s operator.
-#ifndef CC_CPU
-#define cc_half_binary(T, name, instruction, sign) \
-  __device__ inline T name(T a, T b) { T c; asm(instruction " %0, %1, %2;" : "=h"(c.bits) : "h"(a.bits), "h"(b.bits)); return c; }
+// Defines an operation on two float16, from an instruction and C++'s operator. The assembler may skip
+// a rounding that an instruction does not name: before a sum, and on sm_75 before a conversion too.
+// Tools look for the plain instructions, so it is named only where that could happen.
+#if __CUDA_ARCH__ < 800
+#define CC_HALF_ROUNDING ".rn"
 #else
-#define cc_half_binary(T, name, instruction, sign) \
-  inline T name(T a, T b) { return cc_to_half(cc_from_half(a) sign cc_from_half(b)); }
+#define CC_HALF_ROUNDING
+#endif
+#ifndef CC_CPU
+#define cc_half_binary(name, instruction, sign) \
+  __device__ inline f16 name(f16 a, f16 b) { \
+    asm(instruction CC_HALF_ROUNDING ".f16 %0, %0, %1;" : "+h"(a.bits) : "h"(b.bits)); \
+    return a; \
+  }
+#else
+#define cc_half_binary(name, instruction, sign) \
+  inline f16 name(f16 a, f16 b) { return cc_to_half(cc_from_half(a) sign cc_from_half(b)); }
 #endif
 
 //: cc_half_add cc_half_sub
-// The assembler may fuse a product with a sum unless one of them names its rounding. Tools look for
-// the plain instructions, so only a product does, and only in code that has a sum.
+cc_half_binary(cc_half_add, "add", +) cc_half_binary(cc_half_sub, "sub", -)
+#undef CC_HALF_ROUNDING
 #define CC_HALF_ROUNDING ".rn"
-cc_half_binary(f16, cc_half_add, "add.f16", +)
-cc_half_binary(f16, cc_half_sub, "sub.f16", -)
 
 //: cc_half_mul
-#ifndef CC_HALF_ROUNDING
-#define CC_HALF_ROUNDING
-#endif
-cc_half_binary(f16, cc_half_mul, "mul" CC_HALF_ROUNDING ".f16", *)
+cc_half_binary(cc_half_mul, "mul", *)
 
 //: cc_half_neg cc_half_fabs
 #ifndef CC_CPU
@@ -118,7 +123,7 @@ __device__ inline cc_bf16 cc_bf16_fma(cc_bf16 a, cc_bf16 b, cc_bf16 c) {
 #endif
 
 //: cc_bf16_add cc_bf16_sub
-// As for float16. The constants are 1 and -1.
+// As for float16, a product names its rounding if there is a sum. The constants are 1 and -1.
 #define CC_BF16_ROUNDING ".rn"
 cc_bf16_binary(cc_bf16_add, "add.bf16", +, b, {0x3f80}, a)
 cc_bf16_binary(cc_bf16_sub, "sub.bf16", -, b, {0xbf80}, a)

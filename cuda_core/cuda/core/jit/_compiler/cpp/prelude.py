@@ -11,11 +11,10 @@ _HEADERS = ("prelude.h", "formats.h", "elements.h")  # Each may use those before
 
 
 @functools.cache
-def _paragraphs() -> list[tuple[set[str], set[str], str]]:
+def _paragraphs(header: str) -> list[tuple[set[str], set[str], str]]:
     """Return each paragraph's names, the names that it uses, and its code."""
     found = []
-    texts = (Path(__file__).with_name(header).read_text("ascii") for header in _HEADERS)
-    for paragraph in (part for text in texts for part in text.split("\n\n//:")[1:]):
+    for paragraph in Path(__file__).with_name(header).read_text("ascii").split("\n\n//:")[1:]:
         names, *lines = paragraph.splitlines()
         code = "".join(line + "\n" for line in lines if not line.lstrip().startswith("//"))
         found.append((set(names.split()), set(_NAME.findall(code)), code))
@@ -29,7 +28,11 @@ def prelude_for(code: str) -> str:
 @functools.lru_cache(maxsize=256)
 def _defining(used: frozenset[str]) -> str:
     wanted, chosen = {"always", *used}, []
-    for names, uses, text in reversed(_paragraphs()):
+    paragraphs: list[tuple[set[str], set[str], str]] = []
+    for header in _HEADERS:  # Most code needs only the first.
+        if wanted.difference(*(names for names, _, _ in paragraphs)):
+            paragraphs += _paragraphs(header)
+    for names, uses, text in reversed(paragraphs):
         if not names.isdisjoint(wanted):
             chosen.append(text)
             wanted |= uses
