@@ -13,7 +13,7 @@ add(
         "({brain} {+ - *} {brain})": 6,
         "({brain} * {brain} {+ -} {brain})": 2,
         "({brain} / BF16({3 7 (-0.1)}))": 2,
-        "({brain} {+ *} {float8})": 2,
+        "BF16({float8})": 1,
         "({brain} if {bool} else {brain})": 1,
         "BF16({float})": 1,
         "{- abs}({brain})": 1,

@@ -17,13 +17,16 @@ from support.language import launch, like_python, on_device, result_type
 
 BF16, E4M3, E5M2 = ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2
 ALL = [getattr(ml_dtypes, name) for name in ML_FLOATS]
+#: Older releases round up below 2**-126 in e8m0, and give float32 for a bfloat16 with a float8.
+IS_RECENT = tuple(map(int, ml_dtypes.__version__.split(".")[:2])) >= (0, 7)
 on_both = pytest.mark.usefixtures("target")
 pytestmark = pytest.mark.filterwarnings("ignore:.* encountered in:RuntimeWarning")
 
 
 def ties(dtype):
     """Return the float32 half way between each two numbers, and past the largest."""
-    values = every_value(dtype).astype("f8")
+    with np.errstate(invalid="ignore"):
+        values = every_value(dtype).astype("f8")
     sizes = np.unique(abs(values[np.isfinite(values)]))
     sizes = np.append(sizes, 2 * sizes[-1] - (0 if sizes[0] else sizes[-2]))
     middles = ((sizes[1:] + sizes[:-1]) / 2).astype("f4")
@@ -39,8 +42,14 @@ def to_each(x):
     return tuple([t(x) for t in ALL])
 
 
+def as_format(x, dtype):
+    if dtype is ml_dtypes.float8_e8m0fnu and not IS_RECENT:
+        x = np.where((x > 0) & (x < 1.5 * 2.0**-127), np.float32(2.0**-127), x)
+    return x.astype(dtype)
+
+
 def as_each(x):
-    return [x.astype(t) for t in ALL]
+    return [as_format(x, t) for t in ALL]
 
 
 TIES = np.concatenate([ties(t) for t in ALL])
@@ -78,7 +87,7 @@ def test_constants_round_as_values_do(dtype):
     row = types.from_dtype(dtype)._format
     middles = ties(dtype)[:: 1 + 40 * (dtype is BF16)]
     given = np.concatenate([around(middles, "f8"), SPECIAL]).tolist()
-    expected = np.concatenate([around(middles, "f4"), SPECIAL]).astype(dtype)
+    expected = as_format(np.concatenate([around(middles, "f4"), SPECIAL]), dtype)
     assert list(map(row.bits, given)) == expected.view(f"u{row.itemsize}").tolist()
     decoded = np.array(list(map(row.from_bits, range(256**row.itemsize))))
     assert_identical(decoded, every_value(dtype).astype("f8"))
@@ -147,7 +156,7 @@ def test_a_fused_bfloat16_rounds_once():
 
 @pytest.mark.parametrize("narrow", [BF16, E4M3, E5M2])
 def test_result_types_are_numpys(narrow):
-    for other in [*"?bBhHiIqQefdFD", BF16, E4M3, E5M2]:
+    for other in [*"?bBhHiIqQefdFD", *([BF16, E4M3, E5M2] if IS_RECENT else [narrow])]:
         x, y = np.ones(1, narrow), np.ones(1, other)
         found = result_type(lambda x, y: (x + y, y * x, x / y, np.add(x, y)), x.dtype, y.dtype)
         assert {t.dtype for t in found.types} == {(x + y).dtype}, other
@@ -232,12 +241,14 @@ def test_atomics():
     @cuda.jit
     def kernel(a, old):
         shared = cuda.shared.array(2, BF16)
-        shared[:] = 0
+        if cuda.threadIdx.x == 0:
+            shared[:] = 0
         cuda.syncthreads()
         old[cuda.threadIdx.x] = cuda.atomic.add(a, 1, 1)
         cuda.atomic.sub(shared, 0, 0.5)
         cuda.syncthreads()
-        a[2] = shared[0]
+        if cuda.threadIdx.x == 0:
+            a[2] = shared[0]
 
     launch(kernel, 1, 64, a := np.zeros(3, BF16), old := np.zeros(64, BF16))
     assert (a.tolist(), sorted(old.tolist())) == ([0, 64, -32], list(range(64)))
