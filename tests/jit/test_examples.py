@@ -13,7 +13,7 @@ def run(name, *needs, **env):
     return run_python(ROOT / "examples" / f"jit_{name}.py", env=env).stdout
 
 
-@pytest.mark.parametrize("name", ["matmul", "reduction", "histogram", "monte_carlo"])
+@pytest.mark.parametrize("name", ["matmul", "reduction", "histogram", "monte_carlo", "rmsnorm"])
 def test_an_example_matches_its_reference(target, name):
     output = run(name, CUDA_CORE_JIT_TARGET=target)
     assert "matches" in output
@@ -45,7 +45,7 @@ SLIPS = {
 }
 
 
-@pytest.mark.parametrize("name", ["matmul", "reduction", "histogram", "monte_carlo"])
+@pytest.mark.parametrize("name", ["matmul", "reduction", "histogram", "monte_carlo", "rmsnorm"])
 def test_the_checker_passes_an_example_and_none_with_a_slip(name, tmp_path):
     assert "matches" in run(name, **CHECKED)
     text = (ROOT / "examples" / f"jit_{name}.py").read_text()
