@@ -27,7 +27,7 @@ from cuda.core import (
     utils,
 )
 from cuda.core.__main__ import mismatches
-from cuda.core._toolchain import caching
+from cuda.core._toolchain import caching, images
 from cuda.core._utils import cuda12, libraries
 from cuda.core.graph import GraphDefinition
 from support import ROOT, download, fake_driver, in_child, upload
@@ -295,6 +295,12 @@ def test_the_calls_that_differ_work_on_a_device(device, stream):
     stream.sync()
     assert (first.preferred_location, second.preferred_location) == (device, None)
     assert (first.last_prefetch_location, second.last_prefetch_location) == (device, Host())
+
+
+def test_ptx_tells_the_release_that_it_needs():
+    ptx = Program(EMPTY, "c++", ARCH).compile("ptx")
+    release = libraries.load("NVRTC").version
+    assert images.made_by(ptx._image) == ((12, 5) if release == (12, 6) else release)
 
 
 def test_the_toolkits_headers_are_whole():

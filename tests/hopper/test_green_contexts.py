@@ -220,5 +220,7 @@ def test_newer_features_work_or_name_the_release_that_they_need(device, unit):
         if has_cuda((13, 1)):
             assert feature()
         else:
-            with pytest.raises(RuntimeError, match=r"needs CUDA 13\.1 or later, but .* CUDA 13\.0"):
+            with pytest.raises(
+                RuntimeError, match=r"needs CUDA 13\.1 or later, but .* CUDA 1[23]\."
+            ):
                 feature()

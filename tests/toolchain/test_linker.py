@@ -194,6 +194,7 @@ def test_ptx_newer_than_the_driver_names_both_versions(monkeypatch, device):
 @pytest.mark.gpu
 def test_ptx_as_new_as_nvjitlink_runs_whatever_the_driver(with_nvjitlink, stream):
     major, minor = libraries.load("nvJitLink").version
-    ptx = from_the_future(unit(STORE, "ptx", define_macro="VALUE=7"), (major - 4, minor))
+    newest = major - 4, minor - ((12, 6) <= (major, minor) < (13, 0))
+    ptx = from_the_future(unit(STORE, "ptx", define_macro="VALUE=7"), newest)
     print("nvJitLink", (major, minor), "driver", libraries.driver_version())
     assert run_for("i4", 1, stream, ptx.get_kernel("k")) == 7

@@ -90,7 +90,7 @@ def test_devices_and_contexts(target, capsys):
     assert cuda.is_available()
     assert cuda.detect()
     device = cuda.select_device(0)
-    assert cuda.runtime.get_version() >= (13, 0)
+    assert cuda.runtime.get_version() >= (12, 4)
     assert device.name.decode() in capsys.readouterr().out
     with cuda.gpus[0] as context:
         assert context.device == device == cuda.get_current_device() == cuda.list_devices()[0]
@@ -118,7 +118,7 @@ def test_the_names_of_numbas_driver_layer(target):
     assert isinstance(cuda.device_array(1), DeviceNDArray)
     assert isinstance(stream := cuda.stream(), Stream) and "Stream" in repr(stream)
     assert {stream: 1}[stream] and stream != cuda.stream()
-    assert (14, 0) > driver.get_version() == cuda.driver.get_version() >= (13, 0)
+    assert (14, 0) > driver.get_version() == cuda.driver.get_version() >= (12, 4)
     assert cuda.gpus[0]._device == cuda.cudadrv.devices.gpus.current == cuda.gpus.lst[0]
     assert driver.get_device_count() == len(cuda.devices.gpus) > 0
     assert cuda.cudadrv.runtime.get_version() == cuda.runtime.get_version()

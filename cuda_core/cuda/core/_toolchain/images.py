@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from cuda.core._toolchain.text import BITCODE_MARKS
 from cuda.core._utils.checks import expect
+from cuda.core._utils.cuda12 import RELEASES_OF_PTX
 from cuda.core._utils.cuda_utils import UnsupportedError
 from cuda.core._utils.libraries import Version
 from cuda.core.typing import ObjectCodeFormatType as Format
@@ -143,7 +144,8 @@ def check(image: Image) -> Image:
 def made_by(image: Image) -> Version | None:
     """Return the CUDA release that an image needs, if the image tells."""
     if image.format == Format.PTX and (found := _PTX_VERSION.search(image.code)):
-        return Version(int(found[1]) + _PTX_MAJOR_TO_CUDA, int(found[2]))
+        guess = int(found[1]) + _PTX_MAJOR_TO_CUDA, int(found[2])
+        return Version(*RELEASES_OF_PTX.get(found[1] + b"." + found[2], guess))
     releases = [Version(int(major), int(minor)) for major, minor in _RELEASE.findall(image.code)]
     return max(releases, default=None)
 

@@ -52,6 +52,9 @@ WHEELS = {
     "cccl": "nvidia-cuda-cccl-cu12",
 }
 
+# CUDA 12.6 brought no PTX of its own, so the later minor numbers are one apart.
+RELEASES_OF_PTX = {b"8.6": (12, 7), b"8.7": (12, 8), b"8.8": (12, 9)}
+
 OLDEST_LIBRARIES = (12, 4)  # As the cu12 extra asks.
 OLDEST_DRIVER = 12050  # It brought cuCtxRecordEvent, on which freeing memory relies.
 _BATCHED_COPIES = 12080  # The first driver that has them.
