@@ -115,7 +115,9 @@ def test_each_wheel_that_a_cure_names_is_in_the_extra():
 def test_every_function_that_the_package_names_is_accounted_for():
     texts = (path.read_text() for path in SOURCES.rglob("*.p[xy]*") if path.suffix != ".pyc")
     names = {
-        name for text in texts for name in re.findall(r'(?:\bcu\.|[*"])(cu[A-Z][^\W_]+)', text)
+        name
+        for text in texts
+        for name in re.findall(r'(?:\bcu\.|[*"])(cu[A-Z][^\W_]+)\b(?!{)', text)
     }
     assert len(names) > 150
     offered = set(cydriver.__pyx_capi__)
