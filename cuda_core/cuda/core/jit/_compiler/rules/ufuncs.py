@@ -17,7 +17,7 @@ from cuda.core.jit._compiler.lowering import operations
 from cuda.core.jit._compiler.lowering.builder import Builder
 from cuda.core.jit._compiler.lowering.registry import Hook, Rule, attempt, function, method, rule_of
 from cuda.core.jit._compiler.lowering.values import Value, literal_types, scalar
-from cuda.core.jit._compiler.rules import arithmetic, builtins, elementwise
+from cuda.core.jit._compiler.rules import arithmetic, builtins, complex_order, elementwise
 from cuda.core.jit._compiler.rules.mathematics import (
     BINARY,
     COMPLEX,
@@ -64,6 +64,8 @@ def _ufunc(
         if not arithmetic.are_numbers(*items):
             return _where(b, *items) if ufunc is np.where else _on_others(b, ufunc, *items)
         given = [number(b, item, "this NumPy function") for item in items]
+        if ufunc.__name__ in complex_order.RULES and any(item.kind == "c" for item in given):
+            return complex_order.RULES[ufunc.__name__](b, *_alike(b, *given))
         result = rule(b, *given)
         if result.type is float32 and any(numbers.is_ml_float(item.type) for item in given):
             # ml_dtypes computes in float32 too, and then goes back.
