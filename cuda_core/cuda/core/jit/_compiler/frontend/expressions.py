@@ -183,12 +183,18 @@ class Expressions(Evaluator):
     def _literal(self, node: ast.expr) -> Any:
         """Compute arithmetic on literals as Python does, so that 2**64 - 1 and 10**-6 are right."""
         if isinstance(node, ast.Constant):
-            return node.value if type(node.value) in (int, float, complex) else None
+            return node.value if type(node.value) in (bool, int, float, complex) else None
+        if isinstance(node, ast.Subscript) and isinstance(node.value, ast.Tuple):
+            items, at = list(map(self._literal, node.value.elts)), self._literal(node.slice)
+            is_known = None not in items and isinstance(at, int) and -len(items) <= at < len(items)
+            return items[at] if is_known else None
         if not isinstance(node, ast.BinOp | ast.UnaryOp) or isinstance(node.op, ast.Not):
             return None
         if node not in self._literals:
             parts = [node.operand] if isinstance(node, ast.UnaryOp) else [node.left, node.right]
             numbers = [self._literal(part) for part in parts]
+            if isinstance(node, ast.UnaryOp) and type(numbers[0]) is bool:
+                numbers = [int(numbers[0])]  # Python warns of ~True.
             self._literals[node] = operations.fold_literals(SIGNS[type(node.op)], numbers)
         return self._literals[node]
 
