@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import cuda.core
+from support import decompiling
 from support.backends import backend  # noqa: F401 - a fixture
 from support.releases import refusal_by_cuda_12
 
@@ -30,6 +31,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    decompiling.follow_environment()
     if not hasattr(cuda.core, "_INDEPENDENT"):
         raise pytest.UsageError(f"{cuda.core.__file__} is NVIDIA's cuda.core, not this project")
     if config.getoption("--require-gpu") and not has_gpu():

@@ -19,6 +19,7 @@ from cuda.core.jit._compiler.ir import verifier
 from fuzzer import runner
 from fuzzer.programs import BATCH, generate
 from fuzzer.runner import Verdict
+from support import decompiling
 
 #: A worker that takes longer over a batch is in a loop that never ends.
 _BATCH_SECONDS = 150
@@ -45,6 +46,7 @@ def failures(verdicts: Iterable[Verdict]) -> list[Verdict]:
 def prepare(target: str) -> None:
     """Set up a process: verify the IR after every pass, and count allocations."""
     cuda.config.target, cuda.config.CUDA_NRT_STATS, cuda.config.CACHE_SIZE = target, True, 0
+    decompiling.follow_environment()
     pipeline.observers.append(verifier.verify_all)
     gc.set_threshold(100_000)  # A compile makes many objects that live until its end.
 

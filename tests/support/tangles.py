@@ -17,7 +17,14 @@ _EXPRESSIONS = [
     *("({e} and {e} or {e})", "({e} or {e} or {e})", "t({e}, {e})", "t({e}, k={e})"),
     *("(t({n}) < t({e}))", "(t({n}) < t({e}) <= t({e}))", "(0 < t({n}) != t({e}) in (1, 2))"),
     *("({e} is None)", "({e} is not None)", "(t({n}) + t({e}))", "(t({n}) not in {1, 2, 3})"),
-    *("(-t({e}))", "({v} := {e})", "t(*[{e}, {e}], k={e})", "t({e}, *({e},))", "o[{e}:{e}]"),
+    *(
+        "(-t({e}))",
+        "(-(1 if True else {e}) + 2)",
+        "({v} := {e})",
+        "t(*[{e}, {e}], k={e})",
+        "t({e}, *({e},))",
+        "o[{e}:{e}]",
+    ),
     *("o[{e}, ::{e}]", "t([1, 2, 3], ({e}, {e}))", "t((lambda p, q={e}: {e})({e}))", "o.f"),
     *("t([{c} for i in r({n}) if {c}])", "t(*({c} for i, j in zip(r({n}), r({n}))))"),
     *("t([{c} for i in r({n}) for j in r({n}) if {c} if {c}])", "any({c} for i in r({n}))"),
@@ -127,7 +134,7 @@ def runnable(function):
 _MUTATIONS = [
     *[(" and ", " or "), (" or ", " and "), ("not ", ""), ("break", "continue"), (" < ", " <= ")],
     *[("continue", "pass"), ("else:", "if 1:"), ("elif", "if"), ("while t", "if t"), ("1", "0")],
-    *[(" a", " b"), ("return", "a = b = c = 0;"), ("\n        t(", "\n    t(")],
+    *[(" a", " b"), ("a, b", "b, a"), ("return", "a = b = c = 0;"), ("\n        t(", "\n    t(")],
 ]
 
 

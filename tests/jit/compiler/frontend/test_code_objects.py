@@ -17,8 +17,10 @@ import pytest
 from cuda.core import jit as cuda
 from cuda.core.jit import _parsing
 from cuda.core.jit._compiler.frontend import bytecode, source
-from support import run_python
+from support import decompiling, run_python
 from support.language import on_device
+
+pytestmark = decompiling.needs_source
 
 
 def define(path, text, **options):

@@ -10,8 +10,10 @@ import pytest
 
 from cuda.core import jit as cuda
 from cuda.core.jit._compiler.frontend import source
-from support import run_python
+from support import decompiling, run_python
 from support.language import generated
+
+pytestmark = decompiling.needs_source
 
 CLEAN = '''\
 def decorate(f):

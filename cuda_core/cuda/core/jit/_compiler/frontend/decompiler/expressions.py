@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
+from cuda.core.jit import _parsing
+from cuda.core.jit._compiler.frontend.decompiler import steps
 from cuda.core.jit._compiler.frontend.decompiler.graph import like
 
 LOAD = ast.Load()
@@ -139,3 +142,22 @@ BUILDERS: dict[str, Callable[..., Any]] = {
     "STRING": _string,
     "NULL": lambda _: NULL,
 }
+
+
+def build(op: str, arg: Any, operands: list[Any]) -> Any:
+    made = BUILDERS[op](arg, *operands)
+    if op in ("UNARY", "BINARY", "ITEM") and all(map(_is_constant, operands)) and _folds(made):
+        # Python did not fold it, so an operand was written as something like `1 if True else 2`.
+        first, *others = operands
+        hidden = like(first, ast.BoolOp(ast.And(), [ast.Constant(True), first]))
+        return BUILDERS[op](arg, hidden, *others)
+    return made
+
+
+def _folds(tree: ast.expr) -> bool:
+    function = ast.Lambda(ast.arguments([], [], None, [], [], None, []), deepcopy(tree))
+    module = ast.Module([ast.Expr(function)], [])
+    for node in ast.walk(module):
+        node.lineno = node.col_offset = 1  # type: ignore[attr-defined]
+    code = _parsing.compile_tree(module, 0, 0).co_consts[0]
+    return [step.op for step in steps.read(code)] == ["CONST", "RETURN"]

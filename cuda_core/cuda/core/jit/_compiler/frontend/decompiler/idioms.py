@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from typing import Any
 
 from cuda.core.jit._compiler.frontend.decompiler.steps import Refusal, Step, reachable
@@ -117,13 +116,19 @@ def merge_endings(steps: list[Step], trust_positions: bool) -> list[Step]:
             original = originals.setdefault((number, found), step)
         if not before[step] or before[original][-1:] != before[step][-1:]:
             merged[step] = merged.get(original, original)
-    for number, keep in enumerate(steps):
-        for target in (keep.next, keep.other) if keep.op == "KEEP" else ():
-            if target in numbers and target.op != "POP":
-                rest = (steps[n] for n in range(number, len(steps)))
-                for step in itertools.takewhile(lambda s: s.index < target.index, rest):  # noqa: B023
-                    if numbers.get(step) == numbers[target] and merged.get(step, step) is step:
-                        merged[step] = merged.get(target, target)
+    # A copy inside `a and (b if c else d)` lies between the branch and the place that it leads to.
+    starts: dict[Step, int] = {}
+    for keep in reversed(steps):
+        if keep.op == "KEEP":
+            starts.update({arm: keep.index for arm in (keep.next, keep.other) if arm.op != "POP"})
+    ends: dict[int, Step] = {}
+    for step, number in numbers.items():
+        if step in starts:
+            ends[number] = step
+        elif (
+            number in ends and starts[ends[number]] < step.index and merged.get(step, step) is step
+        ):
+            merged[step] = merged.get(ends[number], ends[number])
     for step in steps:
         step.next, step.other = merged.get(step.next, step.next), merged.get(step.other, step.other)
     return reachable(steps[0])

@@ -13,13 +13,11 @@ from typing import Any
 from cuda.core.jit._compiler.frontend.decompiler import expressions, idioms
 from cuda.core.jit._compiler.frontend.decompiler.expressions import LOAD
 from cuda.core.jit._compiler.frontend.decompiler.graph import Node, connect, like
-from cuda.core.jit._compiler.frontend.decompiler.paths import Path, Paths, is_temporary
+from cuda.core.jit._compiler.frontend.decompiler.paths import SAVED, Path, Paths, is_temporary
 from cuda.core.jit._compiler.frontend.decompiler.proof import TEMPORARY
 from cuda.core.jit._compiler.frontend.decompiler.steps import ITEM, Step
 
 STORE, DELETE = ast.Store(), ast.Del()
-#: The value that a variable had before an inlined comprehension took its name.
-_SAVED = object()
 
 
 @dataclass(eq=False)
@@ -59,10 +57,13 @@ class Lifter(Paths):
         if step.op not in expressions.BUILDERS:
             getattr(self, "_" + step.op)(path, *operands)
             return step.next is not None
-        made = expressions.BUILDERS[step.op](step.arg, *operands)
+        made = expressions.build(step.op, step.arg, operands)
         if isinstance(made, ast.AST) and not hasattr(made, "lineno"):
             self.placed(made)
-        if step.op == "ATTR" and step.arg.startswith(ITEM):
+        if path.idle and step.op in ("CONST", "LOAD", "GLOBAL"):
+            twin = self.placed(expressions.build(step.op, step.arg, []))
+            made, path.idle = self.placed(ast.IfExp(path.idle, made, twin)), None
+        elif step.op == "ATTR" and step.arg.startswith(ITEM):
             made = self._temporary(path, "bind", made)
         stack.append(made)
         return True
@@ -91,12 +92,12 @@ class Lifter(Paths):
         stack[-1], stack[-depth] = stack[-depth], stack[-1]
 
     def _SAVE(self, path: Path) -> None:
-        path.stack.append(_SAVED)
+        path.stack.append(SAVED)
 
     def _POP(self, path: Path, value: Any) -> None:
         if not isinstance(value, ast.expr | ast.For | _Part) or is_temporary(value):
             return
-        loop, is_last = self._context(path)
+        loop, is_last = path.context()
         is_alone = not self._stores[loop] and (is_last or self.step.next.op != "STORE")
         if isinstance(value, ast.Constant) and is_alone:  # It is an operand whose test was folded.
             return
@@ -113,18 +114,9 @@ class Lifter(Paths):
 
     # Assignment
 
-    def _context(self, path: Path) -> tuple[Node | None, bool]:
-        """Return the innermost loop, and whether the statement has left nothing on the stack."""
-        is_empty = True
-        for value in reversed(path.stack):
-            if isinstance(value, Node):
-                return value, is_empty
-            is_empty &= value is _SAVED or is_temporary(value)
-        return None, is_empty
-
     def _assign(self, path: Path, value: Any, target: Any) -> None:
         """Note one store. The statement is whole when no value is left for another."""
-        loop, is_last = self._context(path)
+        loop, is_last = path.context()
         if isinstance(value, _Part):
             starred = like(target, ast.Starred(target, STORE))
             value.targets[value.position] = starred if value.is_starred else target
@@ -147,7 +139,7 @@ class Lifter(Paths):
             self.add(path, "do", value)
         elif is_temporary(value):
             self.add(path, "bind", self.placed(ast.Assign([target], value)))
-        elif value is _SAVED:
+        elif value is SAVED:
             pass
         elif stack and stack[-1] is value and not self._is_stored(path, value):
             stack[-1] = like(value, ast.NamedExpr(target, value))
@@ -155,7 +147,7 @@ class Lifter(Paths):
             self._assign(path, value, target)
 
     def _is_stored(self, path: Path, value: Any) -> bool:
-        return any(value is stored for stored, _ in self._stores[self._context(path)[0]][:1])
+        return any(value is stored for stored, _ in self._stores[path.context()[0]][:1])
 
     def _STORE(self, path: Path, value: Any) -> None:
         self._store_name(path, value, self.step.arg.name)

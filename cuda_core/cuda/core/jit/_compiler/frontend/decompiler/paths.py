@@ -20,12 +20,26 @@ from cuda.core.jit._compiler.frontend.decompiler.steps import Refusal, Step
 
 _Tree = TypeVar("_Tree", bound=ast.AST)
 
+#: The value that a variable had before an inlined comprehension took its name.
+SAVED = object()
+
 
 @dataclass(eq=False, slots=True)
 class Path:
     edges: list[Edge]  # those that lead to its next node
     stack: list[Any]
     truth: bool | None = None  # of the top of the stack, if that has just been tested
+    idle: ast.expr | None = None  # a test, just made inside an expression, that decided nothing
+
+    def context(self) -> tuple[Node | None, bool]:
+        """Return the innermost loop, and whether the statement has left nothing on the stack."""
+        is_empty = True
+        for value in reversed(self.stack):
+            if isinstance(value, Node):
+                return value, is_empty
+            if value is not SAVED and not is_temporary(value):
+                is_empty = False
+        return None, is_empty
 
 
 def is_temporary(value: object) -> bool:
@@ -103,10 +117,29 @@ class Paths(abc.ABC):
                     first.edges, path.edges = path.edges, first.edges
                 first.edges += path.edges
         paths = list(alike.values())
+        if len(paths) == 1 and self.nodes:
+            self._take_idle_test(paths[0])
         # An operand that is only tested may have been led past the test, so none is joined for it.
         if len(paths) == 1 or self.step.op in ("BRANCH", "KEEP", "POP"):
             return paths
         return paths if any(map(is_temporary, paths[0].stack[-1:])) else [self._join(paths)]
+
+    def _take_idle_test(self, path: Path) -> None:
+        """Take back the test of ``f(a if b or True else c)``, both ways out of which lead here."""
+        if not {(self.nodes[-1], 0), (self.nodes[-1], 1)} <= {*path.edges} or path.context()[1]:
+            return
+        meeting = Node("label")
+        connect(path.edges, meeting)
+        for position in reversed(range(len(self.nodes))):
+            root = self.nodes[position]
+            if root.kind != "test" or None in root.targets:
+                break
+            graph.fold(root, is_value=True)
+            if set(meeting.sources) == {(root, 0), (root, 1)}:
+                del self.nodes[position:]
+                path.edges, path.idle = self._take_back(root), root.tree
+                return
+        path.edges = list(meeting.sources)
 
     def _join(self, paths: list[Path]) -> Path:
         """Return one path with the conditional expression whose results these paths have."""

@@ -189,6 +189,9 @@ def _generalise(original: _Run, copy: _Run) -> object:
     live = set(original.stack)
     copy.temporaries = {name: t for name, t in copy.temporaries.items() if t in live}
     shared = live.intersection((*copy.stack, *copy.temporaries.values())) - {_NULL}
+    if original.step.op == "BRANCH":  # Its outcome must go on to tell the truth of these.
+        negation = _negation(original.stack[-1])
+        shared -= {negation, _negation(negation)}
     symbols: dict[Term, int] = {}
 
     def renamed(term: Term) -> Term:
