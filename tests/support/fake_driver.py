@@ -6,7 +6,9 @@ It is of the same major release as the headers, unless FAKE_CUDA_VERSION names o
 
 import ctypes
 import functools
+import struct
 from pathlib import Path
+from types import SimpleNamespace
 
 from cuda.core._toolchain.headers import toolkit_folders
 from support import build_library, in_child
@@ -28,6 +30,7 @@ def _loaded():
     for function in (loaded.fake_take_calls, loaded.fake_live, loaded.fake_releases):
         function.restype = ctypes.c_char_p
     loaded.fake_take_journal.restype = ctypes.c_char_p
+    loaded.fake_last_launch.restype = ctypes.c_char_p
     return loaded
 
 
@@ -54,6 +57,17 @@ def take_calls():
 def take_journal():
     """Return a line for each call about textures or graphics since this was last asked."""
     return _loaded().fake_take_journal().decode().splitlines()
+
+
+def launch_made_by(launch, *args):
+    """Call it, and return the grid, block, shared, cluster and parameters that the driver got."""
+    _loaded().fake_note_launches()
+    launch(*args)
+    shape, *parameters = map(bytes.fromhex, _loaded().fake_last_launch().decode().split())
+    sizes = struct.unpack("10I", shape)
+    return SimpleNamespace(
+        grid=sizes[:3], block=sizes[3:6], shared=sizes[6], cluster=sizes[7:], parameters=parameters
+    )
 
 
 def add_gl_objects():

@@ -61,7 +61,7 @@ def refusal(body, **names):
         "TABLE[0] = 1": "captured from the host is a constant",
         "global TABLE; TABLE = 1": "cannot assign to the global",
         "cuda.shared.array(i, np.float32)": "the shape of a shared array must be a constant",
-        "cuda.shared.array(2**14, np.float32)": "holds at most 49152 bytes, got 65536",
+        "cuda.shared.array(2**16, np.float32)": "holds at most 232448 bytes, got 262144",
         "cuda.local.array(-1, np.float32)": "cannot have the shape (-1,)",
         "cuda.local.array(2, object)": "expected a dtype",
         "cuda.grid(4)": "1, 2 or 3 dimensions, got 4",

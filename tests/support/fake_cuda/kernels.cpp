@@ -86,7 +86,27 @@ FAKE(cuOccupancyAvailableDynamicSMemPerBlock, (size_t* bytes, Kernel*, int block
 FAKE(cuOccupancyMaxActiveClusters, (int* clusters)) { return *clusters = 8, OK; }
 FAKE(cuOccupancyMaxPotentialClusterSize, (int* blocks)) { return *blocks = 8, OK; }
 FAKE(cuOccupancyMaxPotentialBlockSize, (int* grid, int* block)) { return *grid = *block = 1024, OK; }
-FAKE(cuLaunchKernelEx, (const CUlaunchConfig* config, Kernel* kernel)) {
+static std::string last_launch;
+// Words in hexadecimal: the grid, block, shared memory and cluster, and then each parameter.
+static void note_launch(const CUlaunchConfig* config, Kernel* kernel, void** parameters) {
+  auto add = [](const void* data, size_t size) {
+    for (size_t i = 0; i < size; i++)
+      for (int shift : {4, 0}) last_launch += "0123456789abcdef"[((const unsigned char*)data)[i] >> shift & 15];
+    last_launch += ' ';
+  };
+  unsigned shape[10] = {};
+  memcpy(shape, config, 7 * sizeof(unsigned));
+  for (unsigned i = 0; i < config->numAttrs; i++)
+    if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) memcpy(shape + 7, &config->attrs[i].value, 12);
+  last_launch.clear(), add(shape, sizeof shape);
+  for (size_t i = 0; i < kernel->parameters.size(); i++) add(parameters[i], kernel->parameters[i].second);
+}
+static bool notes_launches;
+extern "C" void fake_note_launches() { notes_launches = true; }
+extern "C" const char* fake_last_launch() { return last_launch.c_str(); }
+
+FAKE(cuLaunchKernelEx, (const CUlaunchConfig* config, Kernel* kernel, void** parameters)) {
+  if (notes_launches) note_launch(config, kernel, parameters);
   int device = device_of(context_of(config->hStream));
   if (kernel->major != 9 - device) return CUDA_ERROR_NO_BINARY_FOR_GPU;
   int limit = kernel->attributes[device][CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES];

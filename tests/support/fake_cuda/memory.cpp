@@ -87,7 +87,15 @@ FAKE(cuMemDiscardBatchAsync, ()) { return OK; }
 FAKE(cuMemDiscardAndPrefetchBatchAsync, ()) { return OK; }
 FAKE(cuMemRangeGetAttribute, ()) { return OK; }
 
-FAKE(cuTensorMapEncodeTiled, ()) { return OK; }
+// The map holds what it was given: the address, eight bytes of modes, the box, extents and strides.
+FAKE(cuTensorMapEncodeTiled, (char* map, int type, unsigned rank, void* address, const uint64_t* extents, const uint64_t* strides,
+                              const unsigned* box, const unsigned* skips, int interleave, int swizzle, int promotion, int fill)) {
+  if (uintptr_t(map) % 64 || uintptr_t(address) % 16) return CUDA_ERROR_INVALID_VALUE;
+  const char modes[8] = {char(type), char(rank), char(*skips), char(interleave), char(swizzle), char(promotion), char(fill)};
+  memset(map, 0, 128), memcpy(map, &address, 8), memcpy(map + 8, modes, 8), memcpy(map + 16, box, 4 * rank);
+  memcpy(map + 40, extents, 8 * rank), memcpy(map + 80, strides, 8 * (rank - 1));
+  return OK;
+}
 FAKE(cuTensorMapReplaceAddress, ()) { return OK; }
 
 FAKE(cuPointerGetAttribute, (CUdeviceptr* out, CUpointer_attribute attribute, CUdeviceptr address)) {

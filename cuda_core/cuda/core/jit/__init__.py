@@ -52,6 +52,7 @@ from cuda.core.jit._language import (
     cbrt,
     cg,
     clz,
+    compute_capability,
     const,
     eq_sync,
     farray,

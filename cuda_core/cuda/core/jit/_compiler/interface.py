@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -34,6 +34,14 @@ class Options:
     launch_bounds: tuple[int, ...] = ()  # threads[, blocks an SM[, blocks a cluster]]
 
 
+class LaunchFacts(NamedTuple):
+    """What a kernel may take as constants. One that does is compiled again for other values."""
+
+    #: Returns the compute capability, or None for no GPU. Asking may start the driver.
+    architecture: Callable[[], tuple[int, int] | None] = lambda: None
+    block: tuple[int, ...] | None = None  # its three extents, if there is a launch
+
+
 class Definition(NamedTuple):
     """A Python function with what its decorator said.
 
@@ -46,6 +54,7 @@ class Definition(NamedTuple):
     signatures: tuple[Signature, ...] = ()
     link: tuple[Any, ...] = ()  # passed on to Compiled.link, and not looked at
     variables: tuple[tuple[str, Type], ...] = ()  # what is assigned to these is converted
+    facts: LaunchFacts = LaunchFacts()  # read only from the outermost function
 
 
 class Parameter(NamedTuple):
@@ -178,6 +187,10 @@ class Compiled:
     static_shared_bytes: int
     widenings: tuple[Widening, ...]
     dump: Callable[[], str] = field(compare=False, repr=False)  # returns the typed IR as text
+    #: The fields of LaunchFacts that it took as constants, with their values.
+    assumes: Mapping[str, Any] = field(default_factory=dict)
+    #: The dynamic shared memory that a launch must give it, before any that the user asks for.
+    reserved_shared_bytes: int = 0
     #: Returns the paths of the arrays that each thread has done with before it writes anything.
     read_first: Callable[[], frozenset] = field(default=frozenset, compare=False, repr=False)
     #: The paths of the arrays for which it would notice a contiguous copy in their place.

@@ -27,9 +27,22 @@ LOCAL_BYTES = 512 * 2**10
 PARAMETER_BYTES = 32764
 OPERATIONS = 2_000_000  # built for one kernel, after unrolling and specialising
 
+#: The KiB of shared memory that a block can opt in to, by compute capability or by its major part.
+_SHARED_KIB = {7: 64, (8, 0): 163, (8, 7): 163, 8: 99, 9: 227, 10: 227, 11: 227, 12: 99}
+
+
+def shared_bytes(architecture: tuple[int, int] | None) -> int:
+    """Return the most shared memory of a block. With no GPU, or a new one, that is any GPU's."""
+    known = architecture and (_SHARED_KIB.get(architecture) or _SHARED_KIB.get(architecture[0]))
+    return (known or max(_SHARED_KIB.values())) * 2**10
+
 
 class LimitError(TypingError):
     """Unlike other errors, it cannot go away once a loop's types have settled."""
+
+
+class NeedsLaunch(LimitError):
+    """The kernel takes something as a constant that only a launch can tell."""
 
 
 _P = ParamSpec("_P")

@@ -26,6 +26,7 @@ from cuda.core.jit._compiler.passes import (
     ranges,
     references,
     returned_locals,
+    shared_memory,
 )
 from cuda.core.jit._typing.compounds import OWNER, as_foreign, declarable, foreign_items
 from cuda.core.jit._typing.protocol import layout, map_items
@@ -110,6 +111,9 @@ class _Compilation:
             self.probes = instrument.instrument(self.functions, [label for _, label in unit.labels])
         self.module = Module(self.functions, self.counts)
         self.module.has_wide_access = any(op.opcode.family == "wide" for _, op in self.ops)
+        self.module.reserved, self.module.reserved_bytes = shared_memory.reserve(
+            self.statements, unit.architecture, self.module.has_wide_access
+        )
         self.module.escaping = pointers.locals_among_other_memory(summaries)
 
     def _mark_callers(self) -> None:
@@ -142,11 +146,6 @@ class _Compilation:
         parameters: list[Parameter],
         written: frozenset = frozenset(),
     ) -> Compiled:
-        if self.module.shared_bytes > limits.STATIC_SHARED_BYTES:
-            raise self.fail(
-                f"the shared arrays take {self.module.shared_bytes} bytes, and the limit is "
-                f"{limits.STATIC_SHARED_BYTES}: use shape 0, and give the size at launch"
-            )
         end = parameters[-1].offset + parameters[-1].size if parameters else 0
         if end > limits.PARAMETER_BYTES:
             most = limits.PARAMETER_BYTES
@@ -172,6 +171,8 @@ class _Compilation:
             captured=tuple(self.unit.captured.values()),
             written_addresses=frozenset(x for x in self.pointers.written if isinstance(x, int)),
             static_shared_bytes=self.module.shared_bytes,
+            reserved_shared_bytes=self.module.reserved_bytes,
+            assumes=self.unit.assumes,
             widenings=tuple(Widening(file, line, text) for file, line, _, text in sorted(places)),
             dump=functools.partial(limits.with_room(print_functions), self.functions),
         )
@@ -203,7 +204,9 @@ def compile_kernel(
         raise job.fail("a kernel cannot call itself: move the recursion to a device function")
     meaning = dict(zip(job.declared, leaves, strict=True))
     read = [meaning[param] for param in entry.params]
-    name, definitions, parameters = entry_points.kernel(job.module, job.functions, read, needs_nrt)
+    name, definitions, parameters = entry_points.kernel(
+        job.module, job.functions, read, needs_nrt, unit.assumes.get("block")
+    )
     arrays = {param: meaning[param].path for param in pointers.pointers_among(job.declared)}
     written = frozenset(path for param, path in arrays.items() if param in job.pointers.written)
 
@@ -241,6 +244,11 @@ def compile_device(
     args = tuple(map_items(t, _with_owner) if returns_array else t for t in signature.args)
     crossing = Signature(as_foreign(result), args)
     job = _Compilation(Program(), definition, crossing, returns_array)
+    if job.module.reserved:
+        raise job.fail(
+            f"its shared arrays take {job.module.reserved_bytes} bytes, which only a kernel can "
+            "ask for: let the caller pass them"
+        )
     name = entry_points.device_function_name(name, job.entry.source.name)
     definitions = entry_points.device_function(
         job.module, job.functions, job.declared, crossing, kind, name

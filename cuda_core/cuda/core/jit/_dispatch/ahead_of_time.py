@@ -8,12 +8,12 @@ from typing import Any
 
 from cuda.core import ObjectCode
 from cuda.core.jit import config
-from cuda.core.jit._compiler import Definition, compile_device
+from cuda.core.jit._compiler import Definition, LaunchFacts, compile_device
 from cuda.core.jit._dispatch.decorator import python_function
 from cuda.core.jit._dispatch.dispatcher import Dispatcher, const_signatures
 from cuda.core.jit._dispatch.options import checked_options
 from cuda.core.jit._refusals import UnsupportedValueError
-from cuda.core.jit._targets.cuda.build import Build, kernel_and_inputs
+from cuda.core.jit._targets.cuda.build import Build, kernel_and_inputs, specific_arch
 from cuda.core.jit._targets.devices import get_current_device
 from cuda.core.jit._targets.linking import read_inputs
 from cuda.core.jit._typing.signatures import as_signature
@@ -60,7 +60,11 @@ def _build(
             "set the Kernel's attributes.preferred_shared_memory_carveout",
             stacklevel=3,
         )
-    definition = Definition(py_func, options.for_compiler(outermost=True), link=options.link)
+    arch = _arch(cc)
+    facts = LaunchFacts(lambda: divmod(int(arch.strip("sm_af")), 10))
+    definition = Definition(
+        py_func, options.for_compiler(outermost=True), link=options.link, facts=facts
+    )
     constants, name = const_signatures(py_func), _abi_name(abi_info)
     signature = constants.exact(sig) if constants else as_signature(sig)
     if options.device:
@@ -70,7 +74,9 @@ def _build(
             compiled = dataclasses.replace(compiled, needs_nrt=True)
     else:
         compiled, inputs = kernel_and_inputs(definition, signature)
-    return Build(compiled, inputs, options, _arch(cc)), compiled.signature.return_type
+    if "architecture" in compiled.assumes and arch[-1].isdigit():
+        arch = specific_arch(arch, compiled, inputs)
+    return Build(compiled, inputs, options, arch), compiled.signature.return_type
 
 
 def compile(

@@ -14,9 +14,11 @@ from cuda.core import Kernel
 from cuda.core.jit import _pickling, config, types
 from cuda.core.jit._compiler import Compiled, Definition, Parameter
 from cuda.core.jit._compiler.frontend import source
+from cuda.core.jit._compiler.limits import NeedsLaunch
 from cuda.core.jit._dispatch import hooks, staging
 from cuda.core.jit._dispatch.arguments import FIXED_SLOTS, Place, argument_types
 from cuda.core.jit._dispatch.binding import Binder, ConstReader
+from cuda.core.jit._dispatch.facts import facts_for
 from cuda.core.jit._dispatch.launcher import Launch, Launcher, Plan
 from cuda.core.jit._dispatch.report import Reports
 from cuda.core.jit._dispatch.specialization import Specialization
@@ -105,7 +107,7 @@ class Dispatcher(Launcher):
         self._constants = constants = const_signatures(py_func)
         self._declared = tuple(map(constants.read, signatures)) if constants else signatures
         self._options = options
-        self._specializations: dict[tuple[Types, bool | None], Specialization] = {}
+        self._specializations: dict[tuple[Types, bool | None], list[Specialization]] = {}
         self._overloads: dict[Types, Specialization] = {}
         self._built_on: set[int] = set()
         self._lock = threading.RLock()
@@ -152,32 +154,37 @@ class Dispatcher(Launcher):
     def _compile_declared(self) -> None:
         """Check the declared signatures, and read globals, now. This never starts the driver."""
         for signature in self._declared_exactly():
-            self._specialization(signature.args)
-            self._overloads[signature.args] = self._usual(signature)
+            with contextlib.suppress(NeedsLaunch):  # Then its first launch compiles it.
+                self._specialization(signature.args, may_start=False)
+                self._overloads[signature.args] = self._usual(signature, may_start=False)
         if self._declared:
             for device in current_target().devices_to_build_for(may_start=False):
                 self._build_all(device)
 
-    def _specialization(self, argtypes: Types) -> Specialization:
-        options = self._options.for_compiler(outermost=True)
+    def _specialization(self, argtypes: Types, may_start: bool = True) -> Specialization:
+        options, facts = self._options.for_compiler(outermost=True), facts_for(self, may_start)
         with self._lock:
-            if (key := (argtypes, options.nrt)) not in self._specializations:
+            known = self._specializations.get(key := (argtypes, options.nrt), [])
+            found = next((each for each in reversed(known) if each._suits(facts)), None)
+            if found is None:
                 hooks.note_compile(self)
-                definition = Definition(self.py_func, options, link=self._options.link)
+                definition = Definition(self.py_func, options, link=self._options.link, facts=facts)
                 found = Specialization(definition, argtypes, self._options)
                 found.launch_config_sensitive = bool(self._hooks and self._hooks.by_shape)
-                self._specializations[key] = found
-            return self._specializations[key]
+                self._specializations[key] = [*known, found]
+            return found
 
-    def _usual(self, signature: Signature) -> Specialization:
+    def _usual(self, signature: Signature, may_start: bool = True) -> Specialization:
         try:
-            return self._specialization(tuple(map(ranking.contiguous, signature.args)))
+            return self._specialization(tuple(map(ranking.contiguous, signature.args)), may_start)
         except TypingError:
-            return self._specialization(signature.args)
+            return self._specialization(signature.args, may_start)
 
     def _build_all(self, device: int) -> None:
         target = target_of(device)
-        target.load_all([found._on(target) for found in self.overloads.values()], device)
+        facts = facts_for(self)._replace(block=None)
+        suitable = (found for found in self.overloads.values() if found._suits(facts))
+        target.load_all([found._on(target) for found in suitable], device)
         self._built_on.add(device)
 
     def _resolve(self, argtypes: Types) -> Specialization:
@@ -275,6 +282,7 @@ class Dispatcher(Launcher):
         recurses = any(parameter.field == "stack" for parameter in compiled.parameters)
         if len(self._declared) > 1 and device not in self._built_on:
             self._build_all(device)
+        block = compiled.assumes.get("block")
         refusal = "{} is read-only, and the kernel writes to it: pass a copy"
         return Plan(
             code=executable.load(device),
@@ -291,7 +299,9 @@ class Dispatcher(Launcher):
             error_tag=found._error_tag,
             heap=functools.partial(target.heap, device) if compiled.needs_nrt else None,
             stack=executable.stack_room(device) if recurses else None,
-            best_block=functools.cache(executable.best_block),
+            best_block=(lambda _: block[0]) if block else functools.cache(executable.best_block),
+            is_for_one_block=bool(block),
+            reserved_shared=compiled.reserved_shared_bytes,
             is_cooperative=compiled.cooperative,
             waits=bool(self._options.debug),
             held=(argtypes, compiled.captured),
@@ -365,8 +375,11 @@ class Dispatcher(Launcher):
     def specialize(self, *args: Any, **kwargs: Any) -> Dispatcher:
         """Return a kernel that is compiled for the types of these arguments, and only those."""
         argtypes = self._types_of(args, kwargs)
-        found = self._resolve(argtypes)
-        made = Dispatcher(self.py_func, (found.signature,), self._options, specialized=True)
+        try:
+            signature = self._resolve(argtypes).signature
+        except NeedsLaunch:
+            signature = Signature(types.none, argtypes)
+        made = Dispatcher(self.py_func, (signature,), self._options, specialized=True)
         made._specializations = self._specializations
         made._lock = self._lock
         if self._hooks is not None:
@@ -418,7 +431,10 @@ class Dispatcher(Launcher):
         argtypes = self._read(signature).args
         if self._options.device and argtypes not in self._overloads:
             self._overloads[argtypes] = self._specialization(argtypes)
-        return self._overloads.get(argtypes) or self._resolve(argtypes)
+        found = self._overloads.get(argtypes)
+        if found and (self._options.device or found._suits(facts_for(self))):
+            return found
+        return self._resolve(argtypes)
 
     def _selected(self, signature: Any) -> Iterable[Specialization]:
         return self.overloads.values() if signature is None else [self._overload(signature)]

@@ -26,6 +26,8 @@ class Plan:
         heap: Returns the heap's handle; None if the kernel does not allocate.
         stack: Returns the room for recursion; None if the kernel has no recursion.
         best_block: Returns the block size for `forall`, given the dynamic shared memory.
+        is_for_one_block: Whether the code takes the shape of a block as a constant.
+        reserved_shared: The dynamic shared memory that the code itself needs.
         waits: Whether a launch waits, to raise the kernel's error at once.
         held: What the keys and the code refer to.
     """
@@ -44,6 +46,8 @@ class Plan:
         heap: Callable[[], int] | None,
         stack: Callable[[], int] | None,
         best_block: Callable[[int], int],
+        is_for_one_block: bool,
+        reserved_shared: int,
         is_cooperative: bool,
         waits: bool,
         held: object,

@@ -121,6 +121,8 @@ cdef class Plan:
         heap: Returns the heap's handle; None if the kernel does not allocate.
         stack: Returns the room for recursion; None if the kernel has no recursion.
         best_block: Returns the block size for `forall`, given the dynamic shared memory.
+        is_for_one_block: Whether the code takes the shape of a block as a constant.
+        reserved_shared: The dynamic shared memory that the code itself needs.
         waits: Whether a launch waits, to raise the kernel's error at once.
         held: What the keys and the code refer to.
     """
@@ -128,7 +130,9 @@ cdef class Plan:
     cdef object code, heap, stack, best_block, held
     cdef list captured, conversion_messages, recoders, written
     cdef uint64_t error_tag
-    cdef bint is_cooperative, waits
+    cdef bint is_cooperative, is_for_one_block, waits
+    cdef unsigned int block[3]  # Of the launch that it was made for.
+    cdef unsigned int reserved_shared
     cdef bytes keys
     cdef list parameters
     cdef Py_ssize_t parameter_bytes
@@ -149,12 +153,15 @@ cdef class Plan:
         heap: Callable[[], int] | None,
         stack: Callable[[], int] | None,
         best_block: Callable[[int], int],
+        is_for_one_block: bool,
+        reserved_shared: int,
         is_cooperative: bool,
         waits: bool,
         held: object,
     ) -> None:
         self.code, self.heap, self.best_block, self.held = code, heap, best_block, held
         self.stack = stack
+        self.is_for_one_block, self.reserved_shared = is_for_one_block, reserved_shared
         self.error_tag, self.is_cooperative, self.waits = error_tag, is_cooperative, waits
         self.parameters, self.written = list(parameters), list(written)
         self.parameter_bytes = parameter_bytes
@@ -235,16 +242,17 @@ cdef class Launcher:
         cdef Py_ssize_t size = call.key_count * sizeof(uint64_t)
         cdef Plan plan = self.recent
         call.keys[0] = <uint64_t>(device - CPU) << 8 | call.is_large << 7 | settings
-        if plan is not None and has_keys(plan, call, size):
+        if plan is not None and suits(plan, launch, call, size):
             return plan
         for plan in self.plans:
-            if has_keys(plan, call, size):
+            if suits(plan, launch, call, size):
                 break
         else:
             argtypes, places = describe(call, self._weak)
             args = tuple_of(call.args, call.arg_count)
             plan = self._plan_launch(launch, args, argtypes, places, device, call.is_large)
             plan.keys = (<char*>call.keys)[:size]
+            plan.block = launch.geometry.block
             self.plans.append(plan)
         self.recent = plan
         return plan
@@ -259,7 +267,9 @@ cdef int check_grid(Launcher launcher, const unsigned int* grid) except -1:
     return 0
 
 
-cdef inline bint has_keys(Plan plan, Call* call, Py_ssize_t size) noexcept:
+cdef inline bint suits(Plan plan, Launch launch, Call* call, Py_ssize_t size) noexcept:
+    if plan.is_for_one_block and memcmp(plan.block, launch.geometry.block, sizeof(plan.block)):
+        return False
     return len(plan.keys) == size and memcmp(<char*>plan.keys, call.keys, size) == 0
 
 
@@ -425,6 +435,7 @@ cdef Plan choose(Launch launch, Call* call, int device, Geometry* shape):
         if shape.grid[0] > small_grid and not call.is_large:
             call.is_large = True
             return choose(launch, call, device, shape)
+    shape.shmem_size += plan.reserved_shared
     return plan
 
 

@@ -11,11 +11,11 @@ from typing import Any
 
 from cuda.core import Kernel
 from cuda.core.jit import config
-from cuda.core.jit._compiler import Compiled, Definition, compile_device
+from cuda.core.jit._compiler import Compiled, Definition, LaunchFacts, compile_device
 from cuda.core.jit._dispatch.report import Report
 from cuda.core.jit._refusals import DeviceFunctionError
 from cuda.core.jit._runtime import faults
-from cuda.core.jit._targets.cuda.build import Build, kernel_and_inputs, specific_arch
+from cuda.core.jit._targets.cuda.build import Build, arch_for_figures, kernel_and_inputs
 from cuda.core.jit._targets.linking import read_inputs
 from cuda.core.jit._targets.options import JitOptions
 from cuda.core.jit._targets.protocol import Executable, Target
@@ -47,6 +47,13 @@ class Specialization:
         self._lock = threading.Lock()
         self._variants: dict[Callable[[], Compiled], Specialization] = {}
         self._set_code(compiled)
+
+    def _suits(self, facts: LaunchFacts) -> bool:
+        """Say whether what it took as constants holds. A block that is not known will do."""
+        assumes = self._compiled.assumes
+        if facts.block and facts.block != assumes.get("block", facts.block):
+            return False
+        return "architecture" not in assumes or assumes["architecture"] == facts.architecture()
 
     def _set_code(self, compiled: Compiled) -> None:
         self._compiled = compiled
@@ -81,7 +88,7 @@ class Specialization:
             return self._executables[target]
 
     def _build(self, compiled: Compiled | None = None) -> Build:
-        arch = specific_arch(current_target().arch(), self._compiled, self._inputs)
+        arch = arch_for_figures(current_target().arch(), self._compiled, self._inputs)
         return Build(compiled or self._compiled, self._inputs, self._options, arch)
 
     @property

@@ -29,6 +29,9 @@ blockDim = Name("blockDim", "The threads in a block, as int32.", "x y z")
 gridDim = Name("gridDim", "The blocks in the grid, as int32.", "x y z")
 laneid = Name("laneid", "The thread's position in its warp.")
 warpsize = Name("warpsize", "The threads in a warp: 32.")
+compute_capability = Name(
+    "compute_capability", "The GPU's (major, minor), as a constant; (0, 0) on the CPU target."
+)
 grid = Name("grid", "grid(ndim): the thread's position in the grid; a tuple if ndim is 2 or 3.")
 gridsize = Name("gridsize", "gridsize(ndim): the threads in the grid; a tuple if ndim is 2 or 3.")
 
@@ -42,7 +45,11 @@ atomic = Name(
     "atomic.add(array, index, value) and its kin: update an element and return its old value.",
     "add sub and_ or_ xor inc dec exch max min nanmax nanmin cas compare_and_swap",
 )
-block = Name("block", "block.reduce(value, op) and its kin: by a whole block.", "reduce scan sort")
+block = Name(
+    "block",
+    "block.reduce(value, op) and its kin: by a whole block. Its size and shape are constants.",
+    "reduce scan sort size shape",
+)
 warp = Name("warp", "warp.reduce(value, op) and its kin: by a whole warp.", "reduce scan sort")
 cg = Name("cg", "cg.this_grid().sync() waits for every thread of the grid.", "this_grid")
 fp16 = Name(

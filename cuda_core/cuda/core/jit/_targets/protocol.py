@@ -212,6 +212,12 @@ class Target(Protocol):
     def arch(self) -> str:
         """Return the architecture for which PTX and figures are given, such as "sm_90"."""
 
+    def architecture(self) -> tuple[int, int] | None:
+        """Return the compute capability by which kernels choose their code; None for no GPU."""
+
+    def would_start(self) -> bool:
+        """Say whether a question about the current device would start the driver."""
+
     def devices_to_build_for(self, may_start: bool) -> list[int]:
         """Return the devices for which code is built before a launch asks for it."""
 

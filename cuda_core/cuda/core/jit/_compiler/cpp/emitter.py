@@ -65,6 +65,9 @@ class Module:
         self.has_wide_access = False  # Then each array that is long enough is aligned for one.
         self.shared_bytes = self.table_bytes = 0
         self.dynamic_alignment = 0  # the greatest of any dynamic shared array
+        #: The offsets of the shared arrays that are not static, and the bytes of them all.
+        self.reserved: dict[ir.Storage, int] = {}
+        self.reserved_bytes = 0
 
     def call(self, callee: ir.Function, args: list[str], dests: list[str], failure: str) -> str:
         """Return the statement that calls a function, and runs ``failure`` if that raises."""
@@ -210,9 +213,11 @@ class FunctionEmitter:
                 text = f"alignas({aligned}) {t} {name}[{count}];"
                 if storage in self.module.escaping:
                     text += f" cc_escape({name});"
-            elif storage.space == "dynamic":
+            elif storage.space == "dynamic" or storage in self.module.reserved:
                 self.module.dynamic_alignment = max(self.module.dynamic_alignment, aligned, 16)
-                text = f"{t}* {name} = ({t}*)cc_dynamic_shared;"
+                start = self.module.reserved.get(storage, self.module.reserved_bytes)
+                address = f"(cc_dynamic_shared + {start})" if start else "cc_dynamic_shared"
+                text = f"{t}* {name} = ({t}*){address};"
             else:
                 start = self.module.shared_bytes + -self.module.shared_bytes % aligned
                 self.module.shared_bytes = start + storage.size
@@ -276,6 +281,8 @@ class FunctionEmitter:
         if opcode.family:
             self.module.sources.update(dict.fromkeys(foreign.declarations(opcode)))
         template = spellings.template(op)
+        if opcode is oc.DYNAMIC_SHARED_BYTES and self.module.reserved_bytes:
+            template += f" - {self.module.reserved_bytes}"
         dest = op.dests[0] if op.dests else None
         narrow = op.narrow and dest is not None and dest.type in (types.int64, types.uint64)
         if opcode is oc.CAST and narrow and op.args[0].type in (types.int32, types.int64):

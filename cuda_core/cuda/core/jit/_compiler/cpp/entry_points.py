@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler.cpp import abi
@@ -28,9 +30,16 @@ def _device_functions(module: Module, functions: list[ir.Function]) -> list[str]
 
 
 def kernel(
-    module: Module, functions: list[ir.Function], leaves: list[Leaf], needs_nrt: bool
+    module: Module,
+    functions: list[ir.Function],
+    leaves: list[Leaf],
+    needs_nrt: bool,
+    block: tuple[int, ...] | None,
 ) -> tuple[str, list[str], list[Parameter]]:
-    """Return a kernel's name, definitions and parameters. ``leaves`` are those that it reads."""
+    """Return a kernel's name, definitions and parameters. ``leaves`` are those that it reads.
+
+    ``block`` is the shape of its blocks, if it takes that as a constant.
+    """
     entry = functions[-1]
     hidden = ["error", "error_tag"] if entry.raises or entry.recurses else []
     hidden += [
@@ -46,7 +55,8 @@ def kernel(
     declared = ", ".join([*emitter.parameters, *(_HIDDEN[name][1] for name in hidden)])
     prologue = " ".join(filter(None, (_HIDDEN[name][2] for name in hidden)))
     name = f"{identifier(entry.source.name)}_kernel"
-    bounds = ", ".join(str(int(n)) for n in entry.options.launch_bounds)
+    threads = [math.prod(block)] if block else []
+    bounds = ", ".join(str(int(n)) for n in entry.options.launch_bounds or threads)
     attributes = f"__launch_bounds__({bounds}) " if bounds else ""
     definitions = _device_functions(module, functions[:-1])
     head = f'extern "C" __global__ void {attributes}{name}({declared})'

@@ -79,7 +79,7 @@ class Program(Unit):
         raise limits.LimitError("the types of the fields of this kernel's structs keep changing")
 
     def _entry(self, definition: Definition, signature: Signature) -> ir.Function:
-        callee = self.callee(definition)
+        callee, self.facts = self.callee(definition), definition.facts
         args, names = list(signature.args), callee.flow.parameters
         spec = callee.source.node.args
         if spec.vararg and len(args) >= len(names) - 1:
@@ -146,6 +146,7 @@ class Program(Unit):
         self._done[key] = function
         self._depths[callee] = depth + 1
         self._active.append(function)
+        self.outermost = self._active[0]
         errors = self._lower(function, callee, arguments, result)
         self._active.pop()
         self._depths[callee] = depth

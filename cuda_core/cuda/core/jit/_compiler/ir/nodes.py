@@ -73,6 +73,7 @@ class Storage:
     alignment: int
     data: bytes = b""
     place: Any = None  # the frame that first named it
+    is_reserved: bool = False  # it is shared, and lies in the memory that the launcher gives
 
     @property
     def size(self) -> int:

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from cuda.core.jit._compiler import ir, limits
-from cuda.core.jit._compiler.interface import ArrayLabel
+from cuda.core.jit._compiler.interface import ArrayLabel, LaunchFacts
+from cuda.core.jit.types import CPointer, uint8
 
 
 class Unit:
@@ -27,12 +28,34 @@ class Unit:
         self.outlines: dict[tuple, ir.Function] = {}  # code that several places share
         #: If the kernel is checked, its arrays, each with its first address.
         self.labels: list[tuple[ir.Atom, ArrayLabel]] | None = [] if is_checked else None
+        self.outermost: ir.Function | None = None
+        self.facts = LaunchFacts()
+        self.assumes: dict[str, Any] = {}  # the facts that have been asked for
         self._operations = 0
 
     def spend(self) -> None:
         self._operations += 1
         if self._operations > limits.OPERATIONS:
             raise limits.LimitError(f"the kernel needs more than {limits.OPERATIONS} operations")
+
+    def architecture(self) -> tuple[int, int] | None:
+        """Return the compute capability, or None on the CPU target. The code is then for that."""
+        return self.assumes.setdefault("architecture", self.facts.architecture())
+
+    def block_shape(self) -> tuple[int, ...]:
+        """Return the three extents of a block. The code is then for that shape."""
+        bounds = self.outermost.options.launch_bounds if self.outermost else ()
+        if not (shape := self.facts.block or (bounds and (bounds[0], 1, 1))):
+            raise limits.NeedsLaunch(
+                "this takes the size of a block as a constant, and no launch has given one: "
+                "launch the kernel first, or give it launch_bounds=threads"
+            )
+        return self.assumes.setdefault("block", shape)
+
+    def reserve_shared(self, size: int, alignment: int = 16) -> ir.Const:
+        """Return the address of shared memory that is the same in every function."""
+        storage = ir.Storage("shared", uint8, size, alignment, is_reserved=True)
+        return ir.Const(CPointer(uint8), storage)
 
     def read(self, owner: object, key: object, get: Callable[[], Any]) -> Any:
         """Read from a Python object once, so that compiling again sees the same value."""

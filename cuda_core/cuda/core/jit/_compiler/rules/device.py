@@ -72,6 +72,17 @@ for _name in _REGISTERS:
 PROPERTIES[cuda.warpsize] = lambda b: b.integer(Const(int32, 32))
 
 
+def _constant(b: Builder, number: int) -> Value:
+    return b.integer(index(number))
+
+
+PROPERTIES[cuda.block.size] = lambda b: _constant(b, math.prod(b.unit.block_shape()))
+PROPERTIES[cuda.block.shape] = lambda b: make_tuple(_constant(b, n) for n in b.unit.block_shape())
+PROPERTIES[cuda.compute_capability] = lambda b: make_tuple(
+    _constant(b, n) for n in b.unit.architecture() or (0, 0)
+)
+
+
 def _register(b: Builder, group: cuda.Name, axis: str) -> Atom:
     return b.cast(_read(b, getattr(group, axis)), int64)
 
@@ -116,7 +127,7 @@ def _declare(space: str, b: Builder, shape: Value, dtype: Value, alignment: Valu
         raise NotConstant(
             "the shape of a shared array must be a constant, which cuda.blockDim and arguments are "
             "not. Use dynamic shared memory: cuda.shared.array(0, dtype), with the bytes given at "
-            "launch as kernel[grid, block, stream, nbytes]"
+            "launch as kernel[grid, block, stream, nbytes]. Or use cuda.block.size, which is one"
         )
     extents = [known_int(part, f"the shape of a {space} array") for part in parts]
     aligned = (
@@ -127,9 +138,10 @@ def _declare(space: str, b: Builder, shape: Value, dtype: Value, alignment: Valu
     if min(extents, default=0) < 0 or len(extents) > types.MAX_DIMENSIONS:
         raise TypingError(f"a {space} array cannot have the shape {tuple(extents)}")
     storage = ir.Storage(space, element, math.prod(extents), max(aligned, element.alignment))
-    most = limits.LOCAL_BYTES if space == "local" else limits.STATIC_SHARED_BYTES
+    storage.place = b.function.source.frame(b.line)
+    most = limits.LOCAL_BYTES if space == "local" else limits.shared_bytes(None)
     if storage.size > most:
-        cure = "np.empty" if space == "local" else "shape 0, and give the size at launch"
+        cure = "np.empty" if space == "local" else "global memory"
         raise TypingError(
             f"a {space} array holds at most {most} bytes, got {storage.size}: use {cure}"
         )

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from cuda.core.jit._compiler import Compiled
-from cuda.core.jit._targets.cuda.build import OLDEST_ARCH, Build
+from cuda.core.jit._targets.cuda.build import OLDEST_ARCH, Build, arch_for_figures
 from cuda.core.jit._targets.linking import Input
 from cuda.core.jit._targets.options import JitOptions, disk_cache
 
@@ -52,10 +52,12 @@ class CpuExecutable:
 
     def attribute(self, name: str) -> int:
         if name in _ASSEMBLED:
-            build = Build(self._compiled, self._inputs, self._options, OLDEST_ARCH)
+            arch = arch_for_figures(OLDEST_ARCH, self._compiled, self._inputs)
+            build = Build(self._compiled, self._inputs, self._options, arch)
             return build.figures()[_ASSEMBLED[name]]
+        compiled = self._compiled
         return {
-            "shared_size_bytes": self._compiled.static_shared_bytes,
+            "shared_size_bytes": compiled.static_shared_bytes + compiled.reserved_shared_bytes,
             "const_size_bytes": 0,
             "max_threads_per_block": (*self._options.launch_bounds, _MAX_BLOCK)[0],
         }[name]

@@ -237,6 +237,12 @@ class CpuTarget:
     def arch(self) -> str:
         return OLDEST_ARCH
 
+    def architecture(self) -> tuple[int, int] | None:
+        return None
+
+    def would_start(self) -> bool:
+        return False
+
     def devices_to_build_for(self, may_start: bool) -> list[int]:
         return []
 

@@ -17,6 +17,7 @@ from cuda.core.jit._targets import nrt
 from cuda.core.jit._targets.cuda import clamps
 from cuda.core.jit._targets.linking import Input, read_inputs
 from cuda.core.jit._targets.options import JitOptions, disk_cache, search_paths
+from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Signature
 
 OLDEST_ARCH = "sm_75"
@@ -29,6 +30,7 @@ _SPECIFIC = re.compile(
     rb"wgmma|setmaxnreg|tensormap\.replace|tcgen05|__CUDA_ARCH_(FEAT|SPECIFIC|FAMILY)|sm_\d+a\b"
 )
 _LIBRARY_HEADER = re.compile(rb'#\s*include\s*[<"](cutlass/|cute/|cuda/ptx|cu(blas|fft|solver)dx)')
+_DYNAMIC_SHARED = re.compile(rb"extern\s+(__shared__|\.shared)(?!.*cc_dynamic_shared)")
 _FIRST_SPECIFIC = 90
 _FRAMES = struct.Struct("<QQ")
 # What the assembler's log calls each figure.
@@ -60,6 +62,12 @@ def specific_arch(arch: str, compiled: Compiled, inputs: Sequence[Input]) -> str
     return f"{arch}a" if is_needed else arch
 
 
+def arch_for_figures(usual: str, compiled: Compiled, inputs: Sequence[Input]) -> str:
+    """Return the architecture to inspect code on: the usual one, unless it was made for another."""
+    assumed = compiled.assumes.get("architecture")
+    return specific_arch("sm_{}{}".format(*assumed) if assumed else usual, compiled, inputs)
+
+
 def kernel_and_inputs(
     definition: Definition, signature: Signature, small: bool = False
 ) -> tuple[Compiled, list[Input]]:
@@ -68,6 +76,13 @@ def kernel_and_inputs(
     inputs = read_inputs(compiled.link)
     if not compiled.needs_nrt and any(item.uses_nrt for item in inputs):
         compiled = compile_kernel(definition, signature, small, links_nrt=True)
+    if compiled.reserved_shared_bytes:
+        codes = [*(item.data for item in inputs), compiled.source.encode()]
+        if any(map(_DYNAMIC_SHARED.search, codes)):
+            raise TypingError(
+                f"{definition.py_func.__name__} keeps its shared arrays in dynamic shared memory, "
+                "where its C++ declares one too: pass that code cuda.shared.array(0, dtype)"
+            )
     return compiled, inputs
 
 

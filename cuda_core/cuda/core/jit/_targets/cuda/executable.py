@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -61,19 +62,23 @@ class CudaExecutable:
             return self.load(device)
 
     def attribute(self, name: str) -> int:
-        return getattr(self.kernel().attributes, name)
+        reserved = self._compiled.reserved_shared_bytes if name == "shared_size_bytes" else 0
+        return getattr(self.kernel().attributes, name) + reserved
 
     def best_block(self, shared: int) -> int:
+        shared += self._compiled.reserved_shared_bytes
         return self.kernel().occupancy.max_potential_block_size(shared, 0).max_block_size
 
     def _resident_blocks(self, threads: int, shared: int) -> int:
+        shared += self._compiled.reserved_shared_bytes
         return self.kernel().occupancy.max_active_blocks_per_multiprocessor(threads, shared)
 
     def max_cooperative_blocks(self, threads: int, shared: int) -> int:
         return self._resident_blocks(threads, shared) * Device().properties.multiprocessor_count
 
     def measure(self, block_size: int | None, shared: int) -> dict[str, Any]:
-        block_size = block_size or self.best_block(shared)
+        assumed = self._compiled.assumes.get("block")
+        block_size = block_size or (assumed and math.prod(assumed)) or self.best_block(shared)
         threads = self._resident_blocks(block_size, shared) * block_size
         return {
             "block_size": block_size,

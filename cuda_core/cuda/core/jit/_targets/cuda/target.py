@@ -231,6 +231,12 @@ class CudaTarget:
     def from_host_dlpack(self, obj: Any, wrap: Callable[[Any], Strided], dtype: Any) -> Any:
         return np.asarray(np.from_dlpack(obj), dtype)
 
+    def architecture(self) -> tuple[int, int]:
+        return divmod(int(current_arch().removeprefix("sm_")), 10)
+
+    def would_start(self) -> bool:
+        return ordering.device_in_use() is None
+
     def devices_to_build_for(self, may_start: bool) -> list[int]:
         device = self.current_device() if may_start else ordering.device_in_use()
         return [] if device is None else [device]
