@@ -71,6 +71,17 @@ def test_scalars_several_outputs_and_overlap(target):
     same(mean, x.mean(1))
 
 
+def test_a_call_is_repeated_for_other_operands(target):
+    for offset in 1, 2:
+        x, scale = numbers(6, 4, dtype="i4") + offset, cuda.to_device(np.array([offset], "i4"))
+        device = cuda.to_device(x)
+        mean, reverse = mean_and_reverse(device, offset, scale)
+        same(mean, x.mean(1) + offset)
+        same(reverse, x[:, ::-1] * offset)
+        mean_and_reverse(device, 0, scale, mean, device)
+        same(device, x[:, ::-1] * offset)
+
+
 def test_types_are_inferred_with_no_signature(target):
     @cuda.guvectorize("(3),()->(k)")
     def powers(point, scale, out):

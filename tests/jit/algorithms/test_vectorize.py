@@ -134,6 +134,20 @@ def test_a_call_that_is_like_an_earlier_one(target):
         subtract(2**40, a, out=b)
 
 
+def test_a_broadcast_call_is_repeated_for_other_arrays(target):
+    for first in 0, 100:
+        block = np.arange(first, first + 32, dtype="f4").reshape(4, 8)
+        device = cuda.to_device(block)
+        same(subtract(device, device[0]), block - block[0])
+        same(subtract(first, device[::-1, ::2]), first - block[::-1, ::2])
+
+
+def test_times_and_strings(target):
+    days = np.arange("2020-01", "2020-02", dtype="M8[D]")
+    same(cuda.vectorize(lambda a, b: a - b)(days, days[3]), days - days[3])
+    same(cuda.vectorize(lambda name: len(name))(np.array(["", "ab", "abcd"])), np.array([0, 2, 4]))
+
+
 def test_types_are_inferred_with_no_signature(target):
     @cuda.vectorize
     def split(x, scale):
@@ -236,7 +250,7 @@ def test_pickles(target):
 @pytest.mark.parametrize("dtype", ["f4", "f2", "u1"])
 def test_a_thread_moves_16_bytes_at_once(cpu, dtype):
     add = cuda.vectorize(f"{dtype}({dtype}, {dtype})")(lambda a, b: a + b)
-    x = cuda.device_array((2, 3, 32), dtype)
+    x = cuda.to_device(np.zeros((2, 3, 32), dtype))
     add(x, x)
     add(x, x[0, 0])
     for argtypes, found in add._kernel.overloads.items():

@@ -29,8 +29,12 @@ def reversed_runs(source, count):
     return expected
 
 
-@pytest.mark.parametrize("dtype", [*"?bHiQefdFD"])
+@pytest.mark.parametrize(
+    "dtype", [*"?bHiQefdFD", "M8[s]", "bfloat16", "float8_e4m3fn", "float8_e5m2"]
+)
 def test_every_format_and_count_keeps_its_bits(target, dtype):
+    if "float" in dtype:
+        dtype = getattr(pytest.importorskip("ml_dtypes"), dtype)
     source = random_bits(np.dtype(dtype), 40)
     counts = tuple(n for n in (1, 2, 3, 4, 8, 16) if n * source.itemsize <= 16)
 
@@ -57,7 +61,9 @@ def test_any_strides_and_alignment(target):
 
 
 def through_each_space(x, j):
-    cuda.shared.array(3, np.uint8)[j] = 0  # The next one would start at an odd address.
+    cuda.shared.array(33, np.uint8)[cuda.threadIdx.x] = (
+        0  # The next one would start at an odd address.
+    )
     tile, own = cuda.shared.array((32, 4), float32), cuda.local.array(64, float32)
     t = cuda.threadIdx.x
     cuda.store_vector(tile, (t, 0), cuda.load_vector(x, 4 * t))

@@ -1,4 +1,4 @@
-"""What both kinds of ufunc share: their options, their function, and how a call names outputs."""
+"""What both kinds of ufunc share: their options, their function, and how a call begins."""
 
 from __future__ import annotations
 
@@ -9,14 +9,18 @@ from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from cuda.core.jit import _pickling
+from cuda.core.jit._algorithms.ufuncs.fingerprint import fingerprint
+from cuda.core.jit._algorithms.ufuncs.shortcuts import Shortcut
 from cuda.core.jit._compiler import compile_device
 from cuda.core.jit._dispatch.decorator import python_function
 from cuda.core.jit._dispatch.dispatcher import Dispatcher
 from cuda.core.jit._dispatch.options import checked_options
 from cuda.core.jit._targets.options import JitOptions
+from cuda.core.jit._targets.selection import current_target
 from cuda.core.jit._typing.signatures import as_signature
 from cuda.core.jit.types import Signature, Type
 
+_MOST_SHORTCUTS = 1024
 _OPTIONS = sorted({field.name for field in dataclasses.fields(JitOptions)} - {"device"})
 
 
@@ -80,6 +84,7 @@ class BaseUFunc:
     """A function, the options that it is compiled with, and the kernel that calls it."""
 
     __name__: str
+    nin: int
     #: The most threads in a block.
     max_blocksize = 256
 
@@ -95,6 +100,31 @@ class BaseUFunc:
         # Its literals are weak only so that it passes Python's numbers on as such.
         outer = dataclasses.replace(given, device=False, literals="weak")
         self._kernel = Dispatcher(kernel, (), outer)
+        self._shortcuts: dict[object, Shortcut] = {}
+
+    def __call__(self, *args: Any, out: Any = None, stream: Any = 0) -> Any:
+        inputs, outputs = args[: self.nin], args[self.nin :]
+        if out is not None:
+            if outputs:
+                raise ValueError(f"{self.__name__} got outputs both after its inputs and as out=")
+            outputs = tuple(out) if isinstance(out, (tuple, list)) else (out,)
+        key = None
+        if len(inputs) == self.nin:
+            key = fingerprint(inputs + outputs, self.nin, current_target().any_device)
+        if (shortcut := self._shortcuts.get(key)) is None:
+            results = self._apply(inputs, outputs, stream, key)
+        else:
+            results = shortcut.run(self._launch(shortcut.tasks, stream), inputs, outputs, stream)
+        return results[0] if len(results) == 1 else tuple(results) or None
+
+    def _apply(self, inputs: Any, outputs: Any, stream: Any, key: object) -> list[Any]:
+        """Make a call from scratch, and return its results. ``key`` is its fingerprint, if any."""
+        raise NotImplementedError
+
+    def _remember(self, key: object, shortcut: Shortcut) -> None:
+        if len(self._shortcuts) >= _MOST_SHORTCUTS:
+            self._shortcuts.clear()
+        self._shortcuts[key] = shortcut
 
     def _typed(self, signature: Signature, converts: bool) -> tuple[Dispatcher, Type]:
         """Return a device function for these types, and its result's. This finds its errors."""
@@ -103,14 +133,6 @@ class BaseUFunc:
         result = compile_device(function._jit_definition, signature, name="f").signature.return_type
         assert result is not None
         return function, result
-
-    def _outputs(self, args: tuple[Any, ...], out: Any, inputs: int) -> tuple[Any, ...]:
-        """Return the outputs that a call gives, after its inputs or as ``out``."""
-        if out is None:
-            return args[inputs:]
-        if len(args) > inputs:
-            raise ValueError(f"{self.__name__} got outputs both after its inputs and as out=")
-        return tuple(out) if isinstance(out, tuple | list) else (out,)
 
     def _wrong_count(self, count: int, inputs: int, outputs: int) -> TypeError:
         return TypeError(

@@ -8,32 +8,25 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from cuda.core.jit import types
 from cuda.core.jit._algorithms.ufuncs import base, casting, kernels, layouts, reducing
 from cuda.core.jit._algorithms.ufuncs.casting import Given
-from cuda.core.jit._algorithms.ufuncs.fingerprint import fingerprint
 from cuda.core.jit._algorithms.ufuncs.operands import (
     Operands,
-    as_returned,
     element_type,
     is_on_device,
     is_scalar,
-    new_array,
     overlap,
     shape_of,
 )
+from cuda.core.jit._algorithms.ufuncs.shortcuts import Shortcut, converted
 from cuda.core.jit._arrays import shapes
 from cuda.core.jit._arrays.shapes import Ints
 from cuda.core.jit._compiler import Definition
 from cuda.core.jit._dispatch.decorator import python_function
 from cuda.core.jit._dispatch.dispatcher import Dispatcher
-from cuda.core.jit._targets.selection import current_target
 from cuda.core.jit.types import Signature
 from cuda.core.utils.strides import broadcast
-
-_MOST_SHORTCUTS = 1024
 
 
 class Loop(NamedTuple):
@@ -42,17 +35,6 @@ class Loop(NamedTuple):
     function: Dispatcher
     inputs: tuple[Any, ...]
     outputs: tuple[Any, ...]
-    is_tuple: bool  # It returns its results as one.
-
-
-class _Shortcut(NamedTuple):
-    """All that is left to do for dense device arrays of one shape, which go to the kernel as is."""
-
-    plan: tuple[Any, ...]
-    tasks: int
-    scalars: dict[int, np.dtype]  # Those to convert, by position.
-    new: list[tuple[Ints, Ints, np.dtype, int]]  # The outputs to allocate.
-    is_tuple: bool
 
 
 class UFunc(base.BaseUFunc):
@@ -72,8 +54,6 @@ class UFunc(base.BaseUFunc):
         self._declared = [self._loop(signature, converts=True) for signature in signatures]
         self.nin = len(signatures[0].args) if signatures else self.nin
         self._loops: dict[tuple[Given, ...], Loop] = {}
-        self._plans: dict[tuple[Any, ...], tuple[Any, ...]] = {}
-        self._shortcuts: dict[object, _Shortcut] = {}
         self._folders: dict[Loop, Any] = {}
 
     def _loop(self, signature: Signature, converts: bool) -> Loop:
@@ -88,7 +68,7 @@ class UFunc(base.BaseUFunc):
             raise TypeError(
                 f"{self.__name__} must return a number or a tuple of them, got {result}"
             )
-        return Loop(function, signature.args, outputs, isinstance(result, types.Tuple))
+        return Loop(function, signature.args, outputs)
 
     def _loop_for(self, given: tuple[Given, ...]) -> Loop:
         if given not in self._loops:
@@ -107,24 +87,7 @@ class UFunc(base.BaseUFunc):
         """In a kernel it is a device function."""
         return self._function._jit_definition._replace(signatures=self._signatures)
 
-    def __call__(self, *args: Any, out: Any = None, stream: Any = 0) -> Any:
-        inputs, outputs = args[: self.nin], self._outputs(args, out, self.nin)
-        key = None
-        if len(inputs) == self.nin:
-            key = fingerprint(inputs + outputs, self.nin, current_target().any_device)
-        if (shortcut := self._shortcuts.get(key)) is None:
-            return self._apply(inputs, outputs, stream, key)
-        return self._take(shortcut, inputs, outputs, stream)
-
-    def _take(self, shortcut: _Shortcut, inputs: Any, outputs: Any, stream: Any) -> Any:
-        plan, tasks, scalars, new, is_tuple = shortcut
-        if scalars:
-            inputs = tuple(_converted(inputs, scalars))
-        targets = outputs or tuple([new_array(*layout, stream) for layout in new])
-        self._launch(tasks, stream)(inputs, targets, plan)
-        return tuple(map(as_returned, targets)) if is_tuple else as_returned(targets[0])
-
-    def _apply(self, inputs: Any, outputs: Any, stream: Any, key: object) -> Any:
+    def _apply(self, inputs: Any, outputs: Any, stream: Any, key: object) -> list[Any]:
         if len(inputs) < self.nin:
             count = len(self._declared[0].outputs) if self._declared else 1
             raise self._wrong_count(len(inputs), self.nin, count)
@@ -139,9 +102,7 @@ class UFunc(base.BaseUFunc):
             for position, t in enumerate(loop.inputs)
             if self._declared and call.given[position].place == "scalar"
         }
-        sources = [
-            x if is_scalar(x) else call.uploaded(x) for x in _converted(call.inputs, scalars)
-        ]
+        sources = [x if is_scalar(x) else call.uploaded(x) for x in converted(call.inputs, scalars)]
         targets = [
             self._target(call, out, t, shape, sources)
             for out, t in zip(call.outputs, loop.outputs, strict=True)
@@ -151,27 +112,23 @@ class UFunc(base.BaseUFunc):
             apart = [call.copied(x) if _is_overwritten(x, targets) else x for x in sources]
             views, modes, length, tasks = _arrange(apart, targets)
             arrays = [x for x in (*sources, *targets) if not is_scalar(x)]
-            is_direct = key and call.is_on_device and shape and apart == sources
-            if is_direct and all(x.shape == shape and shapes.is_dense(x, "C") for x in arrays):
+            is_repeatable = key and call.is_all_on_device and apart == sources
+            is_dense = all(x.shape == shape and shapes.is_dense(x, "C") for x in arrays)
+            if is_direct := bool(is_repeatable and is_dense and shape):  # It needs no views.
                 dense = kernels.DENSE if len(shape) > 1 else kernels.ARRAY
-                modes = tuple(mode and dense for mode in modes)
-                plan, views = self._plan(loop, modes, length), (*sources, *targets)
-                new = [(shape, x.strides, x.dtype, call.device) for x in targets]
-                if len(self._shortcuts) >= _MOST_SHORTCUTS:
-                    self._shortcuts.clear()
-                self._shortcuts[key] = _Shortcut(plan, tasks, scalars, new, loop.is_tuple)
-            plan = self._plan(loop, modes, length)
+                views, modes = (*sources, *targets), tuple(mode and dense for mode in modes)
+            plan = loop.function, modes, length
             self._launch(tasks, stream)(views[: self.nin], views[self.nin :], plan)
+            if is_repeatable:
+                made = Shortcut(
+                    call, targets, None if is_direct else views, scalars, tasks, (plan,)
+                )
+                self._remember(key, made)
         results = call.results(targets)
         if not (shape or outputs or call.is_on_device):  # The first is numba-cuda's way.
             has_array = not all(map(is_scalar, inputs))
             results = [x[()] if has_array else x.reshape(1) for x in results]
-        return tuple(results) if loop.is_tuple else results[0]
-
-    def _plan(self, loop: Loop, modes: Ints, length: int) -> tuple[Any, ...]:
-        """Return the kernel's Const argument. A launch knows the same object at once."""
-        plan = loop.function, modes, length
-        return self._plans.setdefault(plan, plan)
+        return results
 
     def _shape(self, call: Operands) -> Ints:
         given = [out for out in call.outputs if out is not None]
@@ -207,10 +164,6 @@ class UFunc(base.BaseUFunc):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._reduce_as(vectorize, list(self._signatures), identity=self.identity)
-
-
-def _converted(inputs: Sequence[Any], scalars: dict[int, np.dtype]) -> list[Any]:
-    return [casting.as_scalar(x, scalars[i]) if i in scalars else x for i, x in enumerate(inputs)]
 
 
 def _is_overwritten(source: Any, targets: Sequence[Any]) -> bool:

@@ -20,6 +20,7 @@ from cuda.core.jit._algorithms.ufuncs.operands import (
     overlap,
     shape_of,
 )
+from cuda.core.jit._algorithms.ufuncs.shortcuts import Shortcut
 from cuda.core.jit._arrays.shapes import Ints
 from cuda.core.jit._dispatch.dispatcher import Dispatcher
 from cuda.core.jit.types import Signature
@@ -163,8 +164,7 @@ class GUFunc(base.BaseUFunc):
         loop = layouts.common_shape(self.__name__, loops)
         return loop, [tuple(sizes[name] for name in core) for core in self._cores]
 
-    def __call__(self, *args: Any, out: Any = None, stream: Any = 0) -> Any:
-        inputs, outputs = args[: self.nin], self._outputs(args, out, self.nin)
+    def _apply(self, inputs: Any, outputs: Any, stream: Any, key: object) -> list[Any]:
         if len(inputs) < self.nin or len(outputs) not in (0, self.nout):
             raise self._wrong_count(len(inputs) + len(outputs), self.nin, self.nout)
         call = Operands(self.__name__, inputs, outputs, stream)
@@ -181,12 +181,17 @@ class GUFunc(base.BaseUFunc):
         if tasks := math.prod(loop):
             views, shape = _arrange([*sources, *targets], parameters, loop, cores)
             modes = tuple(kernels.VALUE if is_scalar(x) else kernels.ARRAY for x in views)
-            self._launch(tasks, stream)(views, shape, (self._function_for(parameters), modes))
+            rest = shape, (self._function_for(parameters), modes)
+            self._launch(tasks, stream)(views[: self.nin], views[self.nin :], *rest)
+            used = zip([*call.inputs, *call.outputs], [*sources, *targets], strict=True)
+            is_in_place = all(given is None or given is x or is_scalar(x) for given, x in used)
+            if key and call.is_all_on_device and is_in_place:
+                scalars = {i: x.dtype for i, x in enumerate(sources) if is_scalar(x)}
+                self._remember(key, Shortcut(call, targets, views, scalars, tasks, rest))
         for target, given in zip(targets, call.outputs, strict=True):
             if is_on_device(given) and given is not target:
                 _converter()(target, out=given, stream=stream)
-        results = call.results(targets)
-        return tuple(results) if self.nout > 1 else next(iter(results), None)
+        return call.results(targets)
 
     def _target(self, call: Operands, out: Any, t: Any, loop: Ints, core: Ints) -> Any:
         """Return the device array that the function is to fill, for one output."""

@@ -31,7 +31,7 @@ def _run(operand: Any, mode: Const[int], at: Any, length: Const[int]) -> Any:
     if mode in (VALUE, ROWS):
         return (_item(operand, mode, at),) * length
     # The run is inside, but without a fill the kernel would carry the code to raise.
-    return load_vector(operand, at, length, operand.dtype.type(0))
+    return load_vector(operand, at, length, operand.dtype(0))
 
 
 def _results(function: Any, args: Any) -> Any:
@@ -69,9 +69,10 @@ def elementwise(inputs: Any, outputs: Any, plan: Const[tuple]) -> None:
             _apply_to_one(function, sources, modes, targets, (*at[:-1], last))
 
 
-def generalised(operands: Any, shape: Any, plan: Const[tuple]) -> None:
+def generalised(inputs: Any, outputs: Any, shape: Any, plan: Const[tuple]) -> None:
     """Each thread makes one call, with views of the axes that follow those of the loop."""
     function, modes = plan
+    operands = inputs + outputs
     at = _position(grid(1), shape)
     if at[0] < shape[0]:
         function(*[_item(operands[i], modes[i], at) for i in range(len(operands))])

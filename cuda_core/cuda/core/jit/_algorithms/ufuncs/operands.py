@@ -73,6 +73,8 @@ class Operands:
         self.given = tuple(map(self._describe, range(len(inputs)), self.inputs))
         devices = [x._memory.device for x in (*self.inputs, *self.outputs) if is_on_device(x)]
         self.is_on_device = bool(devices)
+        has_host_array = any(isinstance(x, np.ndarray) for x in (*self.inputs, *self.outputs))
+        self.is_all_on_device = self.is_on_device and not has_host_array
         self.device = max(devices, default=current_target().any_device)
 
     def expect(self, count: int) -> None:

@@ -25,7 +25,7 @@ def _steady_loop(ufunc: Any, element: Any) -> Any:
     """Return the loop that takes these elements, and takes its own results too."""
     for _ in range(_MOST_WIDENINGS if ufunc.nin == 2 else 0):
         loop = ufunc._loop_for((Given(element, "device"),) * 2)
-        if loop.is_tuple:
+        if len(loop.outputs) > 1:
             break
         if loop.outputs == (element,):
             return loop

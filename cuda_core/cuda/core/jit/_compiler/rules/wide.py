@@ -35,12 +35,13 @@ from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Scalar, int64
 
 _UNSIGNED = {t.itemsize: t for t in (types.uint8, types.uint16, types.uint32, types.uint64)}
+_KINDS = "biufcmM"
 _FALSE = boolean(False)
 
 
 def _elements(name: str, array: Value) -> tuple[View, Scalar]:
     t = array.type
-    if not isinstance(t, types.Array) or not t.ndim or not isinstance(t.dtype, Scalar):
+    if not isinstance(t, types.Array) or not t.ndim or getattr(t.dtype, "kind", "-") not in _KINDS:
         hint = ": make one with cuda.carray" if isinstance(t, types.CPointer) else ""
         raise TypingError(f"{name} takes an array of numbers with an axis or more, got {t}{hint}")
     return View.of(array), t.dtype
@@ -163,7 +164,7 @@ class _Words:
 
 
 def _as_element(b: Builder, value: Value, element: Scalar, name: str) -> Atom:
-    return b.cast(memory.number(b, value, name, "biufcmM").atom, element)
+    return b.cast(memory.number(b, value, name, _KINDS).atom, element)
 
 
 def _load_each(run: _Run, filler: Atom) -> list[Atom]:
@@ -179,7 +180,7 @@ def _load(b: Builder, array: Value, index: Value, count: Value = NONE, fill: Val
     most, masked = oc.WIDEST // element.itemsize, fill.type is not types.none
     length = most if count.type is types.none else known_int(count, "the count of load_vector")
     run = _Run(b, "load_vector", view, index, length, masked)
-    filler = _as_element(b, fill if masked else _FALSE, element, "the fill of load_vector")
+    filler = _as_element(b, fill, element, "the fill of load_vector") if masked else zero(element)
     if not run.can_be_wide:
         return make_tuple(map(scalar, _load_each(run, filler)))
     words = _Words(b, element, run.bytes)
