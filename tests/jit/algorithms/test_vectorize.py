@@ -230,8 +230,9 @@ X = np.zeros(3)
         (lambda: cuda.vectorize(LOOPS)(lambda x: x), cuda.TypingError, "1 parameters"),
         (lambda: cuda.vectorize("f4(f4[:])")(lambda x: 0), TypeError, "use guvectorize"),
         (lambda: cuda.vectorize(lambda x: None)(X), TypeError, "must return a number"),
+        (lambda: cuda.vectorize(lambda *x: 0), TypeError, "fixed number of operands"),
     ],
-    ids=range(17),
+    ids=range(18),
 )
 def test_refusals(cpu, call, error, message):
     with pytest.raises(error, match=message):
@@ -241,6 +242,12 @@ def test_refusals(cpu, call, error, message):
 def test_pickles(target):
     x = np.arange(4, dtype="f4")
     same(pickle.loads(pickle.dumps(subtract))(x, 1), x - 1)
+
+    @cuda.vectorize
+    def factorial(n):
+        return 1 if n < 2 else n * factorial(n - 1)
+
+    same(pickle.loads(pickle.dumps(factorial))(np.arange(5)), np.array([1, 1, 2, 6, 24]))
     if sys.version_info[:2] == (3, 12):  # It holds code objects.
         add, total = pickle.loads((TESTS / "stored" / "ufuncs.v1.py312.pickle").read_bytes())
         same(add(x, 1), x + 1)

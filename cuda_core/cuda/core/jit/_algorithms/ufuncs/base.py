@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import inspect
 from collections.abc import Callable, Iterator
 from types import CellType, CodeType, FunctionType
 from typing import Any
@@ -64,10 +65,11 @@ def _global_names(code: CodeType) -> Iterator[str]:
         yield from _global_names(constant) if isinstance(constant, CodeType) else ()
 
 
-def frozen(function: Any) -> Any:
+def frozen(function: Any, ufunc: object) -> Any:
     """Return a copy that keeps what its globals and closure are bound to now.
 
     A kernel is compiled for each layout when that is first met, and all must compute the same.
+    Where the function names its own ``ufunc``, the copy names itself.
     """
     names, scope = set(_global_names(function.__code__)), function.__globals__
     kept = {name: value for name, value in scope.items() if name in names or name[:2] == "__"}
@@ -77,6 +79,10 @@ def frozen(function: Any) -> Any:
     )
     copy = FunctionType(function.__code__, kept, function.__name__, function.__defaults__, cells)
     copy.__kwdefaults__, copy.__qualname__ = function.__kwdefaults__, function.__qualname__
+    kept.update({name: copy for name, value in kept.items() if value is ufunc})
+    for cell in cells:
+        if cell != CellType() and cell.cell_contents is ufunc:
+            cell.cell_contents = copy
     return copy
 
 
@@ -93,10 +99,14 @@ class BaseUFunc:
     ) -> None:
         if (py_func := python_function(func)) is None:
             raise TypeError(f"a ufunc is made of a Python function, got {type(func).__name__}")
+        if py_func.__code__.co_flags & inspect.CO_VARARGS:
+            raise TypeError(f"a ufunc has a fixed number of operands, and {py_func.__name__} has *")
         functools.update_wrapper(self, py_func, updated=())
         given = checked_options(func._options if isinstance(func, Dispatcher) else None, **options)
         self._options = dataclasses.replace(given, device=True, literals=given.literals or "strong")
-        self._function = Dispatcher(frozen(py_func) if freezes else py_func, (), self._options)
+        self._function = Dispatcher(
+            frozen(py_func, self) if freezes else py_func, (), self._options
+        )
         # Its literals are weak only so that it passes Python's numbers on as such.
         outer = dataclasses.replace(given, device=False, literals="weak")
         self._kernel = Dispatcher(kernel, (), outer)
@@ -128,7 +138,7 @@ class BaseUFunc:
 
     def _typed(self, signature: Signature, converts: bool) -> tuple[Dispatcher, Type]:
         """Return a device function for these types, and its result's. This finds its errors."""
-        py_func = frozen(self._function.py_func)
+        py_func = frozen(self._function.py_func, self)
         function = Dispatcher(py_func, (signature,) if converts else (), self._options)
         result = compile_device(function._jit_definition, signature, name="f").signature.return_type
         assert result is not None
@@ -145,7 +155,8 @@ class BaseUFunc:
         return self._kernel[-(-tasks // block), block, stream]
 
     def _reduce_as(self, decorator: Any, *args: Any, **keywords: Any) -> tuple[Any, ...]:
-        state = _pickling.UFUNC_FORMAT_VERSION, decorator, args, keywords, self._function
+        function = Dispatcher(frozen(self._function.py_func, self), (), self._options)
+        state = _pickling.UFUNC_FORMAT_VERSION, decorator, args, keywords, function
         return _pickling._unpickle_ufunc, state
 
     def __deepcopy__(self, memo: object = None) -> Any:
