@@ -125,7 +125,7 @@ def _number_type(t: Type) -> Type:
 def _converted(constant: ConstParameter, given: Any, declared: Type) -> Type:
     if not isinstance(declared, types.Scalar) or _number_type(given) is declared:
         return given
-    value = getattr(given, "value", None)
+    value: Any = getattr(given, "value", None)
     if not ranking.fits((_number_type(given),), (declared,)):
         raise TypeError(f"{constant}, and {value!r} is no {declared}, which its signature asks for")
     if isinstance(declared, types.Integer) and not declared.minval <= value <= declared.maxval:

@@ -110,6 +110,7 @@ class BaseUFunc:
         # Its literals are weak only so that it passes Python's numbers on as such.
         outer = dataclasses.replace(given, device=False, literals="weak")
         self._kernel = Dispatcher(kernel, (), outer)
+        self._largest_block = min((type(self).max_blocksize, *given.launch_bounds[:1]))
         self._shortcuts: dict[object, Shortcut] = {}
 
     def __call__(self, *args: Any, out: Any = None, stream: Any = 0) -> Any:
@@ -151,7 +152,7 @@ class BaseUFunc:
         )
 
     def _launch(self, tasks: int, stream: Any) -> Any:
-        block = min(self.max_blocksize, type(self).max_blocksize)
+        block = min(self.max_blocksize, self._largest_block)
         return self._kernel[-(-tasks // block), block, stream]
 
     def _reduce_as(self, decorator: Any, *args: Any, **keywords: Any) -> tuple[Any, ...]:

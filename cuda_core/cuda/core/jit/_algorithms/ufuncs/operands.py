@@ -69,7 +69,7 @@ class Operands:
     def __init__(self, name: str, inputs: Sequence[Any], outputs: Sequence[Any], stream: Any):
         self.name, self.stream, self._given_outputs = name, stream, outputs
         self.inputs = list(map(_as_operand, inputs))
-        self.outputs = [None if out is None else self._as_output(out) for out in outputs]
+        self.outputs: list[Any] = [None if out is None else self._as_output(out) for out in outputs]
         self.given = tuple(map(self._describe, range(len(inputs)), self.inputs))
         devices = [x._memory.device for x in (*self.inputs, *self.outputs) if is_on_device(x)]
         self.is_on_device = bool(devices)

@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from cuda.core.jit import _language as cuda
 from cuda.core.jit import types
@@ -41,10 +42,11 @@ _FALSE = boolean(False)
 
 def _elements(name: str, array: Value) -> tuple[View, Scalar]:
     t = array.type
-    if not isinstance(t, types.Array) or not t.ndim or getattr(t.dtype, "kind", "-") not in _KINDS:
+    element: Any = getattr(t, "dtype", None)
+    if not isinstance(t, types.Array) or not t.ndim or getattr(element, "kind", "-") not in _KINDS:
         hint = ": make one with cuda.carray" if isinstance(t, types.CPointer) else ""
         raise TypingError(f"{name} takes an array of numbers with an axis or more, got {t}{hint}")
-    return View.of(array), t.dtype
+    return View.of(array), element
 
 
 class _Run:
