@@ -158,6 +158,8 @@ def test_a_fused_bfloat16_rounds_once():
 def test_result_types_are_numpys(narrow):
     for other in [*"?bBhHiIqQefdFD", *([BF16, E4M3, E5M2] if IS_RECENT else [narrow])]:
         x, y = np.ones(1, narrow), np.ones(1, other)
+        summed = result_type(lambda x, y: x + y, cuda.typeof(x), cuda.typeof(y), nrt=True)
+        assert summed.dtype.dtype == (x + y).dtype, other
         found = result_type(lambda x, y: (x + y, y * x, x / y, np.add(x, y)), x.dtype, y.dtype)
         assert {t.dtype for t in found.types} == {(x + y).dtype}, other
     t = types.from_dtype(narrow)
@@ -201,6 +203,8 @@ def test_reductions(dtype):
 
     a = np.random.default_rng(2).uniform(0, 3, 300).astype(dtype)
     assert on_device(reduced)(a) == reduced(a)
+    spread = on_device(lambda a: (a.var(), np.linalg.norm(a)))(a)
+    assert spread == (a.var(), pytest.approx(np.linalg.norm(a)))
 
 
 @on_both
@@ -299,7 +303,7 @@ from cuda.core.jit import *
 def kernel(out):
     a = cuda.local.array(2, bfloat16)
     a[0], a[1] = out[0], float8_e4m3fn(out[1])
-    out[2] = a[0] * a[1] if a[0] > 0 else bfloat16(3.14)
+    out[2] = bf16.hmul(a[0], fp8.fp8_e5m2(a[1])) if a[0] > 0 else bf16.hsin(3.14) + a[1]
 
 kernel[1, 1](out := np.array([1.001, 17.0, 0]))
 assert out[2] == 16

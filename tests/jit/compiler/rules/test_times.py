@@ -137,6 +137,12 @@ def test_shared_arrays_and_a_signature():
             kernel[1, 4](out, wrong, np.timedelta64(2, "m"))
 
 
+@on_both
+def test_vectorize():
+    days = np.arange(100).astype("M8[D]")
+    np.testing.assert_array_equal(cuda.vectorize(lambda x, y: x - y)(days, EPOCH), days - EPOCH)
+
+
 REFUSED = {
     "d[0] + d[1]": r"\+ cannot take datetime64\[D\] and datetime64\[D\]",
     "d[0] < m[0]": "< cannot take",
@@ -178,6 +184,7 @@ def test_types():
     t = types.NPDatetime("D")
     assert t is cuda.typeof(EPOCH) is types.from_dtype("M8[D]") is pickle.loads(pickle.dumps(t))
     assert (str(t), t.unit, types.NPTimedelta("").unit) == ("datetime64[D]", "D", "")
+    assert t(10957) == EPOCH
     for wrong in ("days", 3):
         with pytest.raises(TypeError, match=str(wrong)):
             types.NPDatetime(wrong)

@@ -314,7 +314,7 @@ def _named_element(t: Type) -> Type | None:
     value = getattr(t, "value", None)
     if isinstance(value, type):
         row = format_of_class(value)
-        return row and scalar_type(row)
+        return scalar_type(row) if row else None
     return value if isinstance(value, Type) else None
 
 

@@ -61,6 +61,8 @@ class Scalar(Type):
 
     def __call__(self, *args: Any) -> Any:
         if len(args) == 1 and isinstance(args[0], int | float | complex | np.generic | np.ndarray):
+            if not self._is_number:  # NumPy's class knows neither the unit nor the width.
+                return np.asarray(args[0]).astype(self.dtype)[()]
             return self.dtype.type(args[0])
         return super().__call__(*args)
 
@@ -266,8 +268,10 @@ def inexact(t: Scalar) -> Scalar:
 def ufunc(*given: Scalar) -> Scalar:
     """Return the type in which NumPy functions and array expressions take their arguments."""
     _require_numbers(*given)
+    if any(map(is_ml_float, given)):  # numba has no rule for these, so NumPy's holds.
+        return functools.reduce(arithmetic, given)
     floats = [t for t in given if t.kind in "fc" and not t.weak]
-    if floats and not any(map(is_ml_float, floats)):
+    if floats:
         given = tuple(t for t in given if t.kind in "fc")
     return functools.reduce(common, given)
 

@@ -112,7 +112,8 @@ def _variance(b: Builder, view: View, t: Scalar | None = None, skip_nan: bool = 
 
     real = builtins.real_part(b, mean).type
     total = _accumulate(b, view, b.convert(boolean(False), real), step, skip_nan)
-    return arithmetic.compute(b, oc.DIV, real, total, _count(b, view, skip_nan))
+    wide = real._computes_in if numbers.is_ml_float(real) else real  # The count may not fit.
+    return b.convert(arithmetic.compute(b, oc.DIV, wide, total, _count(b, view, skip_nan)), real)
 
 
 def _deviation(b: Builder, view: View, t: Scalar | None = None, skip_nan: bool = False) -> Value:
@@ -261,7 +262,9 @@ def _cumsum(b: Builder, a: Value) -> Value:
 @function(np.linalg.norm)
 def _norm(b: Builder, x: Value) -> Value:
     view = _numbers(b, x)
-    zero = builtins.real_part(b, b.convert(boolean(False), numbers.inexact(view.type.dtype)))  # type: ignore[arg-type]
+    element: Any = view.type.dtype
+    t = types.float64 if numbers.is_ml_float(element) else numbers.inexact(element)  # as in NumPy
+    zero = builtins.real_part(b, b.convert(boolean(False), t))
 
     def step(total: Value, item: Value) -> Value:
         size = b.convert(builtins.absolute(b, item), total.type)

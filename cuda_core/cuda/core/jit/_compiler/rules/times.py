@@ -163,7 +163,7 @@ def _sign(b: Builder, t: Scalar, x: Value) -> Value:
 
 
 _COMPARISONS = {np.less: "<", np.less_equal: "<=", np.greater: ">", np.greater_equal: ">="}
-_COMPARISONS |= {np.equal: "==", np.not_equal: "!="}  # type: ignore[dict-item]
+_COMPARISONS |= {np.equal: "==", np.not_equal: "!="}
 _UFUNCS: dict[Any, Callable[..., Value]] = {
     np.add: partial(_plain, oc.ADD),
     np.subtract: partial(_plain, oc.SUB),
