@@ -14,6 +14,7 @@ from typing import Any
 
 from cuda.core.jit._compiler.frontend import source
 from cuda.core.jit._targets.options import JitOptions
+from cuda.core.jit._typing.annotations import make_readable
 from cuda.core.jit._typing.const_parameters import resolve_annotations
 from cuda.core.jit.errors import TypingError
 
@@ -47,6 +48,7 @@ def reduce_dispatcher(dispatcher: Any) -> tuple[Any, ...]:
                 return _new, (), state, None, None, _restore
             if inspect.isfunction(obj):
                 resolve_annotations(obj)
+                make_readable(obj)
             reduced = super().reducer_override(obj)
             if inspect.isfunction(obj) and reduced is not NotImplemented:
                 functions.append(obj)

@@ -4,6 +4,7 @@ import cmath
 import itertools
 import math
 import operator
+import sys
 from fractions import Fraction
 
 import numpy as np
@@ -85,6 +86,13 @@ def disagreements(func, in_numpy, dtype, *columns, ulps=8, by_modulus=False):
     return wrong
 
 
+def as_before_python_3_14(wrong):
+    """Drop what only Python 3.14 rescues from NaN in both parts. Older ones check those cases."""
+    if sys.version_info < (3, 14):
+        return wrong
+    return [case for case in wrong if not (math.isnan(case[1].real) and math.isnan(case[1].imag))]
+
+
 def numpy_name(name):
     return "arc" + name[1:] if name[0] == "a" else name
 
@@ -100,7 +108,8 @@ def test_cmath(name, dtype):
             return complex(NAN, NAN)
         return getattr(np, numpy_name(name))(z)
 
-    assert disagreements(getattr(cmath, name), in_c99, dtype, complex_edges(dtype)) == []
+    wrong = disagreements(getattr(cmath, name), in_c99, dtype, complex_edges(dtype))
+    assert (as_before_python_3_14(wrong) if name in ("tan", "tanh", "acosh") else wrong) == []
 
 
 @pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
@@ -119,7 +128,8 @@ def test_polar_forms(dtype):
 def test_complex_division(dtype):
     z = complex_edges(dtype, few=True)
     x, y = pairs(z[::3], z)
-    assert disagreements(operator.truediv, np.divide, dtype, x, y, by_modulus=True) == []
+    wrong = disagreements(operator.truediv, np.divide, dtype, x, y, by_modulus=True)
+    assert as_before_python_3_14(wrong) == []
 
 
 def power_if_finite(z, w):
@@ -132,9 +142,10 @@ def power_if_finite(z, w):
 def test_complex_powers(dtype):
     exponents = [0, 1, 2, -1, -2, 3, 0.5, -0.5, 1.5, 1j, 0.25 - 2j, -1 + 1j, 101, INF, -INF, NAN]
     z, w = pairs(complex_edges(dtype, few=True), np.array(exponents, dtype))
-    assert disagreements(pow, power_if_finite, dtype, z, w, ulps=2000, by_modulus=True) == []
+    wrong = disagreements(pow, power_if_finite, dtype, z, w, ulps=2000, by_modulus=True)
     z, n = pairs(complex_edges(dtype, few=True), np.arange(-3, 4, dtype=np.int16))
-    assert disagreements(pow, power_if_finite, dtype, z, n, by_modulus=True) == []
+    wrong += disagreements(pow, power_if_finite, dtype, z, n, by_modulus=True)
+    assert as_before_python_3_14(wrong) == []
 
 
 @pytest.mark.parametrize("dtype", [np.complex64, np.complex128])

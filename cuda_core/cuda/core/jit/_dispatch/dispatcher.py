@@ -27,6 +27,7 @@ from cuda.core.jit._targets import module_callbacks
 from cuda.core.jit._targets.options import JitOptions
 from cuda.core.jit._targets.selection import current_target, refuse_if_disabled, target_of
 from cuda.core.jit._typing import ranking
+from cuda.core.jit._typing.annotations import signature_of
 from cuda.core.jit._typing.compounds import as_number
 from cuda.core.jit._typing.const_parameters import const_parameters
 from cuda.core.jit._typing.const_signatures import ConstSignatures
@@ -210,7 +211,7 @@ class Dispatcher(Launcher):
 
     @functools.cached_property
     def _signature(self) -> inspect.Signature:
-        return inspect.signature(self.py_func, follow_wrapped=False)
+        return signature_of(self.py_func, follow_wrapped=False)
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         """Return the arguments in the order of the parameters, defaults included."""
