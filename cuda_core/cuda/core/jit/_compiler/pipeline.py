@@ -70,6 +70,8 @@ def _optimise(
         from cuda.core.jit._compiler.passes import objects
 
         run(objects.flatten_objects)
+    for needed in unit.passes:
+        run(functools.wraps(needed)(functools.partial(needed, unit)))
     run(returned_locals.hoist_returned_locals)
     if unit.outlines:
         run(aliases.decide_aliasing)
@@ -110,6 +112,7 @@ class _Compilation:
         if unit.labels is not None:
             self.probes = instrument.instrument(self.functions, [label for _, label in unit.labels])
         self.module = Module(self.functions, self.counts)
+        self.module.sources.update(dict.fromkeys(unit.sources))
         self.module.has_wide_access = any(op.opcode.family == "wide" for _, op in self.ops)
         self.module.reserved, self.module.reserved_bytes = shared_memory.reserve(
             self.statements, unit.architecture, self.module.has_wide_access

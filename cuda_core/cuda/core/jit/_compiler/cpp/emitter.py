@@ -372,6 +372,8 @@ class FunctionEmitter:
         self.loops.append(loop)
         if getattr(loop, "is_rare", False):
             head = f'_Pragma("unroll 1") {head}'
+        elif getattr(loop, "is_unrolled", False):
+            head = f'_Pragma("unroll") {head}'
         self.nested(head, loop.blocks[0])
         self.loops.pop()
         self.label(ir.Continue, loop)

@@ -29,7 +29,7 @@ def c_type(t: types.Type) -> str:
         return c_type(t.dtype) + "*"
     if isinstance(t, types.Record):
         return f"cc_record<{t.itemsize}>"
-    return "void" if t is types.none else "cc_owner*"
+    return "void" if t is types.none else getattr(t, "_c_name", "cc_owner*")
 
 
 def string_literal(text: str) -> str:

@@ -168,6 +168,7 @@ class For(Stmt):
 
     form: str = "any"
     is_rare: bool = False  # it is seldom run, and not worth unrolling
+    is_unrolled: bool = False  # its counter indexes registers
 
 
 @dataclass(eq=False, slots=True, kw_only=True, repr=False)

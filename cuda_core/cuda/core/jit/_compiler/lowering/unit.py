@@ -28,6 +28,9 @@ class Unit:
         self.outlines: dict[tuple, ir.Function] = {}  # code that several places share
         #: If the kernel is checked, its arrays, each with its first address.
         self.labels: list[tuple[ir.Atom, ArrayLabel]] | None = [] if is_checked else None
+        #: What a library's rules need run after the front end. Each takes this and the functions.
+        self.passes: dict[Callable[[Any, list[ir.Function]], None], None] = {}
+        self.sources: list[str] = []  # C++ that those need before the kernel
         self.outermost: ir.Function | None = None
         self.facts = LaunchFacts()
         self.assumes: dict[str, Any] = {}  # the facts that have been asked for
