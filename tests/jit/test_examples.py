@@ -13,7 +13,9 @@ def run(name, *needs, **env):
     return run_python(ROOT / "examples" / f"jit_{name}.py", env=env).stdout
 
 
-@pytest.mark.parametrize("name", ["matmul", "reduction", "histogram", "monte_carlo", "rmsnorm"])
+@pytest.mark.parametrize(
+    "name", ["matmul", "reduction", "histogram", "monte_carlo", "path_tracer", "rmsnorm"]
+)
 def test_an_example_matches_its_reference(target, name):
     output = run(name, CUDA_CORE_JIT_TARGET=target)
     assert "matches" in output

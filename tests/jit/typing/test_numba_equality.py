@@ -50,6 +50,14 @@ def test_each_equals_its_counterpart_and_no_other():
     assert list(map(hash, ours)) == list(map(hash, theirs))
 
 
+def test_ours_count_as_instances_of_numbas_classes():
+    nb = numba.types
+    classes = nb.Number, nb.Integer, nb.Float, nb.Array, nb.BaseTuple, nb.NoneType, nb.Boolean
+    for value in VALUES:
+        for cls in classes:
+            assert isinstance(cuda.typeof(value), cls) == isinstance(numba.typeof(value), cls)
+
+
 def test_what_only_one_side_has_equals_nothing():
     assert numba.types.literal(3) != types.int64 != numba.types.literal(3)
     assert numba.int64 != types.weak_int != numba.int64

@@ -53,6 +53,7 @@ from cuda.core.jit._typing.typeof import (
     ARRAY_READERS,
     CONVERTERS,
     MAX_TUPLE_DEPTH,
+    STRUCTS,
     UNPACKED,
     aggregate_type,
     typeof,
@@ -71,7 +72,8 @@ cdef enum:
 cdef object BOOL = types.boolean, UINT = types.uint64
 cdef object INT = types.weak_int, FLOAT = types.weak_float, COMPLEX = types.weak_complex
 cdef int64_t small = SMALL
-cdef dict unpackers = UNPACKED, converters = CONVERTERS
+cdef dict unpackers = UNPACKED, converters = CONVERTERS, structs = STRUCTS
+cdef object ABSENT = object()
 cdef Call* spare = NULL
 cdef object last_library_class = None  # Of the last array that PyTorch or CuPy made.
 cdef object NUMPY_INTEGER = np.integer, NUMPY_SCALAR = np.generic
@@ -271,9 +273,33 @@ cdef bint read_unpacked(Call* call, object value, set constants, int depth) exce
         held = []
         Py_INCREF(held)
         call.held = <PyObject*>held
-    value = unpacked(value)
-    (<list>call.held).append(value)
-    return read(call, value, constants, depth)
+    cdef tuple known = None if type(value) in converters else structs.get(type(value))
+    cdef list fields = None if known is None else usual_fields(value, known)
+    if fields is None or depth >= MAX_TUPLE_DEPTH:
+        value = unpacked(value)
+        (<list>call.held).append(value)
+        return read(call, value, constants, depth)
+    (<list>call.held).append(fields)
+    add(call, make_key(TUPLE, <void*>known[0], len(fields) & 0xFFF), 0)
+    for item in fields:
+        if not read(call, item, constants, depth + 1):
+            return False
+    return True
+
+
+cdef list usual_fields(object value, tuple known):
+    """Return the fields, or None if the object has more or fewer attributes than those."""
+    cdef tuple names = known[1]
+    cdef list fields = []
+    cdef dict own = value.__dict__ if known[2] else None
+    if own is not None and len(own) != len(names):
+        return None
+    for name in names:
+        field = getattr(value, name, ABSENT) if own is None else own.get(name, ABSENT)
+        if field is ABSENT:
+            return None
+        fields.append(field)
+    return fields
 
 
 cdef bint read_rare(Call* call, object value, set constants, int depth) except -1:

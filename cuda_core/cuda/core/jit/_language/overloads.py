@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from cuda.core.jit._typing.structs import is_struct_class
+from cuda.core.jit.errors import TypingError
 
 #: Where numba and numba-cuda list what has been added to them.
 _REGISTRIES = (
@@ -122,6 +123,6 @@ def lowered_by_hand(key: Any) -> Callable[..., Any]:
     """Return what refuses a function whose only implementation is numba's own kind of lowering."""
 
     def refuse(*args: Any, **keywords: Any) -> Any:
-        raise NotImplementedError(f"numba's lowering of {key.__name__} {BUILDS_LLVM}")
+        raise TypingError(f"numba's lowering of {key.__name__} {BUILDS_LLVM}")
 
     return refuse

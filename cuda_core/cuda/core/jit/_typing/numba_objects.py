@@ -49,8 +49,8 @@ class _Comparisons:
     this is a finder of modules, which finds none and only learns when.
     """
 
-    def __init__(self, ours: tuple[type, ...]) -> None:
-        self._ours, self._waiting = ours, dict(_COMPARED)
+    def __init__(self, ours: tuple[type, ...], counterparts: dict[str, type]) -> None:
+        self._ours, self._waiting, self._counterparts = ours, dict(_COMPARED), counterparts
 
     def find_spec(self, name: str, *_: object) -> None:
         if name.startswith("numba."):
@@ -61,6 +61,10 @@ class _Comparisons:
             cls = getattr(sys.modules.get(module), name, None)
             if cls is not None and self._waiting.pop(module, None):
                 cls.__eq__ = self._deferring(cls.__eq__)
+        if self._counterparts and hasattr(theirs := sys.modules.get("numba.core.types"), "int64"):
+            counterparts, self._counterparts = self._counterparts, {}
+            for name, cls in counterparts.items():
+                getattr(theirs, name).register(cls)
 
     def _deferring(self, equals: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
         ours = self._ours
@@ -71,9 +75,12 @@ class _Comparisons:
         return __eq__
 
 
-def compare_with(*ours: type) -> None:
-    """Let numba's types and signatures equal objects of these classes, from either side."""
-    comparisons = _Comparisons(ours)
+def compare_with(*ours: type, **counterparts: type) -> None:
+    """Let numba's types and signatures equal objects of these classes, from either side.
+
+    An object of one of the ``counterparts`` counts as an instance of numba's class of that name.
+    """
+    comparisons = _Comparisons(ours, counterparts)
     comparisons.amend()
     sys.meta_path.insert(0, comparisons)
 

@@ -158,9 +158,6 @@ class Signature:
         return hash((self.args, self.return_type))
 
 
-numba_objects.compare_with(Type, Signature)
-
-
 class ArraySpec(NamedTuple):
     """What ``element[axes]`` says."""
 

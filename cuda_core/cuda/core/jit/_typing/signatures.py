@@ -9,13 +9,19 @@ import numpy as np
 
 from cuda.core.jit import _parsing
 from cuda.core.jit._typing import names as types
-from cuda.core.jit._typing.numba_objects import is_numba_object
+from cuda.core.jit._typing.numba_objects import compare_with, is_numba_object
 from cuda.core.jit._typing.protocol import ArraySpec, Signature, Type, as_type
 from cuda.core.jit._typing.typeof import enum_type
 
 MAX_SIGNATURE_LENGTH = 20_000
 _CONSTRUCTORS: tuple[str, ...] = ("Array", "CPointer", "Optional", "Tuple", "UniTuple", "optional")
 _CONSTRUCTORS += ("NPDatetime", "NPTimedelta", "CharSeq", "UnicodeCharSeq")
+
+_SAME_NAMES = ("Boolean", "Integer", "Float", "Complex", "Array", "Record", "NoneType", "Optional")
+
+compare_with(
+    Type, Signature, BaseTuple=types.Tuple, **{name: getattr(types, name) for name in _SAME_NAMES}
+)
 
 
 @as_type.register

@@ -130,7 +130,7 @@ def require_struct(cls: type, names: Iterable[str]) -> None:
 
 
 def field_reader(cls: type) -> Callable[[Any], tuple[Any, ...]]:
-    """Return a function that gives the fields of an object. A launch calls it."""
+    """Return a function that gives the fields of an object."""
     names = field_names(cls)
     require_struct(cls, names)
     declared, has_dict = frozenset(names), bool(cls.__dictoffset__)

@@ -46,6 +46,8 @@ class _Unpacked(tuple):
 #: By the name of a class that few programs use, what registers it when it is first seen.
 CLASS_LOADERS: dict[str, Callable[[], object]] = {}
 UNPACKED: dict[type, type[_Unpacked]] = {}
+#: For a launch to read a struct by itself: its class above, its fields, and if it has a __dict__.
+STRUCTS: dict[type, tuple[type, tuple[str, ...], bool]] = {}
 #: For a class, the function that gives what kernels get in place of one of its objects.
 CONVERTERS: dict[type, Callable[[Any], Any]] = {}
 
@@ -82,6 +84,7 @@ def unpacked(value: Any) -> Any:
             return value
         make_type = functools.partial(structs.StructType, cls)
         register_aggregate(cls, structs.field_reader(cls), make_type)
+        STRUCTS[cls] = UNPACKED[cls], structs.field_names(cls), bool(cls.__dictoffset__)
     carrier = UNPACKED[cls]
     return carrier(carrier.items_of(value))
 

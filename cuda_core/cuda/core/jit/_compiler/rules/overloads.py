@@ -232,7 +232,8 @@ def _try(
     choose = functools.partial(_choose, overload, shown, list(keywords))
     chosen = b.unit.read(overload, (tuple(keywords), *shown), choose)
     if isinstance(chosen, TypingError):
-        raise type(chosen)(chosen.reason) from chosen.__cause__
+        kind = NotConstant if isinstance(chosen, NotConstant) else TypingError
+        raise kind(chosen.reason) from chosen.__cause__
     if chosen is None:
         return NotImplemented
     return operations.call(b, constant(b, chosen), args, keywords)
@@ -244,6 +245,8 @@ def _choose(overload: Overload, shown: list[Any], keywords: list[str]) -> Any:
     name = getattr(choose, "__name__", repr(choose))
     try:
         chosen = choose(*shown[:count], **dict(zip(keywords, shown[count:], strict=True)))
+    except TypingError as error:
+        return error
     except Exception as error:
         wants_literal = any(cls.__name__ == "ForceLiteralArg" for cls in type(error).__mro__)
         reason = "needs a constant" if wants_literal else f"raised {type(error).__name__}: {error}"
