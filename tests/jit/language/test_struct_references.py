@@ -238,6 +238,25 @@ def test_collectives_take_structs(is_written):
     assert out.tolist() == expected
 
 
+@pytest.mark.usefixtures("target")
+def test_cpp_gets_a_copy_and_a_device_function_cannot_declare_one():
+    declared = cuda.typeof(Vec(0.5, 0.5))
+    difference = cuda.intrinsic("difference", {cuda.f8(declared): "{arg0.x} - {arg0.y}"})
+    read = cuda.jit(cuda.f8(declared), device=True)(lambda v: v.x)
+
+    def written(n):
+        v = Vec(1, 2)
+        v.x = n
+        return v
+
+    assert on_device(lambda n: difference(written(n)))(7) == 5
+    assert on_device(lambda n: dataclasses.astuple(Holder(written(n))))(7) == ((7, 2),)
+    assert cuda.compile(written, "(f8,)", cc=(8, 0))[1].types == (cuda.f8, cuda.i8)
+    assert on_device(lambda n: read(Vec(n, 1)))(7) == 7
+    with pytest.raises(cuda.TypingError, match="so a signature cannot declare one"):
+        result_type(lambda: read(written(1)))
+
+
 ORIGIN = Vec(0, 0)
 
 

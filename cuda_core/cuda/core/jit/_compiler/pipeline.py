@@ -16,6 +16,7 @@ from cuda.core.jit._compiler.frontend.program import Program
 from cuda.core.jit._compiler.interface import Compiled, Definition, Parameter, Widening
 from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.ir.printer import print_functions
+from cuda.core.jit._compiler.lowering.structs import without_references
 from cuda.core.jit._compiler.lowering.unit import Unit
 from cuda.core.jit._compiler.passes import (
     aliases,
@@ -241,7 +242,7 @@ def compile_device(
     if result is None:
         result = Program().entry(definition, signature).result_type
     result = result.type if isinstance(result, types.Optional) else result
-    result = types.none if result is None else declarable(result)
+    result = types.none if result is None else declarable(without_references(result))
     # A result that is a view of an argument must share its owner.
     returns_array = any(isinstance(t, types.Array) for t in foreign_items(result))
     args = tuple(map_items(t, _with_owner) if returns_array else t for t in signature.args)

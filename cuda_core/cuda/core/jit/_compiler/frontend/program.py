@@ -17,7 +17,7 @@ from cuda.core.jit._compiler.frontend.closures import captured_values
 from cuda.core.jit._compiler.frontend.statements import Lowering
 from cuda.core.jit._compiler.frontend.variables import Fatal
 from cuda.core.jit._compiler.interface import Definition, Options
-from cuda.core.jit._compiler.lowering import registry
+from cuda.core.jit._compiler.lowering import registry, structs
 from cuda.core.jit._compiler.lowering.builder import Builder, PathEnds
 from cuda.core.jit._compiler.lowering.registry import Hook, rule
 from cuda.core.jit._compiler.lowering.unit import Unit
@@ -222,6 +222,7 @@ def _call_python(
         else:
             signature = registry.best_signature(callee.name, callee.definition.signatures, args)
         result = signature.return_type
+        structs.require_undeclared(b, (result, *signature.args))
         # An array keeps its own type, which says all that the declared one does, and more.
         args = [
             arg

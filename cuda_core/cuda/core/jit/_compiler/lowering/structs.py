@@ -13,7 +13,7 @@ that, what it is building is a draft, and it starts again when it reaches the en
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Self
 
 from cuda.core.jit import types
@@ -29,7 +29,7 @@ from cuda.core.jit._compiler.lowering.values import (
     with_items,
 )
 from cuda.core.jit._typing.compounds import LIST
-from cuda.core.jit._typing.protocol import Aggregate, Conflict, join
+from cuda.core.jit._typing.protocol import Aggregate, Conflict, cost, join
 from cuda.core.jit._typing.structs import StructType, field_names
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Type
@@ -120,6 +120,9 @@ class ObjectType(Type):
         both = [t.current for t in (self, other) if isinstance(t, ObjectType)]
         return min(both, key=lambda t: t.number)
 
+    def _cost_as(self, wanted: Type) -> int:
+        return cost(StructType(self.cls, self.types), wanted)
+
 
 def _current(t: Type) -> Type:
     return t.current if isinstance(t, ObjectType) else t
@@ -148,6 +151,17 @@ def map_types(t: Type, change: Callable[[Type], Type]) -> Type:
     return change(t)
 
 
+def without_references(t: Type) -> Type:
+    """Return the type that a value has when its objects are copied."""
+
+    def copied(t: Type) -> Type:
+        if isinstance(t, ObjectType):
+            return StructType(t.cls, map(without_references, t.types))
+        return without_references(t.as_struct) if isinstance(t, Known) else t
+
+    return map_types(t, copied)
+
+
 def types_within(t: Type) -> Iterator[Type]:
     """Yield the type, and once each that a value of it holds or refers to."""
     seen, work = set(), [t]
@@ -173,6 +187,16 @@ class Heap:
     @classmethod
     def of(cls, b: Builder) -> Heap:
         return b.unit.read(cls, "heap", cls)
+
+
+def require_undeclared(b: Builder, declared: Iterable[Type | None]) -> None:
+    """Refuse a device function's signature that would copy an object."""
+    for t in (inner for outer in declared if outer is not None for inner in types_within(outer)):
+        if isinstance(t, StructType) and t.cls in Heap.of(b).by_reference:
+            raise TypingError(
+                f"the kernel writes to a {t.cls.__name__}, so a signature cannot declare one: "
+                "leave the signature out, or make the dataclass frozen"
+            )
 
 
 def need_object(b: Builder, t: Type) -> None:

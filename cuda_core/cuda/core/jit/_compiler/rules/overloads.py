@@ -25,7 +25,6 @@ from cuda.core.jit._language import overloads
 from cuda.core.jit._language.overloads import Overload
 from cuda.core.jit._typing.numba_objects import is_numba_object
 from cuda.core.jit._typing.signatures import as_signature
-from cuda.core.jit._typing.structs import StructType
 from cuda.core.jit._typing.to_numba import numbas_types, to_numba
 from cuda.core.jit.errors import TypingError
 
@@ -200,14 +199,6 @@ def _has_literal(value: Value) -> bool:
 
 def _public(t: types.Type) -> types.Type:
     """Return the type without what only the compiler tells apart."""
-    if isinstance(t, structs.Known):
-        return _public(t.as_struct)
-    if isinstance(t, structs.ObjectType | StructType):
-        return StructType(t.cls, map(_public, t.types))
-    if isinstance(t, types.Tuple):
-        return t._with_types(map(_public, t.types))
-    if isinstance(t, types.Optional):
-        return types.Optional(_public(t.type))
     if isinstance(t, types.Array):
         return t.copy(owned=False)
     return t.strong if isinstance(t, types.Scalar) else t
@@ -215,7 +206,7 @@ def _public(t: types.Type) -> types.Type:
 
 def _shown(overload: Overload, value: Value, is_literal: bool) -> Any:
     """Return the value's type as this overload expects it."""
-    t = _public(value.type)
+    t = structs.map_types(structs.without_references(value.type), _public)
     if overload.numba is None or (theirs := numbas_types()) is None:
         return t
     if is_literal and isinstance(t, types.Tuple) and not t.cls:

@@ -18,6 +18,7 @@ from cuda.core.jit._compiler.lowering.values import (
     boolean,
     known_str,
     machine_types,
+    make_tuple,
     scalar,
     static,
     zero,
@@ -44,12 +45,9 @@ def _convert(b: Builder, value: Value, t: Any, implicit: bool) -> Any:
         raise TypingError(f"cannot convert {value.type} to {t}")
     if isinstance(t, ObjectType):
         return structs.as_object(b, value, t)
-    if isinstance(value.type, ObjectType):
-        raise TypingError(
-            f"the kernel writes to a {value.type}, so a signature cannot declare one: leave the "
-            "signature out, or make the dataclass frozen"
-        )
-    return b.convert(value.type.fields(b), t) if isinstance(value.type, Known) else NotImplemented
+    if isinstance(value.type, StructType):
+        return NotImplemented
+    return b.convert(structs.as_value(b, value), t, implicit)
 
 
 def read_field(b: Builder, struct: Value, name: str) -> Value:
@@ -185,6 +183,18 @@ def _replace(b: Builder, struct: Value, /, **changes: Value) -> Any:
         elif not field.init and field.name in changes:
             raise TypingError(f"replace cannot change {field.name}, which has init=False")
     return operations.call(b, static(cls), [], changes)
+
+
+@rule(dataclasses.astuple, on=[STRUCT])
+def _astuple(b: Builder, value: Value, /) -> Value:
+    t = value.type
+    if class_of(t):
+        return make_tuple(_astuple(b, item) for item in structs.as_value(b, value).items)
+    if isinstance(t, types.Tuple):
+        return make_tuple([_astuple(b, item) for item in value.items], t.cls)
+    if any(isinstance(x, STRUCT | types.Array | types.Record) for x in structs.types_within(t)):
+        raise TypingError(f"astuple would copy a {t}: take the fields one by one")
+    return value
 
 
 if hasattr(copy, "replace"):
