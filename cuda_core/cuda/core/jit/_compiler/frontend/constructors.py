@@ -28,6 +28,7 @@ from cuda.core.jit._compiler.lowering.structs import UNSET, Heap, ObjectType, Un
 from cuda.core.jit._compiler.lowering.values import NONE, Bundle, Value, bundle, known_str, static
 from cuda.core.jit._compiler.rules import members
 from cuda.core.jit._compiler.rules.structs import finished, position_to_write, require_mutable
+from cuda.core.jit._typing.annotations import signature_of
 from cuda.core.jit._typing.structs import (
     MISSING,
     class_default,
@@ -79,7 +80,7 @@ def _holds_unfinished(value: Value, cls: type) -> bool:
 def _defaults(b: Builder, cls: type) -> list[Value]:
     """Return what the fields read as before the constructor has run."""
     initialise = member(cls, "__init__")
-    given = inspect.signature(initialise).parameters if is_generated(initialise) else ()
+    given = signature_of(initialise).parameters if is_generated(initialise) else ()
     found = [MISSING if name in given else class_default(cls, name) for name in field_names(cls)]
     return [UNSET if default is MISSING else constant(b, default) for default in found]
 
@@ -102,11 +103,11 @@ def _run_generated(
     cls = structs.class_of(struct.type)
     owner = generator_of(cls, method)
     try:
-        given = inspect.signature(method).bind(struct, *args, **keywords).arguments
+        given = signature_of(method).bind(struct, *args, **keywords).arguments
     except TypeError as error:
         raise TypingError(f"wrong arguments for {cls.__name__}: {error}") from None
     stored, passed_on = {field.name for field in dataclasses.fields(owner)}, []
-    parameters = inspect.signature(method).parameters
+    parameters = signature_of(method).parameters
     for name, field in owner.__dataclass_fields__.items():
         if name not in stored and name not in parameters:  # A ClassVar.
             continue

@@ -23,6 +23,7 @@ from cuda.core.jit._compiler.lowering.structs import user_class
 from cuda.core.jit._compiler.lowering.values import NotConstant, Value, bundle, scalar, static
 from cuda.core.jit._language import overloads
 from cuda.core.jit._language.overloads import Overload
+from cuda.core.jit._typing.annotations import signature_of
 from cuda.core.jit._typing.numba_objects import is_numba_object
 from cuda.core.jit._typing.signatures import as_signature
 from cuda.core.jit._typing.to_numba import numbas_types, to_numba
@@ -260,7 +261,7 @@ def _choose(overload: Overload, shown: list[Any], keywords: list[str]) -> Any:
 def _mismatch(choose: Any, implementation: Any) -> TypingError | None:
     """numba refuses an implementation whose parameters could bind a call in another way."""
     own, other = (
-        inspect.signature(function, follow_wrapped=False) for function in (choose, implementation)
+        signature_of(function, follow_wrapped=False) for function in (choose, implementation)
     )
     for pair in itertools.zip_longest(own.parameters.values(), other.parameters.values()):
         if any(p and p.kind is p.VAR_POSITIONAL for p in pair):
