@@ -81,3 +81,12 @@ def test_the_carveout_is_set_through_the_loaded_function():
     assert carveouts == [100, 0, 50, -1]
     with pytest.raises(ValueError, match="101"):
         function.set_shared_memory_carveout(101)
+
+
+@pytest.mark.gpu
+def test_the_context_gives_the_occupancy_of_a_loaded_function():
+    found, context = cuda.jit(fill).compile(SIGNATURE), cuda.current_context()
+    function, multiprocessors = found._codelibrary.get_cufunc(), context.device.MULTIPROCESSOR_COUNT
+    resident = context.get_active_blocks_per_multiprocessor(function, 128, 0)
+    assert resident * multiprocessors == found.max_cooperative_grid_blocks(128)
+    assert context.get_max_potential_block_size(function, 0, 0, 0)[1] == found.report().block_size

@@ -79,6 +79,40 @@ def test_a_shared_shape_from_the_block_is_refused_with_the_cure(cpu):
             cuda.jit(function)[1, 1]()
 
 
+def test_debug_checks_a_tuples_index_and_print_shows_a_position(target, monkeypatch, capfd):
+    monkeypatch.setattr(cuda.config, "CUDA_DEBUGINFO_DEFAULT", 1)
+
+    @cuda.jit(inline=lambda *_: True)
+    def pick(out, at):
+        print(cuda.blockDim, cuda.threadIdx)
+        out[0] = (10, 20)[at]
+
+    out = np.zeros(1)
+    pick[1, 1](out, -2)
+    assert out[0] == 10
+    assert capfd.readouterr().out == "(1, 1, 1) (0, 0, 0)\n"
+    for at in (2, -3):
+        with pytest.raises(IndexError, match="tuple index out of range"):
+            pick[1, 1](out, at)
+
+
+def test_settings_give_bounds_checks_headers_and_the_architecture(target, monkeypatch, tmp_path):
+    (tmp_path / "three.h").write_text("#define THREE 3\n")
+    monkeypatch.setattr(cuda.config, "CUDA_NVRTC_EXTRA_SEARCH_PATHS", f"/nowhere:{tmp_path}")
+    monkeypatch.setattr(cuda.config, "BOUNDSCHECK", 1)
+    monkeypatch.setattr(cuda.config, "CUDA_DEFAULT_PTX_CC", "8.0")
+    source = cuda.CUSource('#include <three.h>\nextern "C" __device__ int three() {return THREE;}')
+    three = cuda.declare_device("three", "int32()", source, abi="c")
+
+    @cuda.jit
+    def kernel(out):
+        out[three()] = 1
+
+    with pytest.raises(IndexError, match="index 3"):
+        kernel[1, 1](np.zeros(3))
+    assert ".target sm_80" in cuda.compile_ptx(double, "void(f4[:])")[0]
+
+
 @on_fake_driver
 def test_disabled_cuda_is_not_available():
     cuda.config.DISABLE_CUDA = 1
@@ -173,3 +207,10 @@ def test_each_setup_has_one_teardown():
     del kernel
     gc.collect()
     assert events == ["setup", "teardown"] * 2
+
+
+def test_the_cpu_target_refuses_module_callbacks(cpu):
+    with pytest.raises(TypeError, match="module callbacks"):
+        reader_of_a_global([])[1, 1](np.zeros(1))
+    with pytest.raises(TypeError, match="callback is a function"):
+        cuda.CUSource("", setup_callback=1)

@@ -23,7 +23,7 @@ class TypingError(TypeError):
     """
 
     def __init__(self, reason: str) -> None:
-        super().__init__(reason)
+        TypeError.__init__(self, reason)  # numba's class, which may become a base, would edit it.
         self.reason = reason
         self.frames: list[tuple[str, int, str, str]] = []
 
@@ -57,6 +57,9 @@ class CheckError(RuntimeError):
 
 class NumbaWarning(UserWarning):
     """The base of the warnings that numba also gives. Filters for numba's classes catch them."""
+
+    def __init__(self, *args: object) -> None:
+        UserWarning.__init__(self, *args)  # As in TypingError.
 
 
 class NumbaPerformanceWarning(NumbaWarning):

@@ -9,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 
 from cuda.core.jit._arrays import copying, shapes
+from cuda.core.jit._arrays.gpu_data import GpuData, located
 from cuda.core.jit._arrays.shapes import Ints
 from cuda.core.jit._refusals import MaskError
 from cuda.core.jit._runtime import storage, transfer
-from cuda.core.jit._runtime.storage import Memory, Strided
+from cuda.core.jit._runtime.storage import Strided
 from cuda.core.jit._targets import devices
-from cuda.core.jit._targets.pointers import MemoryPointer
 from cuda.core.jit._targets.selection import current_target, target_of
 from cuda.core.jit._targets.streams import Address, ProducersStream
 from cuda.core.jit._typing.numba_objects import is_numba_object
@@ -31,48 +31,6 @@ def as_dtype(dtype: Any) -> np.dtype:
     if found.hasobject or not found.itemsize or found.shape:
         raise TypeError(f"a device array holds numbers or records, and cannot have dtype {found}")
     return found
-
-
-class GpuData:
-    """The `size` bytes of a device array, from its first element on."""
-
-    __cuda_memory__ = True
-
-    def __init__(self, array: DeviceNDArrayBase) -> None:
-        self._array, self.size = array, array._bounds[1] - array._ptr
-
-    @property
-    def device_pointer(self) -> Address:
-        """The address of the first element."""
-        return self._array.device_ctypes_pointer
-
-    device_ctypes_pointer = device_pointer_value = handle = device_pointer
-
-    @property
-    def owner(self) -> object:
-        """What keeps the whole allocation alive, such as a memory manager's MemoryPointer."""
-        self._array._memory.is_movable = False
-        return self._array._memory.owner
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, GpuData):
-            return NotImplemented
-        return (self._array._ptr, self.size) == (other._array._ptr, other.size)
-
-    def __hash__(self) -> int:
-        return hash(self.size)  # The address changes if the array is moved for IPC.
-
-
-def _located(given: Any) -> tuple[Memory, int, bool]:
-    """Return the memory of a ``gpu_data=`` argument, its address, and whether it is read-only."""
-    if isinstance(given, GpuData):
-        return given._array._memory, given._array._ptr, given._array._readonly
-    if not isinstance(given, MemoryPointer):
-        raise TypeError(
-            "gpu_data is that of a device array, or a MemoryPointer. For others, use as_cuda_array"
-        )
-    device = (given.context or devices.current_context()).device
-    return device._target.foreign_memory(given, device.id), given.handle, False
 
 
 class DeviceNDArrayBase(Strided):
@@ -93,7 +51,7 @@ class DeviceNDArrayBase(Strided):
         before, size = shapes.span(shape, strides, dtype.itemsize)
         readonly = False
         if gpu_data is not None:
-            memory, address, readonly = _located(gpu_data)
+            memory, address, readonly = located(gpu_data)
             if before or size > gpu_data.size:
                 raise ValueError(f"the elements lie outside the {gpu_data.size} bytes of gpu_data")
         else:

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from cuda.core import CUDAError
 from cuda.core.jit import types
+from cuda.core.jit._arrays.allocation import described
 from cuda.core.jit._arrays.device import as_dtype
 from cuda.core.jit._dispatch.staging import InOut
 from cuda.core.jit._targets import diagnostics, nrt
@@ -17,6 +18,8 @@ __all__ = ["as_dtype"]
 __version__ = "0.30.4"
 #: Older than any library accepts, so that those for which numba is optional do without it.
 STAND_IN_VERSION = "0.0.0"
+#: Whether handles and pointers are cuda-bindings' objects. Ours have the ``value`` of ctypes'.
+USE_NV_BINDING = False
 implementation = "cuda.core"
 HAS_NUMBA = "__file__" in vars(sys.modules.get("numba", sys))
 
@@ -28,6 +31,11 @@ class KernelRuntimeError(RuntimeError):
 def from_dtype(dtype: Any) -> Any:
     """Return the type of a NumPy dtype: numba's object, if numba is installed."""
     return (sys.modules["numba"] if HAS_NUMBA else types).from_dtype(dtype)
+
+
+def prepare_shape_strides_dtype(shape: Any, strides: Any, dtype: Any, order: str) -> Any:
+    """Return the shape, strides and dtype that the arguments of `device_array` stand for."""
+    return described(shape, dtype, strides, order)
 
 
 def wrap_arg(value: Any, default: type[InOut] = InOut) -> InOut:

@@ -1,6 +1,7 @@
 """What each of numba-cuda's modules is made of here, and what to use in place of the rest.
 
-A path that starts with "numba" is the installed numba's. Any other continues "cuda.core.jit".
+A path that starts with "numba.cuda" is in this table, and one that starts with "numba" is otherwise
+the installed numba's. Any other continues "cuda.core.jit".
 """
 
 from __future__ import annotations
@@ -42,14 +43,17 @@ _IN_NUMBA_CUDA: dict[str, Contents | str] = {
     "": _of(
         "",
         bool=":boolean",
-        driver=".cudadrv:driver",
+        devices="numba.cuda.cudadrv.devices",
+        driver="numba.cuda.cudadrv.driver",
         **_from(_EXTRAS, "HAS_NUMBA KernelRuntimeError implementation __version__"),
+        **_from(_EXTRAS, "prepare_shape_strides_dtype"),
     ),
     "_internal": _of(),
     "_internal.cuda_bf16": Contents((".bf16",), prefix="__"),
     "_internal.cuda_fp16": Contents((":fp16",), prefix="__"),
     "_internal.cuda_fp8": Contents((".fp8",), prefix="__"),
     "api": _API,
+    "api_util": _of(**_from(_EXTRAS, "prepare_shape_strides_dtype")),
     "args": _of(ArgHint=":InOut", **_from("", "In InOut Out"), **_from(_EXTRAS, "wrap_arg")),
     "bf16": ".bf16",
     "cache_hints": _API,
@@ -64,12 +68,14 @@ _IN_NUMBA_CUDA: dict[str, Contents | str] = {
     "core.config": _CONFIG,
     "core.errors": _ERRORS,
     "cudadrv": _of(),
-    "cudadrv.devicearray": _of(".devicearray", **_from("", "IpcArrayHandle")),
+    "cudadrv.devicearray": _of(
+        ".devicearray", **_from("", "IpcArrayHandle"), from_array_like=":device_array_like"
+    ),
     "cudadrv.devices": _of(".cudadrv:devices"),
     "cudadrv.driver": _of(
         ".cudadrv:driver",
         **_from("", "event_elapsed_time profile_start profile_stop profiling"),
-        **_from(_EXTRAS, "_raise_driver_not_found"),
+        **_from(_EXTRAS, "USE_NV_BINDING _raise_driver_not_found"),
     ),
     "cudadrv.error": _of(".cudadrv:error", CudaRuntimeError=":CudaSupportError"),
     "cudadrv.linkable_code": _of(**_from("", _LINKABLE)),

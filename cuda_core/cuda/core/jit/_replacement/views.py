@@ -16,9 +16,10 @@ _MISSING = object()
 
 def _resolve(path: str) -> Any:
     """Return what a path of the table names, or _MISSING if it needs a numba that is not there."""
-    if path.startswith("numba"):
-        return _MISSING if isinstance(sys.modules["numba"], View) else pkgutil.resolve_name(path)
-    return pkgutil.resolve_name(f"cuda.core.jit{path}")
+    if not path.startswith("numba"):
+        return pkgutil.resolve_name(f"cuda.core.jit{path}")
+    is_there = path.startswith("numba.cuda") or not isinstance(sys.modules["numba"], View)
+    return importlib.import_module(path) if is_there else _MISSING
 
 
 class View(ModuleType):

@@ -181,6 +181,20 @@ class Context:
         self.synchronize()
         self.device._target.trim(self.device.id)
 
+    def get_active_blocks_per_multiprocessor(self, func: Any, blocksize: int, memsize: int) -> int:
+        """Return how many blocks of a loaded function fit, with that much dynamic shared memory."""
+        return _occupancy(func).max_active_blocks_per_multiprocessor(blocksize, memsize)
+
+    def get_max_potential_block_size(
+        self, func: Any, b2d_func: Any, memsize: int, blocksizelimit: int
+    ) -> tuple[int, int]:
+        """Return the least grid that fills the device, and the best block size.
+
+        `b2d_func` gives the dynamic shared memory for a block size. Without one it is `memsize`.
+        """
+        best = _occupancy(func).max_potential_block_size(b2d_func or memsize, blocksizelimit)
+        return best.min_grid_size, best.max_block_size
+
     def get_memory_info(self) -> MemoryInfo:
         """Return the free and the total memory."""
         if (manager := self.memory_manager) is not self:
@@ -195,6 +209,12 @@ class Context:
 
     def __repr__(self) -> str:
         return f"<CUDA context of device {self.device.id}>"
+
+
+def _occupancy(func: Any) -> Any:
+    if not isinstance(kernel := getattr(func, "kernel", func), core.Kernel):
+        raise TypeError(f"expected a Kernel, or one of kernel.overloads, got {type(func).__name__}")
+    return kernel.occupancy
 
 
 class _Devices(Sequence[Device]):

@@ -20,7 +20,7 @@ from cuda.core.jit._targets import nrt
 from cuda.core.jit._targets.cpu.checker import library as checker
 from cuda.core.jit._targets.cpu.checker.faults import error_for
 from cuda.core.jit._targets.cpu.compiler import load
-from cuda.core.jit._targets.options import disk_cache
+from cuda.core.jit._targets.options import disk_cache, search_paths
 from cuda.core.utils import ProgramCacheResource
 
 MAX_COOPERATIVE_THREADS = 16384  # each needs a stack
@@ -138,6 +138,7 @@ def build(
     # The runtime has loaded the C library for all. Leaving it out halves the time of a link.
     flags = ["-O1", "-include", "target.h", "-nostdlib", "-Wl,-Bsymbolic", "-lgcc"]
     flags += ["-fno-builtin-printf", *(f"-iquote{folder}" for folder in folders)]
+    flags += [f"-idirafter{folder}" for folder in search_paths()]
     if compiled.probes:
         with _lock:
             checker.load()

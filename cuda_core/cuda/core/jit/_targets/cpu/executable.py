@@ -35,6 +35,11 @@ class CpuExecutable:
         for item in self._inputs:
             if item.kind != "cu":
                 raise TypeError(f"the CPU target links only CUDA C++, and {item.name} is not")
+            if item.callbacks:
+                raise TypeError(
+                    f"{item.name} has module callbacks, which take a GPU's ObjectCode: the CPU "
+                    "target cannot run this kernel"
+                )
         with self._lock:
             if self._launch is None:
                 sources = [item.data.decode("utf-8-sig").rstrip("\0") for item in self._inputs]

@@ -92,6 +92,9 @@ def heap_handle(device: int, make: Callable[[int, int | None], Heap]) -> int:
 class _Runtime:
     """What can be asked of NRT, under the names that numba's ``rtsys`` has."""
 
+    def initialize(self) -> None:
+        """Do nothing: a device's heap is made by the first launch that needs it."""
+
     def get_allocation_stats(self, stream: object = None) -> AllocationStats:
         """Wait for running kernels, and count the arrays that all have allocated and freed.
 
