@@ -11,6 +11,7 @@ from cuda.core import jit as cuda
 from cuda.core.utils import driver
 from support import fake_driver
 from support.fake_driver import on_fake_driver
+from support.releases import IS_CUDA_12
 
 
 def axpy(a, x, y):
@@ -39,7 +40,8 @@ def test_a_kernel_shows_its_sass(target):
     (sass,) = kernel.inspect_sass().values()
     assert "EXIT" in sass
     assert "test_numbas_api.py" in sass
-    assert kernel.inspect_sass_cfg("void(f4[::1])").startswith("digraph")
+    if not IS_CUDA_12:  # CUDA 13's nvdisasm has no graph for an older cubin.
+        assert kernel.inspect_sass_cfg("void(f4[::1])").startswith("digraph")
 
 
 def misaligned():

@@ -96,7 +96,8 @@ def test_devices_and_contexts(target, capsys):
         assert context.device == device == cuda.get_current_device() == cuda.list_devices()[0]
     assert (device.MAX_THREADS_PER_BLOCK, device.WARP_SIZE) == (1024, 32)
     assert device.compute_capability >= (7, 5)
-    assert (device.ASYNC_ENGINE_COUNT == 0) == (target == "cpu")
+    assert (device.MAXIMUM_TEXTURE1D_WIDTH == 0) == (target == "cpu")
+    assert device.ASYNC_ENGINE_COUNT > 0
     assert not hasattr(device, "MAX_TEAPOTS")
     with pytest.raises(IndexError, match="no device 99"):
         cuda.select_device(99)

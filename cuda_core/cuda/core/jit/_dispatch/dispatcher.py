@@ -94,6 +94,7 @@ class Dispatcher(Launcher):
     """
 
     __name__: str
+    _hooks: hooks.Hooks | None
 
     def __init__(
         self,

@@ -107,7 +107,7 @@ class CodeLibrary:
     def get_asm_str(self) -> str:
         """Return the PTX, with what it links, and with numba's parameters."""
         general = self._specialization._for_any_launch()
-        code = general._build(with_numbas_parameters(general._compiled)).linked("ptx").code
+        code = general._build(compiled=with_numbas_parameters(general._compiled)).linked("ptx").code
         return bytes(code).decode().rstrip("\0")
 
     def get_cufunc(self) -> LoadedFunction:

@@ -107,7 +107,7 @@ cdef class Memory:
 
     @property
     def named_stream(self) -> int:
-        """The address of the stream that the source's array interface named; 0 for a default one."""
+        """The address of the stream that the source's interface named; 0 for a default one."""
         cdef Handle stream = self.named_producer or self.borrowed_producer
         return stream.raw if stream is not None and stream.raw > PER_THREAD_STREAM else 0
 

@@ -13,6 +13,7 @@ from cuda.core.jit._runtime.storage import Memory
 
 _HOST = (1, 0)  # As DLPack names it.
 _NAME = "cuda-core-array"
+_CLOSE_ON_EXEC = 1
 #: The process, its descriptor, and the inode, since descriptors are used again.
 _HANDLE = struct.Struct("<3Q40x")
 
@@ -25,7 +26,10 @@ class _Pages:
 
 
 def allocate(size: int) -> tuple[Memory, int]:
-    descriptor = os.memfd_create(_NAME)
+    # Pythons that were built against an old C library have no os.memfd_create.
+    descriptor = ctypes.CDLL(None, use_errno=True).memfd_create(_NAME.encode(), _CLOSE_ON_EXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     os.ftruncate(descriptor, size)
     pages = _Pages(descriptor)
     return Memory(pages, _HOST), pages.address

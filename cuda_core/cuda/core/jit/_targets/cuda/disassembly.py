@@ -33,5 +33,7 @@ def disassemble(cubin: ObjectCode, flag: str) -> str:
         file.flush()
         result = subprocess.run([program, flag, file.name], capture_output=True, text=True)
     if result.returncode:
-        raise RuntimeError(f"{program} failed, perhaps being older than NVRTC: {result.stderr}")
+        raise RuntimeError(
+            f"{program} failed, and may be of another release than NVRTC: {result.stderr}"
+        )
     return result.stdout
