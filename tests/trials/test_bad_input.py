@@ -163,6 +163,7 @@ def run_trial(table, part, folder):
 NEVER_SATISFIED = {
     "DeviceNDArray.reshape",
     "Dispatcher.compile",
+    "Dispatcher.inspect_llvm",
     "GraphBuilder.join",
     "MemoryResource.allocate",
     "MemoryResource.deallocate",

@@ -43,7 +43,7 @@ def test_the_wrapper_picks_out_what_the_kernel_reads(cpu):
     assert len(set(re.findall(rf"{found.entry_name}_param_\d+", ptx))) == len(values)
 
     slots = tuple(Parameter("value", 0, (), 0, cuda.int64, 8 * n, 8) for n in range(len(values)))
-    wrapped = with_numbas_parameters(found._for_any_launch()._compiled)
+    wrapped = with_numbas_parameters(found._compiled.for_any_launch())
     kernel = build(dataclasses.replace(wrapped, parameters=slots))
     block = b"".join(struct.pack("d" if isinstance(x, float) else "q", x) for x in values)
     kernel.launch((1, 1, 1), (2, 4, 1), 0, bytearray(block))

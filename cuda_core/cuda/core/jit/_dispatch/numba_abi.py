@@ -106,9 +106,10 @@ class CodeLibrary:
 
     def get_asm_str(self) -> str:
         """Return the PTX, with what it links, and with numba's parameters."""
-        general = self._specialization._for_any_launch()
-        code = general._build(compiled=with_numbas_parameters(general._compiled)).linked("ptx").code
-        return bytes(code).decode().rstrip("\0")
+        small = self._specialization._compiled
+        general = small.for_any_launch() if small.for_any_launch else small
+        build = self._specialization._build(compiled=with_numbas_parameters(general))
+        return bytes(build.linked("ptx").code).decode().rstrip("\0")
 
     def get_cufunc(self) -> LoadedFunction:
         """Return the function that launches on the current device run."""

@@ -88,7 +88,7 @@ class Specialization:
             return self._executables[target]
 
     def _build(self, arch: str | None = None, compiled: Compiled | None = None) -> Build:
-        arch = arch_for_figures(current_target().arch(), self._compiled, self._inputs)
+        arch = arch or arch_for_figures(current_target().arch(), self._compiled, self._inputs)
         return Build(compiled or self._compiled, self._inputs, self._options, arch)
 
     @property
