@@ -341,7 +341,8 @@ def test_every_function_of_a_real_module_is_found(module):
     file = importlib.import_module(module).__file__
     codes = bytecode.code_objects(compile("".join(linecache.getlines(file)), file, "exec"))
     for code in codes:
-        if code.co_flags & 1 and (code.co_name == "<lambda>" or code.co_name.isidentifier()):
+        is_written = code.co_name.isidentifier() and code.co_name != "__annotate__"
+        if code.co_flags & 1 and (code.co_name == "<lambda>" or is_written):
             cells = tuple(types.CellType() for _ in code.co_freevars)
             found = source.written_source(types.FunctionType(code, {}, closure=cells))
             assert found.text.name == code.co_name

@@ -117,6 +117,7 @@ UNCHANGED = [
     "for i, (j, *k) in a:\n    if 0 <= i < j:\n        b[i:j] += 1",
     "a, b = (b, a)\na = b[0] = c\nassert a > 0, 'why'",
     "def g(x, /, y=a, *z, k=b):\n    return x + c\nreturn g(*a, k=[1, 2, 3])",
+    "def g(x: a, k: Const[bool]=1) -> 'text':\n    return x",
     "return sum((i * j for i in a if i for j in b)) + [(c := i) for i in a][0]",
 ]
 

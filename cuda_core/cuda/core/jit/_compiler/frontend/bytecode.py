@@ -23,6 +23,8 @@ from typing import Any
 from cuda.core.jit import _parsing
 
 _FUTURES = __future__.annotations.compiler_flag | __future__.barry_as_FLUFL.compiler_flag
+#: The flags that say only what a function is inside of. Python 3.14 marks a method.
+_SURROUNDINGS = inspect.CO_NESTED | getattr(inspect, "CO_METHOD", 0)
 _PLACE: dict[str, Any] = {"lineno": 1, "col_offset": 0}
 
 _exact_steps = operator.attrgetter("co_code", "co_exceptiontable")
@@ -194,5 +196,5 @@ def _fingerprint(value: Any, steps: Callable[[CodeType], object]) -> object:
     if not value.co_flags & inspect.CO_OPTIMIZED:
         # The body of a class holds its place in the file, and no kernel can run one.
         return kind, value.co_name
-    flags = value.co_flags & ~inspect.CO_NESTED
+    flags = value.co_flags & ~_SURROUNDINGS
     return kind, flags, _interface(value), steps(value), _fingerprint(value.co_consts, steps)

@@ -87,7 +87,9 @@ class Function:
         own = (*self.code.co_varnames, *self.code.co_cellvars, *self.code.co_freevars)
         inner = Function(code, self.trust_positions, self.enclosing.union(own))
         made: Any
-        if inner.is_comprehension:
+        if code.co_name == "__annotate__" and steps.VERSION >= (3, 14):
+            made = inner._result(inner._body()[-1:])
+        elif inner.is_comprehension:
             made = inner._comprehension()
         elif code.co_name == "<lambda>":
             made = ast.Lambda(inner._arguments(), inner._result(inner._body()))
@@ -96,7 +98,11 @@ class Function:
         if not isinstance(made, ast.FunctionDef):  # It has no place for a declaration.
             self.globals |= inner.globals - set(own)
         if flags & steps.ANNOTATIONS:
-            _annotate(made, operands.pop().elts)
+            pairs = operands.pop().elts
+            _annotate(made, pairs[::2], pairs[1::2])
+        if flags & steps.ANNOTATE:
+            given = operands.pop()
+            _annotate(made, given.keys, given.values)
         if flags & steps.KEYWORD_DEFAULTS:
             given = operands.pop()
             defaults = {key.value: v for key, v in zip(given.keys, given.values, strict=True)}
@@ -125,9 +131,8 @@ class Function:
         raise Refusal(body[0].lineno)
 
 
-def _annotate(function: ast.FunctionDef, pairs: list[Any]) -> None:
-    """Kernels ignore these, but the code evaluates them."""
-    given = {name.value: value for name, value in zip(pairs[::2], pairs[1::2], strict=True)}
+def _annotate(function: ast.FunctionDef, names: list[Any], values: list[Any]) -> None:
+    given = {name.value: value for name, value in zip(names, values, strict=True)}
     function.returns = given.get("return")
     for arg in ast.walk(function.args):
         if isinstance(arg, ast.arg):

@@ -18,7 +18,7 @@ NEWEST = (3, 14)
 
 #: What a ``match`` asks of a sequence, as attributes that no program can name.
 IS_SEQUENCE, LENGTH, ITEM = "<is sequence>", "<length>", "<item>"
-DEFAULTS, KEYWORD_DEFAULTS, ANNOTATIONS, _CLOSURE, _ANNOTATE = 1, 2, 4, 8, 16
+DEFAULTS, KEYWORD_DEFAULTS, ANNOTATIONS, _CLOSURE, ANNOTATE = 1, 2, 4, 8, 16
 
 
 class Refusal(Exception):
@@ -89,7 +89,6 @@ _LACKED = {
     **_each("BEFORE_WITH LOAD_SPECIAL", "with"),
     **_each("LOAD_BUILD_CLASS", "a class definition"),
     **_each("MAP_ADD DICT_UPDATE", "a dict"),
-    **_each("LOAD_SUPER_ATTR", "super()"),
     **_each("BUILD_TEMPLATE BUILD_INTERPOLATION", "a template string"),
     **_each("MATCH_CLASS MATCH_MAPPING", "a class or mapping pattern"),
     **_each("SEND GET_YIELD_FROM_ITER", "yield"),
@@ -305,6 +304,10 @@ class _Reader:
     def _LOAD_METHOD(self, arg: int) -> list[tuple[str, Any]]:
         return [("ATTR", self.code.co_names[arg]), _NULL]
 
+    def _LOAD_SUPER_ATTR(self, arg: int) -> list[tuple[str, Any]]:
+        """The stack has ``super``, the class and the object, however the call was written."""
+        return [_NULL, ("CALL", 4), ("ATTR", self.code.co_names[arg >> 2]), *[_NULL] * (arg & 1)]
+
     def _BINARY_OP(self, arg: int) -> list[tuple[str, Any]]:
         form, operator = divmod(arg, len(_OPERATORS))
         op = ("BINARY", "INPLACE", "ITEM")[form]
@@ -350,7 +353,7 @@ class _Reader:
         return [("CALL_STAR", 4 if VERSION >= (3, 14) else 3 + (arg & 1))]
 
     def _MAKE_FUNCTION(self, flags: int) -> list[tuple[str, Any]]:
-        """Fold in the code and the closure. Annotations that are computed on demand are dropped."""
+        """Fold in the code and the closure, which must be the variables of the same names."""
         if VERSION >= (3, 13):
             flags, distance = 0, 1
             while self.name_at(distance) == "SET_FUNCTION_ATTRIBUTE":
@@ -364,10 +367,7 @@ class _Reader:
             raise Refusal(self.line)
         for step in taken:
             step.op, step.arg = "NOTHING", None
-        if code.co_name == "__annotate__" and VERSION >= (3, 14):
-            return [_NULL]
-        function = ("FUNCTION", (code, flags & (DEFAULTS | KEYWORD_DEFAULTS | ANNOTATIONS)))
-        return [_POP, function] if flags & _ANNOTATE else [function]
+        return [("FUNCTION", (code, flags & ~_CLOSURE))]
 
     def _SET_FUNCTION_ATTRIBUTE(self, arg: int) -> list[tuple[str, Any]]:
         is_folded = self.name_at(-1) in ("MAKE_FUNCTION", "SET_FUNCTION_ATTRIBUTE")
