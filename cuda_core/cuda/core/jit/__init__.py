@@ -72,6 +72,7 @@ from cuda.core.jit._language import (
     literal_unroll,
     load_vector,
     local,
+    make_tensor_map,
     match_all_sync,
     match_any_sync,
     nanosleep,
@@ -247,4 +248,7 @@ def __dir__() -> list[str]:
 
 for _name in "TextureObject", "SurfaceObject":
     _CLASS_LOADERS[_name] = lambda: __getattr__("to_texture")
+_CLASS_LOADERS["TensorMapDescriptor"] = lambda: _importlib.import_module(
+    f"{__name__}._arrays.descriptors"
+)
 _pickled_names.register(_importlib.import_module(__name__))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from cuda.core.jit._language.declared import ExternalFunction
+from cuda.core.jit._typing.tensor_maps import Tiling
 from cuda.core.jit.types import Signature, Type
 
 #: In a small launch, no integer argument, extent, or distance in bytes between two elements of an
@@ -68,6 +69,9 @@ class Parameter(NamedTuple):
     "shape"      the extent of ``axis``, as int64
     "stride"     the stride of ``axis`` in bytes, as int64 (layout "A" only)
     "present"    for an Optional, a boolean: not None. If it is None, pass zeros for the rest
+    "tensor_map" the 128 bytes of an argument that is a tensor map
+    "made_map"   the 128 bytes of the map that ``Compiled.maps[axis]`` describes
+    "has_map"    a boolean: the array allows that map. If not, its bytes mean nothing
     "error"      the device address of a zeroed ERROR_RECORD
     "error_tag"  any uint64: a raise copies it to the record, to tell which kernel raised
     "stack"      the bytes by which recursion may grow the stack, as uint64
@@ -76,7 +80,7 @@ class Parameter(NamedTuple):
     """
 
     field: str
-    argument: int  # position among the Python arguments; -1 for the last four fields
+    argument: int  # position among the Python arguments; -1 for the last six fields
     path: tuple[int, ...]  # indices into nested tuples, from the argument down
     axis: int
     type: Type  # a Scalar or a CPointer
@@ -191,6 +195,8 @@ class Compiled:
     assumes: Mapping[str, Any] = field(default_factory=dict)
     #: The dynamic shared memory that a launch must give it, before any that the user asks for.
     reserved_shared_bytes: int = 0
+    #: The tensor maps that the launcher must make, each with the path of its array.
+    maps: tuple[tuple[tuple[int, ...], Tiling], ...] = ()
     #: Returns the paths of the arrays that each thread has done with before it writes anything.
     read_first: Callable[[], frozenset] = field(default=frozenset, compare=False, repr=False)
     #: The paths of the arrays for which it would notice a contiguous copy in their place.

@@ -31,6 +31,7 @@ from cuda.core.jit._compiler.passes import (
 )
 from cuda.core.jit._typing.compounds import OWNER, as_foreign, declarable, foreign_items
 from cuda.core.jit._typing.protocol import layout, map_items
+from cuda.core.jit._typing.tensor_maps import Tiling
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Signature, Type
 
@@ -109,6 +110,7 @@ class _Compilation:
         summaries = pointers.summarise_all(self.functions)
         self.pointers = summaries[self.entry]
         self._mark_callers()
+        self.maps = self._number_maps()
         self.probes = None
         if unit.labels is not None:
             self.probes = instrument.instrument(self.functions, [label for _, label in unit.labels])
@@ -135,6 +137,15 @@ class _Compilation:
                 if not getattr(function, mark):
                     setattr(function, mark, True)
                     work += callers[function]
+
+    def _number_maps(self) -> list[tuple[ir.Slot, Tiling]]:
+        """Return the launcher's tensor maps, and put its number in each use of one."""
+        numbers: dict[tuple[ir.Slot, Tiling], int] = {}
+        for _, op in self.ops:
+            if op.opcode.family == "made_map":
+                number = numbers.setdefault(op.opcode.detail, len(numbers))
+                op.opcode = replace(op.opcode, detail=number)
+        return list(numbers)
 
     def fail(self, reason: str) -> TypingError:
         error = TypingError(reason)
@@ -209,7 +220,7 @@ def compile_kernel(
     meaning = dict(zip(job.declared, leaves, strict=True))
     read = [meaning[param] for param in entry.params]
     name, definitions, parameters = entry_points.kernel(
-        job.module, job.functions, read, needs_nrt, unit.assumes.get("block")
+        job.module, job.functions, read, needs_nrt, unit.assumes.get("block"), len(job.maps)
     )
     arrays = {param: meaning[param].path for param in pointers.pointers_among(job.declared)}
     written = frozenset(path for param, path in arrays.items() if param in job.pointers.written)
@@ -228,6 +239,7 @@ def compile_kernel(
         for_any_launch=again if small else None,
         with_probes=functools.partial(again, True),
         probes=job.probes,
+        maps=tuple((meaning[data].path, tiling) for data, tiling in job.maps),
     )
 
 
@@ -248,6 +260,8 @@ def compile_device(
     args = tuple(map_items(t, _with_owner) if returns_array else t for t in signature.args)
     crossing = Signature(as_foreign(result), args)
     job = _Compilation(Program(), definition, crossing, returns_array)
+    if job.maps:
+        raise job.fail("only a kernel can have a tensor map made for it: pass device=False")
     if job.module.reserved:
         raise job.fail(
             f"its shared arrays take {job.module.reserved_bytes} bytes, which only a kernel can "

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import importlib
 import inspect
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -56,8 +57,14 @@ def const_signatures(py_func: Callable[..., Any]) -> ConstSignatures | None:
     return ConstSignatures(py_func, constants) if constants else None
 
 
-def _slot(parameter: Parameter, places: Places) -> int:
+def _map_slots() -> Any:
+    return importlib.import_module("cuda.core.jit._dispatch.map_slots")  # Few kernels need it.
+
+
+def _slot(parameter: Parameter, compiled: Compiled, places: Places) -> int:
     """Return where a parameter's value is, among the slots of a launch."""
+    if parameter.field in ("made_map", "has_map"):
+        return _map_slots().slot_of(parameter, compiled, places)
     if parameter.argument < 0:
         return FIXED_SLOTS[parameter.field]
     place = places.get((parameter.argument, *parameter.path))
@@ -288,7 +295,9 @@ class Dispatcher(Launcher):
         refusal = "{} is read-only, and the kernel writes to it: pass a copy"
         return Plan(
             code=executable.load(device),
-            parameters=[(_slot(p, places), p.offset, p.size) for p in compiled.parameters],
+            parameters=[
+                (_slot(p, compiled, places), p.offset, p.size) for p in compiled.parameters
+            ],
             parameter_bytes=compiled.parameter_bytes,
             conversions=list(self._conversions(compiled.parameters, places)),
             written=[
@@ -303,6 +312,7 @@ class Dispatcher(Launcher):
             stack=executable.stack_room(device) if recurses else None,
             best_block=(lambda _: block[0]) if block else functools.cache(executable.best_block),
             is_for_one_block=bool(block),
+            make_maps=_map_slots().makers(compiled, places, target) if compiled.maps else None,
             reserved_shared=compiled.reserved_shared_bytes,
             is_cooperative=compiled.cooperative,
             waits=bool(self._options.debug),

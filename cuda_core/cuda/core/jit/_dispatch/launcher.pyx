@@ -123,11 +123,12 @@ cdef class Plan:
         best_block: Returns the block size for `forall`, given the dynamic shared memory.
         is_for_one_block: Whether the code takes the shape of a block as a constant.
         reserved_shared: The dynamic shared memory that the code itself needs.
+        make_maps: Writes tensor maps among the slots at an address; None if there are none.
         waits: Whether a launch waits, to raise the kernel's error at once.
         held: What the keys and the code refer to.
     """
 
-    cdef object code, heap, stack, best_block, held
+    cdef object code, heap, stack, best_block, make_maps, held
     cdef list captured, conversion_messages, recoders, written
     cdef uint64_t error_tag
     cdef bint is_cooperative, is_for_one_block, waits
@@ -155,12 +156,13 @@ cdef class Plan:
         best_block: Callable[[int], int],
         is_for_one_block: bool,
         reserved_shared: int,
+        make_maps: Callable[[int], None] | None,
         is_cooperative: bool,
         waits: bool,
         held: object,
     ) -> None:
         self.code, self.heap, self.best_block, self.held = code, heap, best_block, held
-        self.stack = stack
+        self.stack, self.make_maps = stack, make_maps
         self.is_for_one_block, self.reserved_shared = is_for_one_block, reserved_shared
         self.error_tag, self.is_cooperative, self.waits = error_tag, is_cooperative, waits
         self.parameters, self.written = list(parameters), list(written)
@@ -456,6 +458,8 @@ cdef inline int complete(Plan plan, Call* call, Handle stream) except -1:
         call.slots[HEAP] = <int64_t><uint64_t>plan.heap()
     if plan.stack is not None:
         call.slots[STACK] = plan.stack()
+    if plan.make_maps is not None:
+        plan.make_maps(<size_t>call.slots)
     if plan.error_tag:
         call.slots[ERROR_TAG] = plan.error_tag
         if stream is None or not is_capturing(raw_stream(stream)):  # See faults.

@@ -109,6 +109,10 @@ load_vector = Name(
 store_vector = Name(
     "store_vector", "store_vector(array, index, values, clip=False): store up to 16 bytes at once."
 )
+make_tensor_map = Name(
+    "make_tensor_map",
+    "make_tensor_map(argument, box, swizzle=0, transposed=False): false if there can be none.",
+)
 
 _ELEMENTS = {"char": "int8", "short": "int16", "int": "int32", "long": "int64", "longlong": "int64"}
 _ELEMENTS |= {"u" + c_name: "u" + element for c_name, element in _ELEMENTS.items()}

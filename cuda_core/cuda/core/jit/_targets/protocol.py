@@ -229,5 +229,8 @@ class Target(Protocol):
     ) -> Executable:
         """Return a kernel with what it links."""
 
+    def map_encoder(self) -> int:
+        """Return the address of ``cuTensorMapEncodeTiled``, or 0 for maps that the host reads."""
+
     def heap(self, device: int) -> int:
         """Return what a kernel that allocates is given."""

@@ -32,6 +32,7 @@ from cuda.core.jit._typing.numbers import (
     weak_int,
 )
 from cuda.core.jit._typing.protocol import Signature, Type
+from cuda.core.jit._typing.tensor_maps import TensorMap, tensor_map
 
 boolean = bool_ = b1 = numbers.boolean
 int8 = i1 = char = numbers.int8

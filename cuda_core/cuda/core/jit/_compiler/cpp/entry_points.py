@@ -12,6 +12,7 @@ from cuda.core.jit._compiler.cpp.literals import CPP_KEYWORDS, c_type, identifie
 from cuda.core.jit._compiler.interface import Parameter
 from cuda.core.jit._typing.compounds import foreign_items
 from cuda.core.jit._typing.protocol import Leaf
+from cuda.core.jit._typing.tensor_maps import MAP_ALIGNMENT, MAP_BYTES
 from cuda.core.jit.types import Signature
 
 #: The parameters that no argument gives: for each field, its type, its C++, and its first use.
@@ -21,6 +22,19 @@ _HIDDEN = {
     "stack": (types.uint64, "u64 stack_room", "cc_watch_stack(stack_room);"),
     "heap": (types.uint64, "u64 heap", "cc_nrt_attach(heap);"),
 }
+_BY_VALUE = "const __grid_constant__ cc_tensor_map"
+
+
+def _laid_out(leaves: list[Leaf]) -> list[Parameter]:
+    parameters, end = [], 0
+    for t, _, role, path, axis in leaves:
+        size, alignment = (t.itemsize, t.alignment) if isinstance(t, types.Scalar) else (8, 8)
+        if role in ("tensor_map", "made_map"):
+            size, alignment = MAP_BYTES, MAP_ALIGNMENT
+        offset = end + -end % alignment
+        parameters.append(Parameter(role, path[0], path[1:], axis, t, offset, size))
+        end = offset + size
+    return parameters
 
 
 def _device_functions(module: Module, functions: list[ir.Function]) -> list[str]:
@@ -35,25 +49,37 @@ def kernel(
     leaves: list[Leaf],
     needs_nrt: bool,
     block: tuple[int, ...] | None,
+    map_count: int,
 ) -> tuple[str, list[str], list[Parameter]]:
     """Return a kernel's name, definitions and parameters. ``leaves`` are those that it reads.
 
-    ``block`` is the shape of its blocks, if it takes that as a constant.
+    ``block`` is the shape of its blocks, if it takes that as a constant. The launcher makes
+    ``map_count`` tensor maps for it.
     """
     entry = functions[-1]
     hidden = ["error", "error_tag"] if entry.raises or entry.recurses else []
     hidden += [
         name for name, is_used in (("stack", entry.recurses), ("heap", needs_nrt)) if is_used
     ]
-    parameters, end = [], 0
-    for t, _, role, path, axis in (*leaves, *(Leaf(_HIDDEN[n][0], "", n, (-1,)) for n in hidden)):
-        size, alignment = (t.itemsize, t.alignment) if isinstance(t, types.Scalar) else (8, 8)
-        offset = end + -end % alignment
-        parameters.append(Parameter(role, path[0], path[1:], axis, t, offset, size))
-        end = offset + size
     emitter = FunctionEmitter(module, entry, is_kernel=True)
-    declared = ", ".join([*emitter.parameters, *(_HIDDEN[name][1] for name in hidden)])
-    prologue = " ".join(filter(None, (_HIDDEN[name][2] for name in hidden)))
+    rows = []  # For each parameter, its leaf, its C++ and its first use.
+    for leaf, param, text in zip(leaves, entry.params, emitter.parameters, strict=True):
+        if leaf.role == "tensor_map":
+            whole = f"bytes_of_{emitter.slot(param)}"
+            rows.append((leaf, f"{_BY_VALUE} {whole}", f"{text} = (void*)&{whole};"))
+        else:
+            rows.append((leaf, text, ""))
+    rows += [(Leaf(_HIDDEN[n][0], "", n, (-1,)), *_HIDDEN[n][1:]) for n in hidden]
+    for n in range(map_count):
+        rows.append((Leaf(types.boolean, "", "has_map", (-1,), n), f"bool has_map{n}", ""))
+    for n in range(map_count):
+        use = f"const u64 map{n} = has_map{n} ? (u64)&made_map{n} : 0;"
+        rows.append(
+            (Leaf(types.voidptr, "", "made_map", (-1,), n), f"{_BY_VALUE} made_map{n}", use)
+        )
+    parameters = _laid_out([leaf for leaf, _, _ in rows])
+    declared = ", ".join(text for _, text, _ in rows)
+    prologue = " ".join(use for _, _, use in rows if use)
     name = f"{identifier(entry.source.name)}_kernel"
     threads = [math.prod(block)] if block else []
     bounds = ", ".join(str(int(n)) for n in entry.options.launch_bounds or threads)

@@ -438,6 +438,12 @@ template <class... Items> struct cc_tuple;
 __device__ inline i32 cc_dynamic_shared_bytes() { i32 n; asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(n)); return n; }
 #endif
 
+//: cc_tensor_map
+#ifdef CC_CPU
+#define __grid_constant__
+#endif
+struct __align__(64) cc_tensor_map { u64 words[16]; };
+
 //: cc_laneid
 #ifndef CC_CPU
 __device__ inline i32 cc_laneid() { i32 lane; asm("mov.u32 %0, %%laneid;" : "=r"(lane)); return lane; }

@@ -188,6 +188,7 @@ SPELLINGS: dict[str | Opcode, Spelling] = {
     "predicate": lambda op: _call(f"__{op.opcode.name}", op) + " != 0",
     "vote": lambda op: _call(f"({{T}})__{op.opcode.name}", op),
     "bits": _bits,
+    "made_map": lambda op: f"map{op.opcode.detail}",
     "probe": lambda op: _call(f"cc_{op.opcode.name}", op),
     "print": _print,
     "intrinsic": foreign.intrinsic,

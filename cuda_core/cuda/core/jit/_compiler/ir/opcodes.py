@@ -215,6 +215,11 @@ def cache_hint(name: str, stores: bool) -> Opcode:
     return Opcode(name, signature, effect, is_plain_access=True, faults_in=spaces, family="builtin")
 
 
+def made_map(data: object, tiling: object) -> Opcode:
+    """Return the opcode that gives the address of the launcher's map for an array parameter."""
+    return Opcode("made_map", "-> uint64", family="made_map", detail=(data, tiling))
+
+
 @functools.cache
 def probe(name: str, operands: tuple[Any, ...]) -> Opcode:
     """Return the opcode that calls a function of the checker with operands of these types."""

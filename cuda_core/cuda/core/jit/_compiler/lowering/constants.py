@@ -71,6 +71,10 @@ def constant(b: Builder, obj: Any, depth: int = 0) -> Value:
         return Value(Known.of(b, obj, lambda b: _struct(b, obj)))
     if type(items := unpacked(obj)) is not type(obj):
         t = checked(typeof, obj, weak=b.weak)
+        if t is types.tensor_map:
+            raise TypingError(
+                "a tensor map must be an argument of the kernel, and this is a global"
+            )
         pairs = zip(b.unit.read(obj, tuple, lambda: items), t.types, strict=True)
         return with_items(t, [b.convert(constant(b, x, depth + 1), part) for x, part in pairs])
     if isinstance(obj, tuple | list) and obj is not sys.float_info:

@@ -94,7 +94,7 @@ class Placeholders:
                 ".ndim": scalar(index(t.ndim)),
                 ".itemsize": scalar(index(t.dtype.itemsize)),
             }
-        if isinstance(t, Aggregate):
+        if isinstance(t, Aggregate) and t is not types.tensor_map:
             items = value.items
             fields = zip(field_names(t), items, strict=False)
             numbered = {f"[{i}]": items[i] for i in range(-len(items), len(items))}
@@ -111,6 +111,8 @@ class Placeholders:
             raise TypingError(f"{name} may be None: use {{{name}.present}} and {{{name}.value}}")
         if value.type is types.none:
             raise TypingError(f"{name} is None, which has no value in C++")
+        if value.type is types.tensor_map:
+            value = value.items[0]
         t, first = as_foreign(value.type), len(self.operands)
         self.operands += self._b.convert(value, t).atoms
         list(foreign_items(t))  # It refuses what C++ has no form for.

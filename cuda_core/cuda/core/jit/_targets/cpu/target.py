@@ -249,5 +249,8 @@ class CpuTarget:
     def load_all(self, executables: Sequence[Executable], device: int) -> None:
         pass
 
+    def map_encoder(self) -> int:
+        return 0
+
     def heap(self, device: int) -> int:
         return heap_handle(device, _HostHeap)

@@ -18,6 +18,7 @@ from cuda.core.jit._targets.nrt.heap import Heap, heap_handle
 from cuda.core.jit._targets.protocol import Allocation, Executable
 from cuda.core.utils import driver
 
+_FIRST_WITH_MAPS = 12000  # The driver's version.
 _PINNED = (3, 0)  # As DLPack names it.
 _DLPACK_CUDA = 2
 _LAST_DEFAULT_STREAM = 2
@@ -249,6 +250,9 @@ class CudaTarget:
             return
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:  # Compilers free the GIL.
             list(pool.map(lambda executable: executable.load(device), executables))
+
+    def map_encoder(self) -> int:
+        return int(driver.cuGetProcAddress(b"cuTensorMapEncodeTiled", _FIRST_WITH_MAPS, 0)[0])
 
     def heap(self, device: int) -> int:
         with SetUp(device):  # The heap may be made now, in the middle of a capture.
