@@ -32,7 +32,7 @@ class Memory:
 
     @property
     def named_stream(self) -> int:
-        """The address of the stream that the source's array interface named; 0 for a default one."""
+        """The address of the stream that the source's interface named; 0 for a default one."""
 
     def note_write(self) -> None:
         """Tell the library that the memory came from, if any, that a copy writes to it."""
