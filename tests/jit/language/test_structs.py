@@ -302,6 +302,20 @@ def test_inheritance():
         return total, shapes[0] + shapes[1], shapes[1] + shapes[0], Square.area(shapes[1])
 
 
+def test_a_class_with_no_source():
+    names = {"Narrowed": Narrowed, "dataclass": dataclass}
+    lines = [
+        "@dataclass",
+        "class Made(Narrowed):",
+        "    def __post_init__(self):",
+        "        super().__post_init__()",
+        "        self.index *= 2",
+        "def index(n): return Made(n, n).index",
+    ]
+    exec("\n".join(lines), names)
+    like_python(3)(names["index"])
+
+
 @dataclass
 class Settings:
     size: int
@@ -433,6 +447,9 @@ def test_an_argument_that_is_more_or_less_than_its_fields_is_refused():
         with pytest.raises(TypeError, match=message):
             kernel[1, 1](given)
     hiding = Plain(1)
+    hiding.extra = 2
+    with pytest.raises(cuda.TypingError, match="'extra' is no field of Plain"):
+        on_device(lambda v: hasattr(v, "extra"))(hiding)
     hiding.x = hiding
     with pytest.raises(TypeError, match="nested more than 32 deep"):
         kernel[1, 1](hiding)

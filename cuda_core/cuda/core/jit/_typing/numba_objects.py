@@ -59,7 +59,7 @@ class _Comparisons:
     def amend(self) -> None:
         for module, name in list(self._waiting.items()):
             cls = getattr(sys.modules.get(module), name, None)
-            if cls is not None and self._waiting.pop(module, None):
+            if cls is not None and self._waiting.pop(module, ""):
                 cls.__eq__ = self._deferring(cls.__eq__)
         if self._counterparts and hasattr(theirs := sys.modules.get("numba.core.types"), "int64"):
             counterparts, self._counterparts = self._counterparts, {}

@@ -17,6 +17,8 @@ MAX_VALUES = 4096
 
 #: The fields of classes that are no dataclasses.
 REGISTERED: dict[type, tuple[str, ...]] = {}
+#: Attributes that arguments have had beside their fields. hasattr must not deny them.
+UNDECLARED: set[tuple[type, str]] = set()
 
 #: Special methods that change what making an object, or naming its attribute, means.
 _INTERCEPTING = ("__new__", "__getattr__", "__getattribute__", "__setattr__", "__del__")
@@ -152,6 +154,7 @@ def field_reader(cls: type) -> Callable[[Any], tuple[Any, ...]]:
 def _require_nothing_hidden(cls: type, names: Iterable[str]) -> None:
     """A kernel would read the class's attribute in place of the object's."""
     for name in names:
+        UNDECLARED.add((cls, name))
         found = member(cls, name)
         if found is not MISSING and type(found).__name__ != "cached_property":
             raise TypeError(

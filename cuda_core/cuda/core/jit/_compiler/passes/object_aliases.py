@@ -43,7 +43,7 @@ def operation(stmt: ir.Stmt) -> str | None:
 def cells(t: ObjectType) -> dict[Path, Leaf]:
     """Return all the atoms that a reference reaches, and the reference itself."""
     if "_cells" not in vars(t):
-        found = {(): Leaf(t)}
+        found: dict[Path, Leaf] = {(): Leaf(t)}
         for position, leaf in enumerate(leaf for held in t.types for leaf in layout(held)):
             inner = cells(leaf.type) if isinstance(leaf.type, ObjectType) else {(): leaf}
             found.update({(position, *path): cell for path, cell in inner.items()})

@@ -15,7 +15,7 @@ from cuda.core.jit._compiler.lowering.registry import Hook, Method, rule
 from cuda.core.jit._compiler.lowering.structs import Known, user_class
 from cuda.core.jit._compiler.lowering.values import Bundle, Value, bundle, make_tuple, static
 from cuda.core.jit._compiler.rules.structs import STRUCT, read_field
-from cuda.core.jit._typing.structs import MISSING, field_names, is_struct_class, member
+from cuda.core.jit._typing.structs import MISSING, UNDECLARED, field_names, is_struct_class, member
 from cuda.core.jit.errors import TypingError
 
 #: The types whose values may have a class of the user's.
@@ -90,6 +90,11 @@ def _attribute(b: Builder, value: Value, name: str) -> Any:
             return NotImplemented
     elif name in field_names(cls):
         return read_field(b, value, name)
+    if found is MISSING and (cls, name) in UNDECLARED:
+        raise TypingError(
+            f"{name!r} is no field of {cls.__name__}, so kernels do not get it: declare it, with "
+            "field(init=False) if it is no argument"
+        )
     if found is MISSING:
         raise operations.no_attribute(t, name, [*field_names(cls), *dir(cls)])
     return bind(b, value, found, name)
@@ -110,11 +115,11 @@ def _call_bound(b: Builder, function: Value, args: list[Value], keywords: dict[s
     bound = function.type.value
     if type(bound) is not MethodType:
         return NotImplemented
-    owner = bound.__self__
+    owner: Any = bound.__self__
     if not (_has_rules(owner) or _has_rules(type(owner))):
         return NotImplemented
     if _is_named_tuples(bound.__func__, "_make") and len(args) == 1 and not keywords:
-        return make_tuple(sequences.unpack(b, args[0], len(owner._fields)), owner)  # type: ignore[attr-defined]
+        return make_tuple(sequences.unpack(b, args[0], len(owner._fields)), owner)
     return operations.call(b, static(bound.__func__), [constant(b, owner), *args], keywords)
 
 
@@ -123,7 +128,7 @@ def _replace(b: Builder, value: Value, /, **changes: Value) -> Value:
     cls = value.type.cls
     if unknown := changes.keys() - set(cls._fields):
         raise TypingError(f"{cls.__name__} has no field {min(unknown)!r}: it has {cls._fields}")
-    return make_tuple(map(changes.get, cls._fields, value.items), cls)  # type: ignore[arg-type]
+    return make_tuple(map(changes.get, cls._fields, value.items), cls)
 
 
 @rule(type, on=[INSTANCE])
@@ -146,7 +151,7 @@ def _isinstance(b: Builder, value: Value, classes: Value, /) -> Any:
 def _super(b: Builder, cls: Value, value: Value, /) -> Value:
     """The front end supplies the arguments of ``super()``."""
     own = getattr(value.type, "value", None) if user_class(value.type) is None else None
-    actual = user_class(value.type) or own
+    actual: Any = user_class(value.type) or own
     if not _has_rules(actual) or cls.type.value not in actual.__mro__:
         raise TypingError(
             f"super() needs a struct of the class {cls.type}, got {value.type}. With slots=True "

@@ -141,13 +141,14 @@ def _resolve(
     overrides: bool,
 ) -> Any:
     """Return the result of the first overload, or of the ``usual`` rules, to take the arguments."""
-    attempts = [
+    attempts: list[Callable[[], Any]] = [
         functools.partial(_try, b, overload, is_literal, args, keywords)
         for overload in found
         for is_literal in _literal_orders(overload, [*args, *keywords.values()])
     ]
     errors: list[TypingError] = []
-    for attempt in [*attempts, usual] if overrides else [usual, *attempts]:
+    attempts.insert(len(attempts) if overrides else 0, usual)
+    for attempt in attempts:
         block, length = b.block, len(b.block)
         try:
             if (result := attempt()) is not NotImplemented:

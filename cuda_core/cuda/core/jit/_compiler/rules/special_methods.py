@@ -265,5 +265,6 @@ def _unless_none(
     return apply(b, function, b.not_none(value), *args, **named)
 
 
-for _function in (*_FORWARDING, len, divmod, min, max):
+_UNWRAPPING: tuple[Callable, ...] = (*_FORWARDING, len, divmod, min, max)
+for _function in _UNWRAPPING:
     rule(_function, on=[types.Optional])(functools.partial(_unless_none, _function))
