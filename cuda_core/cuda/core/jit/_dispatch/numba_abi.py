@@ -62,6 +62,8 @@ def with_numbas_parameters(compiled: Compiled) -> Compiled:
     """Return a kernel of the same name that takes numba's parameters. It is only to be built."""
     if compiled.needs_nrt:
         raise TypeError("a kernel that allocates arrays needs its heap: launch it with [...]")
+    if compiled.maps:
+        raise TypeError("a kernel that has tensor maps made for it must be launched with [...]")
     before, _, kernel = compiled.source.rpartition(_KERNEL)
     bounds, _, rest = kernel.partition(f"{compiled.entry}(")
     declared = (d for at, t in enumerate(compiled.signature.args) for d in _declarations(t, (at,)))
