@@ -1,6 +1,8 @@
 // The states of a checkpoint, for any process ID. No process is touched.
 #include "fake.h"
 
+#if CUDA_VERSION >= 12080  // Older headers have no checkpoints.
+
 static std::map<int, CUprocessState> states;
 static std::string arguments;  // Those of the last lock or restore.
 
@@ -33,3 +35,4 @@ FAKE(cuCheckpointProcessUnlock, (int pid, CUcheckpointUnlockArgs*)) {
 }
 
 extern "C" const char* fake_checkpoint_arguments() { return arguments.c_str(); }
+#endif
