@@ -115,8 +115,10 @@ def test_no_cubin_has_the_faulty_instruction(clamp_cu):
 
 
 def test_the_faulty_instruction_in_a_linked_cubin_is_reported():
+    if libraries.load("NVRTC").version < (12, 8):
+        pytest.skip("NVRTC 12.4 does not make the instruction, and 12.8 does")
     options = {"arch": "sm_90", "relocatable_device_code": True}
-    source = CLAMP.replace("x == top", "x == values[i]")  # Every release so far fuses this one.
+    source = CLAMP.replace("x == top", "x == values[i]")  # Every later release fuses this one.
     cubin = Program(source, "c++", options).compile("cubin")
     with pytest.warns(RuntimeWarning, match="clamp_in_cpp_kernel has an integer clamp"):
         linked_cubin(clamp_in_cpp, link=[cubin])
