@@ -51,6 +51,7 @@ from cuda.core.jit._language import (
     carray,
     cbrt,
     cg,
+    cluster,
     clz,
     compute_capability,
     const,

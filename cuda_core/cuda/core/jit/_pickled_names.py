@@ -59,7 +59,10 @@ def _reduce_name(name: _language.Name) -> tuple[Any, ...]:
 
 def _reduce_intrinsic(made: Intrinsic) -> tuple[Any, ...]:
     doc = made.__doc__ or ""
-    define = functools.partial(intrinsic, pure=made.pure, source=made.source, doc=doc)
+    effects = {
+        name: given for name in ("reads", "writes") if (given := getattr(made, name)) is not None
+    }
+    define = functools.partial(intrinsic, pure=made.pure, source=made.source, doc=doc, **effects)
     return define, (made.__name__, made.spellings)
 
 

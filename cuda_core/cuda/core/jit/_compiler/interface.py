@@ -33,6 +33,7 @@ class Options:
     literals: Literal["strong", "weak"] | None = None
     inline: bool | None = None  # True forces inlining, False forbids it; never inherited
     launch_bounds: tuple[int, ...] = ()  # threads[, blocks an SM[, blocks a cluster]]
+    cluster: tuple[int, ...] = ()  # its blocks along x, y and z; read only from the kernel
 
 
 class LaunchFacts(NamedTuple):
@@ -195,6 +196,7 @@ class Compiled:
     assumes: Mapping[str, Any] = field(default_factory=dict)
     #: The dynamic shared memory that a launch must give it, before any that the user asks for.
     reserved_shared_bytes: int = 0
+    cluster: tuple[int, ...] = ()  # its blocks along x, y and z, if it has more than one
     #: The tensor maps that the launcher must make, each with the path of its array.
     maps: tuple[tuple[tuple[int, ...], Tiling], ...] = ()
     #: Returns the paths of the arrays that each thread has done with before it writes anything.

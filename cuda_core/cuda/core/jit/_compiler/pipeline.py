@@ -28,6 +28,7 @@ from cuda.core.jit._compiler.passes import (
     references,
     returned_locals,
     shared_memory,
+    spaces,
 )
 from cuda.core.jit._typing.compounds import OWNER, as_foreign, declarable, foreign_items
 from cuda.core.jit._typing.protocol import layout, map_items
@@ -107,7 +108,7 @@ class _Compilation:
         self.statements = [(f, stmt) for f in self.functions for stmt in ir.walk(f.body)]
         self.ops = [(f, stmt) for f, stmt in self.statements if isinstance(stmt, ir.Op)]
         self.synchronising = {f for f, op in self.ops if op.opcode is oc.GRID_SYNC}
-        summaries = pointers.summarise_all(self.functions)
+        self.summaries = summaries = pointers.summarise_all(self.functions)
         self.pointers = summaries[self.entry]
         self._mark_callers()
         self.maps = self._number_maps()
@@ -151,6 +152,15 @@ class _Compilation:
         error = TypingError(reason)
         error.frames.append(self.entry.source.frame())
         return error
+
+    def check_clusters(self, is_cooperative: bool) -> None:
+        if is_cooperative:
+            raise self.fail("a kernel with clusters cannot synchronise the grid: launch it twice")
+        if (cc := self.unit.architecture()) and cc < (9, 0):
+            raise self.fail(
+                f"clusters need compute capability 9.0, and this is for {cc[0]}.{cc[1]}: "
+                "give cluster=1 there"
+            )
 
     def finish(
         self,
@@ -212,11 +222,16 @@ def compile_kernel(
     ]
     if any(leaf.type is OWNER for leaf in leaves):
         raise TypingError(f"a kernel cannot take an owned array, and its signature is {signature}")
+    if any(getattr(leaf.type, "addrspace", None) not in (None, "global") for leaf in leaves):
+        raise TypingError(
+            f"a kernel's pointers are to global memory, and it takes {signature.args}"
+        )
     unit = Program(small, seen, is_checked)
     job = _Compilation(unit, definition, signature, gets_references=False)
     entry, needs_nrt = job.entry, job.counts or links_nrt
     if entry.recursive:
         raise job.fail("a kernel cannot call itself: move the recursion to a device function")
+    spaces.check_spaces(job.statements, job.summaries, job.declared)
     meaning = dict(zip(job.declared, leaves, strict=True))
     read = [meaning[param] for param in entry.params]
     name, definitions, parameters = entry_points.kernel(
@@ -230,6 +245,8 @@ def compile_kernel(
         return frozenset(path for param, path in arrays.items() if param not in later) - written
 
     compiled = job.finish(definitions, name, signature, needs_nrt, parameters, written)
+    if cluster := entry_points.cluster_of(entry):
+        job.check_clusters(compiled.cooperative)
     again = functools.partial(compile_kernel, definition, signature, False, links_nrt, unit.seen)
     seen_through = written if unit.ravels else frozenset()
     return replace(
@@ -239,6 +256,7 @@ def compile_kernel(
         for_any_launch=again if small else None,
         with_probes=functools.partial(again, True),
         probes=job.probes,
+        cluster=cluster,
         maps=tuple((meaning[data].path, tiling) for data, tiling in job.maps),
     )
 
@@ -260,6 +278,7 @@ def compile_device(
     args = tuple(map_items(t, _with_owner) if returns_array else t for t in signature.args)
     crossing = Signature(as_foreign(result), args)
     job = _Compilation(Program(), definition, crossing, returns_array)
+    spaces.check_spaces(job.statements, job.summaries, ())
     if job.maps:
         raise job.fail("only a kernel can have a tensor map made for it: pass device=False")
     if job.module.reserved:

@@ -313,6 +313,7 @@ class Dispatcher(Launcher):
             best_block=(lambda _: block[0]) if block else functools.cache(executable.best_block),
             is_for_one_block=bool(block),
             make_maps=_map_slots().makers(compiled, places, target) if compiled.maps else None,
+            cluster=compiled.cluster or (0, 0, 0),
             reserved_shared=compiled.reserved_shared_bytes,
             is_cooperative=compiled.cooperative,
             waits=bool(self._options.debug),

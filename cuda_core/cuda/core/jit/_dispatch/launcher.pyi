@@ -29,6 +29,7 @@ class Plan:
         is_for_one_block: Whether the code takes the shape of a block as a constant.
         reserved_shared: The dynamic shared memory that the code itself needs.
         make_maps: Writes tensor maps among the slots at an address; None if there are none.
+        cluster: The blocks of a cluster along each axis, or zeros.
         waits: Whether a launch waits, to raise the kernel's error at once.
         held: What the keys and the code refer to.
     """
@@ -50,6 +51,7 @@ class Plan:
         is_for_one_block: bool,
         reserved_shared: int,
         make_maps: Callable[[int], None] | None,
+        cluster: Sequence[int],
         is_cooperative: bool,
         waits: bool,
         held: object,

@@ -124,6 +124,7 @@ cdef class Plan:
         is_for_one_block: Whether the code takes the shape of a block as a constant.
         reserved_shared: The dynamic shared memory that the code itself needs.
         make_maps: Writes tensor maps among the slots at an address; None if there are none.
+        cluster: The blocks of a cluster along each axis, or zeros.
         waits: Whether a launch waits, to raise the kernel's error at once.
         held: What the keys and the code refer to.
     """
@@ -133,6 +134,7 @@ cdef class Plan:
     cdef uint64_t error_tag
     cdef bint is_cooperative, is_for_one_block, waits
     cdef unsigned int block[3]  # Of the launch that it was made for.
+    cdef unsigned int cluster[3]
     cdef unsigned int reserved_shared
     cdef bytes keys
     cdef list parameters
@@ -157,12 +159,13 @@ cdef class Plan:
         is_for_one_block: bool,
         reserved_shared: int,
         make_maps: Callable[[int], None] | None,
+        cluster: Sequence[int],
         is_cooperative: bool,
         waits: bool,
         held: object,
     ) -> None:
         self.code, self.heap, self.best_block, self.held = code, heap, best_block, held
-        self.stack, self.make_maps = stack, make_maps
+        self.stack, self.make_maps, self.cluster = stack, make_maps, cluster
         self.is_for_one_block, self.reserved_shared = is_for_one_block, reserved_shared
         self.error_tag, self.is_cooperative, self.waits = error_tag, is_cooperative, waits
         self.parameters, self.written = list(parameters), list(written)
@@ -434,11 +437,29 @@ cdef Plan choose(Launch launch, Call* call, int device, Geometry* shape):
         if shape.block[0] == 0:
             shape.block[0] = plan.best_block(shape.shmem_size)
         read_dims((launch.tasks - 1) // shape.block[0] + 1, "grid", shape.grid)
+        if plan.cluster[0]:
+            shape.grid[0] += (plan.cluster[0] - shape.grid[0] % plan.cluster[0]) % plan.cluster[0]
         if shape.grid[0] > small_grid and not call.is_large:
             call.is_large = True
             return choose(launch, call, device, shape)
     shape.shmem_size += plan.reserved_shared
+    if plan.cluster[0]:
+        count_in_clusters(shape, plan)
     return plan
+
+
+cdef int count_in_clusters(Geometry* shape, Plan plan) except -1:
+    cdef int axis
+    for axis in range(3):
+        if shape.grid[axis] % plan.cluster[axis]:
+            raise ValueError(
+                f"the grid must be whole clusters of {tuple(plan.cluster)} blocks, "
+                f"got {tuple(shape.grid)}"
+            )
+    for axis in range(3):
+        shape.grid[axis] //= plan.cluster[axis]
+    shape.cluster = plan.cluster
+    return 0
 
 
 cdef inline int complete(Plan plan, Call* call, Handle stream) except -1:

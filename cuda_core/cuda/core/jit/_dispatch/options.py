@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 import warnings
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from cuda.core.jit._targets.options import JitOptions
 
 # numba's options for its CPU target, which programs pass to both of its decorators.
 _IGNORED = ("nopython", "nogil", "parallel", "error_model", "target", "_nrt")
+_LARGEST_CLUSTER = 16
 
 
 def _switch(value: Any, name: str) -> bool:
@@ -51,6 +53,15 @@ def _launch_bounds(value: Any, name: str) -> tuple[int, ...]:
     return tuple(_count(item, name) for item in items)
 
 
+def _cluster(value: Any, name: str) -> tuple[int, ...]:
+    extents = [_count(n, name) for n in (value if isinstance(value, tuple | list) else [value])]
+    if len(extents) > 3 or math.prod(extents) > _LARGEST_CLUSTER:
+        raise ValueError(
+            f"a {name} has up to 3 axes and {_LARGEST_CLUSTER} blocks in all, got {value!r}"
+        )
+    return (*extents, 1, 1, 1)[:3] if extents else ()
+
+
 def _literals(value: Any, name: str) -> str:
     if value not in ("strong", "weak"):
         raise ValueError(f'{name} must be "strong" or "weak", got {value!r}')
@@ -66,6 +77,7 @@ _CHECKS: dict[str, Callable[[Any, str], Any]] = {
     "fastmath": _fastmath,
     "max_registers": _count,
     "literals": _literals,
+    "cluster": _cluster,
 }
 _NAMES = tuple(field.name for field in fields(JitOptions))
 
@@ -101,9 +113,12 @@ def checked_options(
         warnings.warn(
             "launch_bounds sets the register limit: max_registers is ignored", stacklevel=3
         )
-    if checked.get("device") and "shared_memory_carveout" in checked:
-        raise ValueError(
-            "shared_memory_carveout belongs to a kernel, and this has device=True: "
-            "set it on the kernel that calls this function"
-        )
+    for name in "shared_memory_carveout", "cluster":
+        if checked.get("device") and checked.get(name, ()) != ():
+            raise ValueError(
+                f"{name} belongs to a kernel, and this has device=True: "
+                "set it on the kernel that calls this function"
+            )
+    if checked.get("cluster") and checked.get("launch_bounds", ())[2:]:
+        raise ValueError("cluster gives the blocks of a cluster: leave out the third launch bound")
     return replace(defaults or _from_settings(), **checked)

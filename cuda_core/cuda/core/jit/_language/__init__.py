@@ -51,6 +51,11 @@ block = Name(
     "reduce scan sort size shape",
 )
 warp = Name("warp", "warp.reduce(value, op) and its kin: by a whole warp.", "reduce scan sort")
+cluster = Name(
+    "cluster",
+    "The blocks that run together, under jit(cluster=...). map(shared, rank) is another's array.",
+    "rank size shape sync map",
+)
 cg = Name("cg", "cg.this_grid().sync() waits for every thread of the grid.", "this_grid")
 fp16 = Name(
     "fp16",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from string import Formatter
 from typing import Any
@@ -16,6 +16,10 @@ from cuda.core.jit.types import Signature, Type
 class Intrinsic:
     """The result of :func:`intrinsic`."""
 
+    #: The positions of the arguments whose memory it reads and writes, if it has said.
+    reads: tuple[int, ...] | None = None
+    writes: tuple[int, ...] | None = None
+
     def __init__(self, name: str, spellings: Mapping[Any, str], pure: bool, source: str) -> None:
         self.__name__, self.spellings, self.pure, self.source = name, dict(spellings), pure, source
 
@@ -24,6 +28,9 @@ class Intrinsic:
         found = {as_signature(spec): spelling for spec, spelling in self.spellings.items()}
         if any(signature.return_type is None for signature in found):
             raise TypeError(f"each signature of {self.__name__} needs a result type")
+        most = max((len(signature.args) for signature in found), default=0)
+        if (last := max([-1, *(self.reads or ()), *(self.writes or ())])) >= most:
+            raise TypeError(f"reads or writes names argument {last}, and it takes {most}")
         return found
 
     def __repr__(self) -> str:
@@ -33,8 +40,22 @@ class Intrinsic:
         raise TypeError(f"{self.__name__} can only be used inside a function compiled by cuda.jit")
 
 
+def _positions(given: Any, what: str) -> tuple[int, ...]:
+    found = given if isinstance(given, tuple | list) else (given,)
+    if not all(type(position) is int and position >= 0 for position in found):
+        raise TypeError(f"{what} takes the positions of arguments, such as (0, 2), got {given!r}")
+    return tuple(found)
+
+
 def intrinsic(
-    name: str, spellings: Mapping[Any, str], *, pure: bool = False, source: str = "", doc: str = ""
+    name: str,
+    spellings: Mapping[Any, str],
+    *,
+    pure: bool = False,
+    reads: int | Sequence[int] | None = None,
+    writes: int | Sequence[int] | None = None,
+    source: str = "",
+    doc: str = "",
 ) -> Intrinsic:
     """Define a function that kernels can call, from a C++ spelling for each signature.
 
@@ -51,6 +72,10 @@ def intrinsic(
     ``pure`` promises that it neither reads nor writes memory and that no other thread takes part,
     so that a call may be moved or dropped. ``source`` is C++ to put before the kernel, once. It can
     include the toolkit's headers, such as CUB's, except on the CPU target.
+
+    ``reads`` and ``writes`` are the positions of the arguments whose memory it reads and writes.
+    With neither, it may write through any. If it has a result and only ``reads`` is given, it does
+    nothing else, so that a call whose result is not used is dropped.
     """
     if not all(isinstance(text, str) for text in (name, source, doc)):
         raise TypeError("an intrinsic's name, source and doc are strings")
@@ -64,6 +89,10 @@ def intrinsic(
         )
     made = Intrinsic(name, spellings, bool(pure), source)
     made.__doc__ = doc
+    if pure and (reads is not None or writes is not None):
+        raise ValueError("a pure intrinsic neither reads nor writes memory: leave out pure=True")
+    made.reads = None if reads is None else _positions(reads, "reads")
+    made.writes = None if writes is None else _positions(writes, "writes")
     return made
 
 

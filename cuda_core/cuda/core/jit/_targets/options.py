@@ -29,6 +29,7 @@ class JitOptions:
     boundscheck: bool | None = None
     nrt: bool | None = None
     literals: Any = None
+    cluster: tuple[int, ...] = ()
 
     def for_compiler(self, outermost: bool) -> Options:
         """Return the options that change the C++. Only the outermost function reads `config`."""

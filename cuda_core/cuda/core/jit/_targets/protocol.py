@@ -22,7 +22,10 @@ class Executable(Protocol):
     """One compiled kernel on one target. Its machine code is built when it is first needed."""
 
     def load(self, device: int) -> Any:
-        """Return a Kernel, or a host function of (grid, block, shared bytes, parameter block)."""
+        """Return a Kernel, or a host function of (grid, block, shared bytes, parameter block).
+
+        If the kernel has clusters, that grid counts them.
+        """
 
     def stack_room(self, device: int) -> Callable[[], int]:
         """Return what gives each launch its room for recursion."""

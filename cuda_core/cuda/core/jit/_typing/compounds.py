@@ -204,21 +204,44 @@ def NamedTuple(types: Any, cls: type) -> Tuple:
     return Tuple(types, cls)
 
 
+#: By NVVM's number for each. That of a cluster is the shared memory of any of its blocks.
+_ADDRESS_SPACES = {1: "global", 3: "shared", 4: "constant", 5: "local", 7: "cluster"}
+
+
 class CPointer(Type):
-    """A C pointer. It can be indexed, and has no length."""
+    """A C pointer. It can be indexed, and has no length.
+
+    With ``addrspace`` it points only into "global", "shared", "cluster", "constant" or "local"
+    memory.
+    """
 
     dtype: Type
+    addrspace: str | None = None
     _is_machine = True
 
-    def __new__(cls, dtype: Type) -> Self:
+    def __new__(cls, dtype: Type, addrspace: str | int | None = None) -> Self:
         if not isinstance(dtype, Scalar | Record | CPointer | NoneType):
             raise TypeError(f"a pointer points to a number, a record or a pointer, got {dtype!r}")
-        return cls._intern("void*" if isinstance(dtype, NoneType) else f"{dtype}*", dtype=dtype)
+        name = "void*" if isinstance(dtype, NoneType) else f"{dtype}*"
+        if addrspace is None:
+            return cls._intern(name, dtype=dtype)
+        space = _ADDRESS_SPACES.get(addrspace) if type(addrspace) is int else addrspace
+        if space not in _ADDRESS_SPACES.values():
+            known = ", ".join(map(repr, _ADDRESS_SPACES.values()))
+            raise ValueError(f"addrspace is one of {known}, got {addrspace!r}")
+        return cls._intern(f"{name} in {space}", dtype=dtype, addrspace=space)
+
+    def _join(self, other: Type) -> Type | None:
+        is_like = isinstance(other, CPointer) and other.dtype is self.dtype
+        return CPointer(self.dtype) if is_like else None
 
     def _key(self) -> object:
-        return self.name if self.dtype is none else (self.dtype, None)
+        return self.name if self.dtype is none else (self.dtype, self.addrspace)
 
     def _cost_from(self, given: Type) -> int:
+        spaces = getattr(given, "addrspace", None), self.addrspace
+        if all(spaces) and spaces[0] != spaces[1] and spaces != ("shared", "cluster"):
+            return NEVER
         if isinstance(given, Array | CPointer):
             return SAFE if self.dtype in (given.dtype, none) else NEVER
         is_address = given is none or (isinstance(given, Integer) and given.itemsize == 8)

@@ -43,6 +43,11 @@ def _device_functions(module: Module, functions: list[ir.Function]) -> list[str]
     return early + [emitter.definition(emitter.prototype()) for emitter in emitters]
 
 
+def cluster_of(entry: ir.Function) -> tuple[int, ...]:
+    """Return the shape of a kernel's clusters, unless each is a single block."""
+    return entry.options.cluster if math.prod(entry.options.cluster) > 1 else ()
+
+
 def kernel(
     module: Module,
     functions: list[ir.Function],
@@ -84,6 +89,8 @@ def kernel(
     threads = [math.prod(block)] if block else []
     bounds = ", ".join(str(int(n)) for n in entry.options.launch_bounds or threads)
     attributes = f"__launch_bounds__({bounds}) " if bounds else ""
+    if cluster := cluster_of(entry):
+        attributes += f"cc_cluster_dims{cluster} "
     definitions = _device_functions(module, functions[:-1])
     head = f'extern "C" __global__ void {attributes}{name}({declared})'
     return name, [*definitions, emitter.definition(head, prologue)], parameters

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 _NAME = re.compile(r"\b(?:cc_\w+|f16|c64|c128)\b")
-_HEADERS = ("prelude.h", "formats.h", "elements.h")  # Each may use those before it.
+_HEADERS = ("prelude.h", "formats.h", "elements.h", "spaces.h")  # Each may use those before it.
 
 
 @functools.cache

@@ -104,6 +104,7 @@ class Opcode:
     is_plain_access: bool = False  # it loads its results from its first operand, or stores the rest
     is_probe: bool = False  # it is the checker's, and stays though it only reads
     writes_only_first: bool = False  # of its pointers; otherwise a WRITE may go through any
+    written_operands: frozenset[int] | None = None  # if known, the only ones that it writes through
     faults_in: tuple[str, ...] = ()  # the spaces that its first operand must not point into
     external: Any = None  # the ExternalFunction that it calls
     #: Opcodes of one family are written alike, each from its name and its detail.

@@ -157,6 +157,8 @@ BYTE_OFFSET = Opcode("byte_offset", "pointer int64 -> pointer2")
 DISTANCE = Opcode("distance", "pointer pointer2 -> int64")
 #: False if two pointers cannot lead into the same memory. A pass puts the answer in its place.
 MAY_ALIAS = Opcode("may_alias", "pointer pointer2 -> boolean")
+#: An address as PTX's instructions for the pointer's own space take it.
+SPACE_ADDRESS = Opcode("space_address", "pointer -> wide")
 LOAD = Opcode("load", "*number int64 -> number", READ)
 STORE = Opcode("store", "*number int64 number ->", WRITE)
 LOAD_UNALIGNED = Opcode("load_unaligned", "*number int64 -> number", READ)
@@ -211,7 +213,7 @@ def atomic(name: str, operands: int) -> Opcode:
 def cache_hint(name: str, stores: bool) -> Opcode:
     """Return the opcode of a load or a store with a hint to the caches."""
     signature, effect = ("*bits bits ->", WRITE) if stores else ("*bits -> bits", READ)
-    spaces = ("local", "shared", "dynamic", "constant")
+    spaces = ("local", "shared", "dynamic", "cluster", "constant")
     return Opcode(name, signature, effect, is_plain_access=True, faults_in=spaces, family="builtin")
 
 
@@ -232,6 +234,10 @@ LANEID = Opcode("laneid", "-> int32", bounds=(0, 31))
 LANEMASK_LT = Opcode("lanemask_lt", "-> uint32")
 DYNAMIC_SHARED_BYTES = Opcode("dynamic_shared_bytes", "-> int32", bounds=(0, 2**30))
 GRID_SYNC = Opcode("grid_sync", "->", WRITE)
+CLUSTER_RANK = Opcode("cluster_rank", "-> int32", family="helper")
+CLUSTER_SYNC = Opcode("cluster_sync", "->", WRITE, family="helper")
+#: The same place in the shared memory of the cluster's block with that rank.
+CLUSTER_MAP = Opcode("cluster_map", "pointer int32 -> pointer", family="helper")
 MATCH_ALL = Opcode("match_all_sync", "uint32 wide -> int32 int32", WRITE)
 
 #: CUDA's own operations of threads together, by name.

@@ -132,5 +132,5 @@ def _around_op(op: ir.Op, number: int, read: set[ir.Atom]) -> list[ir.Stmt]:
         return [probe(op.line, "fence", _FENCES[opcode.name]), op]
     if opcode.is_probe:
         return [*_at(op, number), op]
-    lent = [probe(op.line, "lend", pointer) for pointer in pointers.pointers_among(args)]
+    lent = [probe(op.line, "lend", pointer) for pointer in pointers.written_through(op)]
     return [*_at(op, number), *lent, op]

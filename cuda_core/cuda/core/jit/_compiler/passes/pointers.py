@@ -12,6 +12,9 @@ from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import CPointer, boolean, voidptr
 
+#: An origin of each pointer into the shared memory of another block.
+ANOTHER_BLOCK = ir.Storage("cluster", boolean, 0, 1)
+
 
 @dataclass(repr=False)
 class Summary:
@@ -35,6 +38,15 @@ def escapes(op: ir.Op) -> bool:
     if op.opcode is not oc.CAST or not pointers_among(op.args):
         return False
     return not pointers_among(op.dests) and op.dests[0].type is not boolean
+
+
+def written_through(op: ir.Op) -> list[ir.Atom]:
+    """Return the pointers among its operands through which memory may be written."""
+    if not escapes(op) and op.opcode.effect is not ir.Effect.WRITE:
+        return []
+    if (only := op.opcode.written_operands) is not None:
+        return pointers_among([op.args[position] for position in only])
+    return pointers_among(op.args)[: 1 if op.opcode.writes_only_first else None]
 
 
 def summarise(function: ir.Function, summaries: dict[ir.Function, Summary]) -> Summary:
@@ -68,8 +80,9 @@ def summarise(function: ir.Function, summaries: dict[ir.Function, Summary]) -> S
                 demands.append((function, stmt, given[:1]))
             for dest in pointers_among(stmt.dests):
                 feeds[dest] += given
-            if escapes(stmt) or stmt.opcode.effect is ir.Effect.WRITE:
-                written += given[:1] if stmt.opcode.writes_only_first else given
+            if stmt.opcode is oc.CLUSTER_MAP:
+                feeds[stmt.dests[0]].append(ir.Const(voidptr, ANOTHER_BLOCK))
+            written += written_through(stmt)
 
     def origins_of(atoms: list[ir.Atom]) -> set[object]:
         """Return parameters and constants, and None for memory that came from anywhere else."""

@@ -10,7 +10,7 @@ from cuda.core.jit._language import overloads as _added
 
 _TOPICS = """conversions arithmetic array_operators tuples objects enums identity indexing iterators
 builtins questions text mathematics ufuncs device vectors atomics views creation reductions library
-foreign collectives wide tensor_maps
+foreign collectives wide tensor_maps clusters
 structs members special_methods vector_arithmetic""".split()  # noqa: SIM905
 _ON_FIRST_USE = {
     "times": (types.NPDatetime, types.NPTimedelta),

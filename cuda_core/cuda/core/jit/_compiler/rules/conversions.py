@@ -54,6 +54,7 @@ def _convert(b: Builder, value: Value, t: Any, implicit: bool) -> Any:
         case types.NoneType(), types.CPointer():
             return scalar(zero(t))
         case types.Array() | types.CPointer() | Scalar(), types.CPointer():
+            b.unit.needs_real_heap |= t.addrspace == "global"
             return scalar(b.op(oc.CAST, t, value.atom))
         case (types.Record(), types.Record()) | (types.Constant(), types.Constant()):
             return Value(t, value.atoms)

@@ -58,12 +58,25 @@ def _intrinsic(intrinsic: Intrinsic, b: Builder, /, *args: Value) -> Value:
         raise TypingError(f"{subject} is no template for {signature}: {error.reason}") from None
     if template.unread:  # A call may be lowered several times, and should warn once.
         b.unit.read(intrinsic, signature, partial(_warn, b, subject, signature, template.unread))
-    effect = ir.Effect.NONE if intrinsic.pure else ir.Effect.WRITE
+    effect, written = _effects(intrinsic, template.owners, has_result=bool(dests))
     declared = ir.signature_of(template.operands, dests)
-    opcode = ir.Opcode(name, declared, effect, family="intrinsic", detail=use)
+    opcode = ir.Opcode(
+        name, declared, effect, written_operands=written, family="intrinsic", detail=use
+    )
     b.emit(opcode, dests, *template.operands)
     b.unit.has_unmeasured_arrays |= _has_arrays(result)
     return Value(result, tuple(dests))
+
+
+def _effects(
+    intrinsic: Intrinsic, owners: list[int], has_result: bool
+) -> tuple[ir.Effect, frozenset[int] | None]:
+    """Return its effect, and the operands that it writes through if it has said."""
+    if intrinsic.reads is None and intrinsic.writes is None:
+        return ir.Effect.NONE if intrinsic.pure else ir.Effect.WRITE, None
+    only_reads = intrinsic.writes is None and has_result
+    written = frozenset(i for i, owner in enumerate(owners) if owner in (intrinsic.writes or ()))
+    return ir.Effect.READ if only_reads else ir.Effect.WRITE, written
 
 
 def _warn(b: Builder, subject: str, signature: types.Signature, unread: set[int]) -> None:

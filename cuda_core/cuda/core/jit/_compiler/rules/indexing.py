@@ -151,7 +151,8 @@ def _select(b: Builder, base: Value, key: Value) -> tuple[View, Sequence[Atom] |
     base, key = base.items[0] if base.tagged(SHARED) else base, key.numeric
     t = base.type
     if isinstance(t, types.CPointer) and isinstance(t.dtype, types.Scalar | types.Record):
-        return View(types.Array(t.dtype, 1, "C"), base.atom, (index(0),)), [b.as_index(key)]
+        data = b.convert(base, types.CPointer(t.dtype)).atom
+        return View(types.Array(t.dtype, 1, "C"), data, (index(0),)), [b.as_index(key)]
     if base.tagged(FLAT):
         view = View.of(base.items[0])
         return view, unravel(b, position_of(b, key, b.mul(*view.shape), 0, view.data), view.shape)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
+from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.lowering.builder import Builder
 from cuda.core.jit._compiler.lowering.values import Value, View, index, make_tuple, scalar
 from cuda.core.jit._language.intrinsics import IntrinsicUse
@@ -26,6 +27,7 @@ class Placeholders:
     Attributes:
         operands: The parts of the arguments in order, which ``{0}``, ``{1}``... number, and then
             those of each placeholder that names an argument.
+        owners: For each operand, the position of its argument.
         unread: The positions of the arguments of which the spelling reads no part.
     """
 
@@ -34,12 +36,13 @@ class Placeholders:
         self._outputs = [f"out{i}" for i in range(results)] if results > 1 else []
         self._owners = [position for position, arg in enumerate(args) for _ in arg.atoms]
         self.operands: list[ir.Atom] = [atom for arg in args for atom in arg.atoms]
-        self.unread = set(self._owners)
+        self.owners, self.unread = list(self._owners), set(self._owners)
         try:
             fields = dict.fromkeys(field for _, field in use.fields() if field)
             for field in fields:
                 if found := _ARGUMENT.fullmatch(field):
                     use.named[field] = self._argument(int(found[1]), found[2])
+                    self.owners += [int(found[1])] * (len(self.operands) - len(self.owners))
                 else:
                     self._check_numbered(field)
         except (ValueError, LookupError) as error:
@@ -101,6 +104,9 @@ class Placeholders:
             return numbered | {f".{field}": item for field, item in fields}
         if isinstance(t, types.Optional):
             return {".present": scalar(value.atom), ".value": Value(t.type, value.atoms[1:])}
+        if isinstance(t, types.CPointer) and t.addrspace:
+            width = types.uint64 if t.addrspace == "global" else types.uint32
+            return {".address": scalar(b.op(oc.SPACE_ADDRESS, width, value.atom))}
         if isinstance(t, types.Complex):
             return dict(zip((".real", ".imag"), map(scalar, b.parts(value.atom)), strict=True))
         return {}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import _ctypes
 import ctypes
 import math
+import operator
 import os
 import sys
 import threading
@@ -78,6 +79,9 @@ class CpuKernel:
             raise ValueError(
                 f"expected {compiled.parameter_bytes} bytes of parameters, got {len(parameters)}"
             )
+        cluster = compiled.cluster or (1, 1, 1)
+        if compiled.cluster:
+            grid = tuple(map(operator.mul, grid, cluster))
         sizes = (*grid, *block)
         if len(sizes) != 6 or not all(0 < n < 2**31 for n in sizes) or math.prod(block) > 1024:
             raise ValueError(f"cannot launch a grid of {grid} blocks of {block} threads")
@@ -90,12 +94,18 @@ class CpuKernel:
             )
         if "printf" in compiled.source and sys.stdout:
             sys.stdout.flush()
-        shape = (*sizes, compiled.static_shared_bytes, dynamic_shared_bytes, compiled.cooperative)
+        shape = (
+            *sizes,
+            *cluster,
+            compiled.static_shared_bytes,
+            dynamic_shared_bytes,
+            compiled.cooperative,
+        )
         watcher = checker.load().cc_check_watch if compiled.probes else None
         with _lock:
             status = _run(self._entry, parameters, (ctypes.c_uint * len(shape))(*shape), watcher)
             if status == _FAULT and compiled.probes:
-                raise error_for(checker.last_report(), compiled.probes, grid, block)
+                raise error_for(checker.last_report(), compiled.probes, grid, block, cluster)
         if status:
             raise RuntimeError(_FAILURES[status])
 

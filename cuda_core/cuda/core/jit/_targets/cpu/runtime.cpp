@@ -50,7 +50,7 @@ struct Block {
 };
 
 struct Shape {
-  uint3 grid, block;
+  uint3 grid, block, cluster;
   unsigned static_bytes, dynamic_bytes, cooperative;
 } shape;
 
@@ -207,10 +207,28 @@ uint3 position(size_t number, uint3 size) {
   return {unsigned(number % size.x), unsigned(number / size.x % size.y), unsigned(number / size.x / size.y)};
 }
 
-// Blocks run one after another, or all at once in a cooperative launch.
+size_t volume(uint3 size) { return size_t(size.x) * size.y * size.z; }
+
+// Blocks are numbered cluster by cluster.
+uint3 block_position(size_t number) {
+  uint3 grid = shape.grid, size = shape.cluster, inner = position(number % volume(size), size);
+  uint3 outer = position(number / volume(size), {grid.x / size.x, grid.y / size.y, grid.z / size.z});
+  return {outer.x * size.x + inner.x, outer.y * size.y + inner.y, outer.z * size.z + inner.z};
+}
+
+// Waits for every thread that exists at one time: those of a cooperative grid, or of a cluster.
+void wait_for_residents(cc_cpu_event event) {
+  tell(event);
+  running()->waiting = AT_GRID_BARRIER;
+  at_grid_barrier++;
+  release_barriers(running()->parent);
+  wait();
+}
+
+// Clusters run one after another, or all blocks at once in a cooperative launch.
 void run_grid() {
-  auto [grid, size, static_bytes, dynamic_bytes, cooperative] = shape;
-  size_t count = size_t(grid.x) * grid.y * grid.z, together = cooperative ? count : 1;
+  auto [grid, size, cluster, static_bytes, dynamic_bytes, cooperative] = shape;
+  size_t count = volume(grid), together = cooperative ? count : volume(cluster);
   size_t dynamic_start = (static_bytes + 4095) / 4096 * 4096;
   size_t shared_bytes = dynamic_start + (dynamic_bytes / 4096 + 1) * 4096;
   block_threads = size.x * size.y * size.z, resident_threads = together * block_threads;
@@ -227,6 +245,7 @@ void run_grid() {
       char* memory = shared + i / block_threads * shared_bytes;
       unsigned number = i % block_threads;
       (cc_cpu_state&)all_threads[i] = {position(number, size), {}, size, grid, number % 32, dynamic_bytes, memory, memory + dynamic_start, unsigned(i)};
+      all_threads[i].rank = i / block_threads, all_threads[i].block_bytes = shared_bytes;
       all_threads[i].parent = blocks + i / block_threads;
     }
     tell(CC_CPU_LAUNCH, together, block_threads);
@@ -234,7 +253,7 @@ void run_grid() {
       tell(CC_CPU_BLOCKS, first);
       for (size_t i = 0; i < together; i++) {
         blocks[i] = {all_threads + i * block_threads, block_threads, 0, 0};
-        uint3 where = position(first + i, grid);
+        uint3 where = block_position(first + i);
         for (Thread* thread = blocks[i].threads; thread < blocks[i].threads + block_threads; thread++)
           thread->block = where, thread->fiber = nullptr, thread->pauses = 0, wake(thread);
       }
@@ -270,14 +289,8 @@ int cc_cpu_barrier(int predicate) {
   return self->result;
 }
 
-bool cc_cpu_grid_barrier() {
-  tell(CC_CPU_GRID_BARRIER);
-  running()->waiting = AT_GRID_BARRIER;
-  at_grid_barrier++;
-  release_barriers(running()->parent);
-  wait();
-  return true;
-}
+bool cc_cpu_grid_barrier() { return wait_for_residents(CC_CPU_GRID_BARRIER), true; }
+void cc_cpu_cluster_barrier() { wait_for_residents(CC_CPU_CLUSTER_BARRIER); }
 
 const cc_cpu_exchange* cc_cpu_warp(unsigned mask, cc_cpu_word value) {
   Thread* self = running();

@@ -24,6 +24,7 @@ struct cc_cpu_state {
   char *shared, *dynamic;
   unsigned resident;  // its place among the threads that exist at one time
   void* stack_top;
+  size_t rank, block_bytes;  // its block's place among those, and the step between their shared memories
 };
 // What the lanes of a warp brought to one collective operation.
 struct cc_cpu_exchange { unsigned lanes; cc_cpu_word values[32]; };
@@ -38,7 +39,7 @@ enum cc_cpu_event {
   CC_CPU_BLOCKS,      // the number of the first of those that start now
   CC_CPU_WARP,        // lane 0's place, and the lanes that have met
   CC_CPU_ALLOCATION,  // its address and bytes
-  CC_CPU_BARRIER, CC_CPU_GRID_BARRIER, CC_CPU_END, CC_CPU_STUCK, CC_CPU_DONE
+  CC_CPU_BARRIER, CC_CPU_GRID_BARRIER, CC_CPU_CLUSTER_BARRIER, CC_CPU_END, CC_CPU_STUCK, CC_CPU_DONE
 };
 typedef void cc_cpu_watcher(cc_cpu_event, size_t, size_t);
 
@@ -48,6 +49,7 @@ void cc_cpu_tell(cc_cpu_event, size_t = 0, size_t = 0);
 extern cc_cpu_state* cc_cpu;  // the thread that is running
 int cc_cpu_barrier(int predicate);
 bool cc_cpu_grid_barrier();
+void cc_cpu_cluster_barrier();
 const cc_cpu_exchange* cc_cpu_warp(unsigned mask, cc_cpu_word value);
 unsigned cc_cpu_active_lanes(int site);
 void cc_cpu_pause();

@@ -64,7 +64,7 @@ def specific_arch(arch: str, compiled: Compiled, inputs: Sequence[Input]) -> str
 
 def arch_for_figures(usual: str, compiled: Compiled, inputs: Sequence[Input]) -> str:
     """Return the architecture to inspect code on: the usual one, unless it was made for another."""
-    assumed = compiled.assumes.get("architecture")
+    assumed = compiled.assumes.get("architecture") or (compiled.cluster and (9, 0))
     return specific_arch("sm_{}{}".format(*assumed) if assumed else usual, compiled, inputs)
 
 

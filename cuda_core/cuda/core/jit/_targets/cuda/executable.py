@@ -17,6 +17,8 @@ from cuda.core.jit._targets.linking import Input
 from cuda.core.jit._targets.module_callbacks import ModuleCallbacks
 from cuda.core.jit._targets.options import JitOptions
 
+_PORTABLE_CLUSTER = 8
+
 
 def _arch(device: int) -> str:
     return f"sm_{Device(device).arch}"
@@ -52,6 +54,8 @@ class CudaExecutable:
             self._callbacks.set_up(code, device)
             if self._carveout is not None:
                 kernel.attributes[device].preferred_shared_memory_carveout = self._carveout
+            if math.prod(self._compiled.cluster) > _PORTABLE_CLUSTER:
+                kernel.attributes[device].non_portable_cluster_size_allowed = True
             return kernel
 
     def stack_room(self, device: int) -> Callable[[], int]:

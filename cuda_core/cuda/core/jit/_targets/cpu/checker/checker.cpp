@@ -7,7 +7,7 @@
 
 namespace {
 
-enum Fault { RACE, OUT_OF_BOUNDS, UNWRITTEN, SPLIT_BARRIER, DEADLOCK };
+enum Fault { RACE, OUT_OF_BOUNDS, UNWRITTEN, SPLIT_BARRIER, DEADLOCK, EARLY_VISIT, LATE_VISIT };
 enum Act { READS, WRITES, UPDATES, WAITS, HAS_RETURNED, NOBODY };
 enum Kind { READ_ARGUMENT, WRITTEN_ARGUMENT, SHARED_ARRAY, LOCAL_ARRAY, ALLOCATED_ARRAY };
 const size_t POISON = 0x9e3779b97f4a7c15;  // times its address is in each word of a new device array
@@ -20,11 +20,15 @@ struct Array {
   Time lent;                // when it was last given to code with no probes
 };
 struct Barrier { unsigned arrived, excused; Party waiting, returned; };
+// A block as others of its cluster see it, with their last access to its shared memory.
+struct Host { unsigned ended; Party last_to_end, visitor; Stamp visit; size_t address; };
 
 std::vector<std::pair<size_t, Array>> lasting_arrays;
 std::map<size_t, Array> private_arrays;
 std::vector<const void*> last_declared;  // by label
 std::vector<Barrier> barriers;           // that of each resident block, and then the grid's
+Barrier of_cluster;
+std::vector<Host> hosts;                 // by resident block
 std::vector<long> report;
 bool has_raised;  // What follows a thread's exception is no fault of its own.
 
@@ -59,6 +63,26 @@ INLINE void require_after(const Pair& pair, Act earlier, Act act, const Thread& 
   for (int i = 0; i < 2; i++) require_after(pair.stamps[i], pair.lines[i], earlier, act, self, line, address);
 }
 
+// A block's shared memory is there only while the block runs.
+__attribute__((noinline)) void visit(const Page& page, Act act, unsigned line, size_t address) {
+  Host& host = hosts[page.owner - blocks.data()];
+  host.visitor = party(act, running(), line), host.visit = {running().number, now}, host.address = address;
+  if (!cluster_barrier) fault(EARLY_VISIT, host.visitor, {}, address);
+  if (host.ended == block_threads) fault(LATE_VISIT, host.visitor, host.last_to_end, address);
+}
+
+INLINE void note_visit(const Page& page, const Thread& self, Act act, unsigned line, size_t address) {
+  if (page.owner && page.owner != self.block) visit(page, act, line, address);
+}
+
+void leave_visitors(const Thread& self) {
+  Host& host = hosts[self.block - blocks.data()];
+  if (host.visitor.act != NOBODY && is_before(host.visit, self)) host.visitor = {};
+  if (++host.ended < block_threads) return;
+  host.last_to_end = party(HAS_RETURNED, self);
+  if (host.visitor.act != NOBODY) fault(LATE_VISIT, host.visitor, host.last_to_end, host.address);
+}
+
 inline bool is_poison(size_t address) { return address &= ~size_t(7), *(size_t*)address == address * POISON; }
 
 inline void require_written(const Page& page, size_t index, size_t address, unsigned line) {
@@ -69,6 +93,7 @@ inline void require_written(const Page& page, size_t index, size_t address, unsi
 __attribute__((noinline)) void read(unsigned line, Page& first, size_t start, size_t bytes, bool needs_value) {
   Thread& self = running();
   line = line ? line : self.line;
+  note_visit(first, self, READS, line, start);
   cells_of_access(first, start, bytes, [=, &self](Page& page, size_t index, size_t address) __attribute__((always_inline)) {
     Cell& cell = page.cells[index];
     if (needs_value) require_written(page, index, address, line);
@@ -96,8 +121,13 @@ void arrive(Barrier& barrier, unsigned count, Thread& self, void (*all_are_here)
 
 void end(Thread& self) {
   self.has_ended = true;
+  if (blocks.size() > 1) leave_visitors(self);
   Barrier* own = &barriers[self.block - blocks.data()];
-  for (Barrier* barrier : {own, &barriers.back()}) {
+  for (Barrier* barrier : {own, &barriers.back(), &of_cluster}) {
+    if (barrier == &of_cluster && self.returns_early) {
+      if (++barrier->excused + barrier->arrived == threads.size() && barrier->arrived) barrier->arrived = 0, meet_in_cluster();
+      continue;
+    }
     if (barrier == own && self.returns_early) {  // CUDA's barrier of a block does not wait for those.
       if (++own->excused + own->arrived == block_threads) own->arrived = 0, meet_in_block(*self.block);
       continue;
@@ -128,13 +158,14 @@ void cc_check_watch(cc_cpu_event event, size_t a, size_t b) {
       return lasting_arrays.clear(), private_arrays.clear(), last_declared.clear();
     case CC_CPU_BLOCKS:
       if ((a + blocks.size()) * block_threads >> 32) cc_cpu_fail(CC_CPU_TOO_LONG);
-      start_blocks(a), barriers.assign(blocks.size() + 1, {});
+      start_blocks(a), barriers.assign(blocks.size() + 1, {}), of_cluster = {}, hosts.assign(blocks.size(), {});
       for (Page* page : shared_pages) clear_shared(*page);
       return;
     case CC_CPU_BARRIER:
       return arrive(barriers[running().block - blocks.data()], block_threads, running(), [](Thread& last) { meet_in_block(*last.block); });
     case CC_CPU_GRID_BARRIER:
       return arrive(barriers.back(), threads.size(), running(), [](Thread&) { grid_barrier = tick(); });
+    case CC_CPU_CLUSTER_BARRIER: return arrive(of_cluster, threads.size(), running(), [](Thread&) { meet_in_cluster(); });
     case CC_CPU_WARP: return meet_in_warp(&threads[a], b);
     case CC_CPU_ALLOCATION: return mark(a, a + (b + 7) / 8 * 8, false, true);
     case CC_CPU_END: return end(running());
@@ -171,7 +202,9 @@ void cc_check_write(unsigned line, const void* place, size_t bytes) {
   Thread& self = running();
   line = line ? line : self.line;
   size_t start = (size_t)place;
-  cells_of_access(page_of(start), start, bytes, [=, &self](Page& page, size_t index, size_t address) __attribute__((always_inline)) {
+  Page& first = page_of(start);
+  note_visit(first, self, WRITES, line, start);
+  cells_of_access(first, start, bytes, [=, &self](Page& page, size_t index, size_t address) __attribute__((always_inline)) {
     Cell& cell = page.cells[index];
     if (page.space != PRIVATE) {
       require_after(cell.write, cell.write_line, WRITES, WRITES, self, line, address);
@@ -183,6 +216,7 @@ void cc_check_write(unsigned line, const void* place, size_t bytes) {
 }
 
 void cc_check_has_value(unsigned line, const void* place, size_t bytes) {
+  note_visit(page_of((size_t)place), running(), UPDATES, line, (size_t)place);
   each_cell((size_t)place, bytes, [&](Page& page, size_t index, size_t address) { require_written(page, index, address, line); });
 }
 
@@ -190,6 +224,7 @@ void cc_check_has_value(unsigned line, const void* place, size_t bytes) {
 void cc_check_atomic(unsigned line, const void* place, size_t bytes, bool uses_old_value) {
   Thread& self = running();
   line = line ? line : self.line;
+  note_visit(page_of((size_t)place), self, UPDATES, line, (size_t)place);
   if (uses_old_value) acquire(self, (size_t)place);
   each_cell((size_t)place, bytes, [&](Page& page, size_t index, size_t address) {
     Cell& cell = page.cells[index];

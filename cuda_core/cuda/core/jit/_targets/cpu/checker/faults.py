@@ -16,7 +16,7 @@ from cuda.core.jit.errors import CheckError
 
 
 class _Fault(enum.IntEnum):
-    RACE, OUT_OF_BOUNDS, UNWRITTEN, SPLIT_BARRIER, DEADLOCK = range(5)
+    RACE, OUT_OF_BOUNDS, UNWRITTEN, SPLIT_BARRIER, DEADLOCK, EARLY_VISIT, LATE_VISIT = range(7)
 
 
 _ACTS = ("reads it", "writes it", "updates it atomically", "waits", "has returned", None)
@@ -75,8 +75,19 @@ def _position(number: int, sizes: Sequence[int]) -> tuple[int, ...]:
     return tuple(map(int, np.unravel_index(number, sizes, order="F")))
 
 
+def _block_position(number: int, grid: Sequence[int], cluster: Sequence[int]) -> tuple[int, ...]:
+    """Blocks are numbered cluster by cluster."""
+    outer, rank = divmod(number, math.prod(cluster))
+    corner = np.multiply(_position(outer, np.floor_divide(grid, cluster).tolist()), cluster)
+    return tuple((corner + _position(rank, cluster)).tolist())
+
+
 def error_for(
-    report: list[int], probes: Probes, grid: Sequence[int], block: Sequence[int]
+    report: list[int],
+    probes: Probes,
+    grid: Sequence[int],
+    block: Sequence[int],
+    cluster: Sequence[int],
 ) -> CheckError:
     """Return the exception for the numbers that checker.cpp has left."""
     fault, address, (given, axis, extent) = _Fault(report[0]), report[7], report[8:11]
@@ -85,7 +96,9 @@ def error_for(
         if verb := _ACTS[act]:
             where, rank = divmod(thread, math.prod(block))
             frame = probes.lines[line - 1] if line else probes.kernel
-            parties.append((verb, _position(where, grid), _position(rank, block), frame))
+            parties.append(
+                (verb, _block_position(where, grid, cluster), _position(rank, block), frame)
+            )
     arrays = list(_arrays(iter(report[11:]), probes.labels))
     array = _array_at(arrays, address, parties[0][3][3]) if address else None
     index = array.index_at(address) if array else None
@@ -98,6 +111,8 @@ def error_for(
         cure = "Put cuda.syncthreads() between them, or use atomics."
         if parties[0][1] != parties[1][1]:
             cure = "No barrier orders two blocks: use atomics, or a second launch."
+            if len({thread // math.prod([*block, *cluster]) for thread in report[2:6:3]}) == 1:
+                cure = "Put cuda.cluster.sync() between them, or use atomics."
         head = f"a data race on {element}"
     elif fault is _Fault.OUT_OF_BOUNDS:
         owner = "an array" if address else "a tuple"
@@ -110,6 +125,12 @@ def error_for(
     elif fault is _Fault.UNWRITTEN:
         head = f"a read of {element}, which nothing has written"
         cure = "Write it first. If another thread does, put cuda.syncthreads() in between."
+    elif fault is _Fault.EARLY_VISIT:
+        head = f"a use of {element} of another block, which may not have started"
+        cure = "Put cuda.cluster.sync() before it."
+    elif fault is _Fault.LATE_VISIT:
+        head = f"a use of {element} of another block, which may have ended"
+        cure = "Put cuda.cluster.sync() after the last such use, in every block."
     elif fault is _Fault.SPLIT_BARRIER:
         head, cure = "a barrier that only some threads reach", _BARRIER_CURE
     else:

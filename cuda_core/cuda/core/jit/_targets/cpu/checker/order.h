@@ -47,7 +47,7 @@ struct Thread {
   Acquired acquired;
 };
 
-Time now, grid_barrier;
+Time now, grid_barrier, cluster_barrier;
 unsigned block_threads;
 std::vector<Block> blocks;  // those that are resident, as are the warps and threads
 std::vector<Warp> warps;
@@ -93,6 +93,7 @@ INLINE bool is_before(Stamp stamp, const Thread& self) {
     if (stamp.time < self.block->barrier) return true;
     if (rank / 32 == own / 32 && stamp.time < self.lanes[rank % 32]) return true;
   }
+  if (stamp.time < cluster_barrier && stamp.thread >= blocks[0].first) return true;
   return !channels.empty() && has_acquired(self, stamp);
 }
 
@@ -131,6 +132,15 @@ void meet_in_block(Block& block) {
   }
 }
 
+// The resident blocks are a cluster, which is to them what a block is to its warps.
+void meet_in_cluster() {
+  cluster_barrier = tick();
+  Acquired acquired;
+  bool has_fence = false;
+  for (Block& block : blocks) meet_in_block(block), merge(acquired, block.acquired), has_fence |= block.fenced == block.barrier;
+  for (Block& block : blocks) block.acquired = acquired, block.fenced = has_fence ? block.barrier : block.fenced;
+}
+
 void publish(const Thread& self, Channel& channel, const Known* known, Time block_time) {
   auto raise = [](Time& time, Time later) { time = std::max(time, later); };
   if (known) {
@@ -140,6 +150,8 @@ void publish(const Thread& self, Channel& channel, const Known* known, Time bloc
       if (known->lanes[lane] > block_time) raise(channel.threads[lane0 + lane], known->lanes[lane]);
   }
   raise(channel.blocks[self.block->number], block_time);
+  if (cluster_barrier && cluster_barrier < block_time)
+    for (const Block& block : blocks) raise(channel.blocks[block.number], cluster_barrier);
   merge(channel.inherited, self.block->acquired), merge(channel.inherited, self.warp->acquired);
   merge(channel.inherited, self.acquired);
 }
@@ -169,7 +181,7 @@ void start_order(unsigned resident_blocks, unsigned size) {
 
 // The times that an earlier block has left are before every access of this one, and so say nothing.
 void start_blocks(unsigned first) {
-  tick();
+  tick(), cluster_barrier = 0;
   for (Block& block : blocks) block = {first, first * block_threads, now, 0}, first++;
   for (Warp& warp : warps) warp.acquired = Acquired();
   unsigned number = blocks[0].first;

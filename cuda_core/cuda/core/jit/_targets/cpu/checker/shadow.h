@@ -30,6 +30,7 @@ struct Page {
   unsigned shift;  // the logarithm of the bytes of a cell, which is the least access so far
   Cell* cells;
   Pair* atomics;
+  Block* owner;  // of shared memory
 };
 
 // Shadow memory is handed out in order, and all taken back when the launch ends.
@@ -62,8 +63,14 @@ std::vector<Page*> shared_pages;
 Page no_page = {~size_t(0)};
 Page* recent_pages[4096];
 
+// Returns the resident block whose shared memory has this address, if there is one.
+Block* owner_of(size_t address) {
+  size_t rank = (address - ((size_t)cc_cpu->shared - cc_cpu->rank * cc_cpu->block_bytes)) / cc_cpu->block_bytes;
+  return rank < blocks.size() ? &blocks[rank] : nullptr;
+}
+
 Space space_of(size_t address) {
-  if ((size_t)cc_cpu->shared <= address && address < (size_t)cc_cpu->dynamic + cc_cpu->dynamic_bytes) return SHARED;
+  if (owner_of(address)) return SHARED;
   if ((size_t)__builtin_frame_address(0) <= address && address < (size_t)cc_cpu->stack_top) return PRIVATE;
   size_t start = address / PAGE * PAGE;
   Space space = GLOBAL;
@@ -79,7 +86,7 @@ __attribute__((noinline)) Page& find_page(size_t address) {
   auto [found, is_new] = pages.try_emplace(address / PAGE);
   Page& page = found->second;
   if (is_new) page = {address / PAGE, space_of(address), WIDEST + 1};
-  if (is_new && page.space == SHARED) shared_pages.push_back(&page);
+  if (is_new && page.space == SHARED) page.owner = owner_of(address), shared_pages.push_back(&page);
   return *(recent_pages[page.number % std::size(recent_pages)] = &page);
 }
 
