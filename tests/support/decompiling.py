@@ -9,10 +9,10 @@ import pytest
 
 from cuda.core.jit._compiler.frontend import source
 
-_IS_ON = os.environ.get("TEST_DECOMPILED") == "1"
+IS_ON = os.environ.get("TEST_DECOMPILED") == "1"
 _written_source = source.written_source
 
-needs_source = pytest.mark.skipif(_IS_ON, reason="it is about the text of a function")
+needs_source = pytest.mark.skipif(IS_ON, reason="it is about the text of a function")
 
 
 def _only_if_rewritten(func):
@@ -25,5 +25,5 @@ def hide_source(assign=setattr):
 
 
 def follow_environment():
-    if _IS_ON:
+    if IS_ON:
         hide_source()

@@ -10,6 +10,7 @@ import pytest
 from cuda.core import jit as cuda
 from cuda.core.jit._compiler import limits
 from cuda.core.jit._compiler.lowering import registry
+from support import decompiling
 from support.language import NAMESPACE, cubin, generated
 
 SIGNATURE = "(f4[::1], i8[:, :], i8, u8, f8, c8)"
@@ -78,7 +79,8 @@ def refusal(body, **names):
 def test_refusal(body, message):
     error = refusal(body)
     assert message in error.reason
-    assert [frame[1:] for frame in error.frames] == [(2, "kernel", body)]
+    assert [frame[1:3] for frame in error.frames] == [(2, "kernel")]
+    assert decompiling.IS_ON or error.frames[0][3] == body
 
 
 def test_an_error_names_each_call_that_led_to_it():
@@ -119,7 +121,7 @@ def chain(count):
     ("body", "names", "message"),
     [
         ("a[0] = " + " + ".join(["x"] * 600), {}, "nested more than 500 deep"),
-        ("if i: pass\n" + "elif i: pass\n" * 600, {}, "nested more than 500 deep"),
+        ("if i: u = 1\n" + "elif i: u = 2\n" * 600 + "a[0] = u", {}, "nested more than 500 deep"),
         ("def f(t): return f((t, 1)) + f((1, t))\nf(1)", {}, "32"),
         ("def f(*t): return f(*t, 1) + f(*t, 1.0)\nf()", {}, "new argument types more than 32"),
         ("t = x\n" + "t = t, t\n" * 40, {}, "a tuple holds at most 4096 values"),

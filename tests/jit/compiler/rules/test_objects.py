@@ -137,7 +137,7 @@ def test_a_member_meets_a_declared_signature():
         "return [1, 2] == (1, 2)": "a list never equals a tuple",
         "return a.reshape(2, 2)[[0, 1]]": "use a tuple for one index an axis",
         "a[a[0] > 0] += 1": "use int() for 0 or 1",
-        "return b'ab' + b'cd'": "the operator + cannot take bytes and bytes",
+        "s = b'ab'\nreturn s + b'cd'": "the operator + cannot take bytes and bytes",
         "return fractions.Fraction(1, 2) == a[0]": "kernels cannot call fractions.Fraction",
         "return HALF == a[0]": "the operator == cannot take",
         "def g():\n return 1\n yield\nreturn g()": "has yield",

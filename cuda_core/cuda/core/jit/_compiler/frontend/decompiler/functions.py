@@ -30,7 +30,9 @@ class Function:
         self.steps = steps.read(code)
         if self.is_generator and not self.is_comprehension:
             lines = [step.line for step in self.steps if step.op == "YIELD"]
-            raise Refusal(min(lines, default=code.co_firstlineno), "yield")
+            raise Refusal(
+                min(lines, default=code.co_firstlineno), f"yield: {code.co_name} has yield"
+            )
         self.globals = {step.arg for step in self.steps if step.op == "GLOBAL"}
 
     def definition(self) -> ast.FunctionDef:
