@@ -1,4 +1,4 @@
-"""Write the .pyi of each Cython module, and that of the lazy `cuda.core` namespace."""
+"""Write the .pyi of each Cython module, and of each module whose names are made or loaded late."""
 
 import argparse
 import ast
@@ -74,6 +74,12 @@ def namespace_stub() -> str:
     return "\n".join([*lines, f"__all__ = {namespace['__all__']}", "_INDEPENDENT: bool"])
 
 
+def jit_stubs() -> dict[Path, str]:
+    import jit_stubs  # It imports the package, which must be built.
+
+    return {PACKAGE / path: text for path, text in jit_stubs.stubs().items()}
+
+
 def tidy(path: Path, text: str) -> str:
     for command in (
         ["check", "--fix-only", "--unsafe-fixes", "--select=I,F401,UP,RUF022"],
@@ -93,7 +99,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="fail if a stub is out of date")
     check = parser.parse_args().check
-    stubs = {**extension_stubs(), PACKAGE / "__init__.pyi": namespace_stub()}
+    stubs = {**extension_stubs(), PACKAGE / "__init__.pyi": namespace_stub(), **jit_stubs()}
     for path, text in stubs.items():
         text = tidy(path, text)
         if path.exists() and path.read_text() == text:

@@ -211,6 +211,9 @@ from cuda.core.jit.types import (
 # Few programs use these, so they load on first use.
 _SUBMODULES = ("bf16", "cudadrv", "extending", "fp8", "launchconfig", "libdevice", "random")
 _ON_DEMAND = {
+    "Array": "_language.arrays",
+    "Surface": "_arrays.textures",
+    "Texture": "_arrays.textures",
     "Reduce": "_algorithms.reduction",
     "reduce": "_algorithms.reduction",
     "to_surface": "_arrays.textures",

@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import math
 import operator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from cuda.core.jit._arrays.allocation import device_array
 from cuda.core.jit._dispatch.decorator import jit
 from cuda.core.jit.devicearray import DeviceNDArray
 from cuda.core.jit.types import float32, float64, from_dtype, uint64
+
+if TYPE_CHECKING:
+    from cuda.core.jit._language.arrays import Array
 
 __all__ = [
     "create_xoroshiro128p_states",
@@ -57,13 +60,13 @@ def _split_mix(seed: Any) -> Any:
 
 
 @_device_function
-def init_xoroshiro128p_state(states: Any, index: int, seed: int) -> None:
+def init_xoroshiro128p_state(states: Array, index: int, seed: int) -> None:
     """Seed ``states[index]``."""
     states[index]["s0"] = states[index]["s1"] = _split_mix(uint64(seed))
 
 
 @_device_function
-def xoroshiro128p_next(states: Any, index: int) -> Any:
+def xoroshiro128p_next(states: Array, index: int) -> int:
     """Advance ``states[index]``, and return 64 random bits."""
     state = states[index]
     s0, s1 = uint64(state["s0"]), uint64(state["s1"])
@@ -74,7 +77,7 @@ def xoroshiro128p_next(states: Any, index: int) -> Any:
 
 
 @_device_function
-def xoroshiro128p_jump(states: Any, index: int) -> None:
+def xoroshiro128p_jump(states: Array, index: int) -> None:
     """Advance ``states[index]`` by 2**64 draws."""
     state, s0, s1 = states[index], uint64(0), uint64(0)
     for word in _JUMP:
@@ -86,31 +89,31 @@ def xoroshiro128p_jump(states: Any, index: int) -> None:
 
 
 @_device_function
-def uint64_to_unit_float64(x: int) -> Any:
+def uint64_to_unit_float64(x: int) -> float:
     """Return the top 53 of 64 random bits as a float64 from 0 up to, but not including, 1."""
     return float64(uint64(x) >> 11) * 2.0**-53
 
 
 @_device_function
-def uint64_to_unit_float32(x: int) -> Any:
+def uint64_to_unit_float32(x: int) -> float:
     """Return ``uint64_to_unit_float64(x)`` rounded to the nearest float32 below 1."""
     return min(float32(uint64_to_unit_float64(x)), float32(_BELOW_ONE))
 
 
 @_device_function
-def xoroshiro128p_uniform_float64(states: Any, index: int) -> Any:
+def xoroshiro128p_uniform_float64(states: Array, index: int) -> float:
     """Return a float64 from 0 up to, but not including, 1."""
     return uint64_to_unit_float64(xoroshiro128p_next(states, index))
 
 
 @_device_function
-def xoroshiro128p_uniform_float32(states: Any, index: int) -> Any:
+def xoroshiro128p_uniform_float32(states: Array, index: int) -> float:
     """Return a float32 from 0 up to, but not including, 1."""
     return uint64_to_unit_float32(xoroshiro128p_next(states, index))
 
 
 @_device_function
-def _two_draws(states: Any, index: int) -> Any:
+def _two_draws(states: Array, index: int) -> tuple[float, float]:
     """Return the float32 draws of which numba makes a normal one. The first is never 0."""
     first = float32(xoroshiro128p_uniform_float64(states, index))
     second = float32(xoroshiro128p_uniform_float64(states, index))
@@ -118,7 +121,7 @@ def _two_draws(states: Any, index: int) -> Any:
 
 
 @_device_function
-def xoroshiro128p_normal_float32(states: Any, index: int) -> Any:
+def xoroshiro128p_normal_float32(states: Array, index: int) -> float:
     """Return a float32 from the standard normal distribution. It takes two draws."""
     first, second = _two_draws(states, index)
     square = float32(-2) * math.log(first)
@@ -128,7 +131,7 @@ def xoroshiro128p_normal_float32(states: Any, index: int) -> Any:
 
 
 @_device_function
-def xoroshiro128p_normal_float64(states: Any, index: int) -> Any:
+def xoroshiro128p_normal_float64(states: Array, index: int) -> float:
     """Return a float64 from the standard normal distribution. It takes two draws."""
     first, second = _two_draws(states, index)
     square = -2.0 * math.log(first)
@@ -160,7 +163,7 @@ def _jump(doublings: int) -> np.ndarray:
     for step in range(128):
         if _JUMP[step // 64] >> step % 64 & 1:
             images ^= bits
-        xoroshiro128p_next.py_func(states, ...)
+        xoroshiro128p_next.py_func(states, ...)  # type: ignore[arg-type]
     return images
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -46,6 +46,12 @@ def device_array_like(ary: Any, stream: Any = 0) -> DeviceNDArray:
     return device_array(*like(ary), stream)
 
 
+@overload
+def to_device(  # type: ignore[overload-overlap]
+    obj: np.void, stream: Any = 0, copy: bool = True, to: DeviceRecord | None = None
+) -> DeviceRecord: ...
+@overload
+def to_device(obj: object, stream: Any = 0, copy: bool = True, to: Any = None) -> DeviceNDArray: ...
 def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Any = None) -> Any:
     """Copy a host array, record or sequence to the device, and return the result.
 

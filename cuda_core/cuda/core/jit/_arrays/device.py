@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -238,6 +238,10 @@ class DeviceNDArray(DeviceNDArrayBase):
         copy = self._like(order, self._own_stream()).bind(self._bound_stream)
         copy.copy_to_device(self)
         return copy
+
+    if TYPE_CHECKING:
+
+        def copy_to_host(self, ary: Any = None, stream: Any = 0) -> np.ndarray: ...
 
     def copy(self, order: str = "C", stream: Any = 0) -> DeviceNDArray:
         """Return a dense copy on the same device. `order` is as in NumPy, with "K" taken as "A"."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import weakref
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, Self
 
 import numpy as np
 
@@ -23,6 +23,15 @@ from cuda.core.texture import (
     TextureObject,
     TextureObjectOptions,
 )
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
+    _T = TypeVar("_T", default=Any)
+else:
+    from typing import TypeVar
+
+    _T = TypeVar("_T")
 
 _BYTE = np.dtype(np.uint8)
 _DLPACK_CUDA = 2
@@ -150,11 +159,27 @@ def _require_like(array: Any, shape: tuple[int, ...], dtype: np.dtype, what: str
 
 
 class _Accessor:
-    def __init__(self, storage: _Storage, sampling: Any = None) -> None:
+    # Only kernels read these.
+    width: int
+    height: int
+    depth: int
+    layers: int
+
+    _storage: _Storage
+    _items: Any
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        name = type(self).__name__
+        raise TypeError(f"a {name} is not made directly: call cuda.to_{name.lower()}")
+
+    @classmethod
+    def _of(cls, storage: _Storage, sampling: Any = None) -> Self:
+        self = cls.__new__(cls)
         t = _type_of(storage.kind, storage.layout, sampling)
         made = storage.image.surface() if sampling is None else storage.image.texture(sampling)
         self._storage = storage
         self._items = _items(t, storage.layout.shape, storage.memory, *made)
+        return self
 
     def __reduce__(self) -> Any:
         raise TypeError(f"pickle and the copy module cannot take a {self._items[0]}")
@@ -163,12 +188,27 @@ class _Accessor:
         return f"<{self._items[0]} of shape {self._storage.shape}>"
 
 
-class Texture(_Accessor):
-    """What `to_texture` returns. Kernels call its ``fetch``."""
+class Texture(_Accessor, Generic[_T]):
+    """What `to_texture` returns. Kernels ``fetch`` from a ``Texture[T]`` elements of type T."""
+
+    if TYPE_CHECKING:
+
+        def fetch(self, *point: float, layer: int | None = None, level: float | None = None) -> _T:
+            """Return the sample at these coordinates, x first."""
 
 
-class Surface(_Accessor):
-    """What `to_surface` returns. Kernels call its ``read`` and ``write``."""
+class Surface(_Accessor, Generic[_T]):
+    """What `to_surface` returns. Kernels ``read`` and ``write`` a ``Surface[T]``'s elements."""
+
+    if TYPE_CHECKING:
+
+        def read(self, *point: int, layer: int | None = None) -> _T:
+            """Return the element at these coordinates, x first; zeros outside."""
+
+        def write(
+            self, value: float | tuple[float, ...], /, *point: int, layer: int | None = None
+        ) -> None:
+            """Convert and store an element, unless it is outside."""
 
     def copy_to_host(self, ary: Any = None, stream: Any = 0) -> np.ndarray:
         """Copy the elements into `ary` or a new array, as a device array does."""
@@ -205,20 +245,23 @@ def to_texture(
     if isinstance(source, Surface):
         if channels != 1 or layered:
             raise ValueError("a texture of a surface has its channels and layers: leave those out")
-        return Texture(source._storage, sampling)
+        return Texture._of(source._storage, sampling)
     levels = [as_array(level) for level in (source if has_levels else [source])]
     role = "mipmaps" if has_levels else "texture"
-    return Texture(_Storage(levels, channels, layered, role, stream), sampling)
+    return Texture._of(_Storage(levels, channels, layered, role, stream), sampling)
 
 
 def to_surface(
     source: Any, *, channels: int = 1, layered: bool = False, stream: Any = 0
 ) -> Surface:
     """Copy an array into a surface, which kernels ``read`` and ``write``. See `to_texture`."""
-    return Surface(_Storage([as_array(source)], channels, layered, "surface", stream))
+    return Surface._of(_Storage([as_array(source)], channels, layered, "surface", stream))
 
 
 to_texture.__module__ = to_surface.__module__ = "cuda.core.jit"  # What pickles name.
 for _class in Texture, Surface, TextureObject, SurfaceObject:
     _unpack = operator.attrgetter("_items") if issubclass(_class, _Accessor) else _items_of_object
     register_aggregate(_class, _unpack, lambda items: items[0].value)  # type: ignore[attr-defined]
+
+
+Texture.__module__ = Surface.__module__ = "cuda.core.jit"  # For pickled annotations.

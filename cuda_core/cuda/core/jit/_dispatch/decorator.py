@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 from cuda.core.jit._compiler import ExternalFunction
 from cuda.core.jit._dispatch.dispatcher import Dispatcher, kernel_signature
@@ -13,6 +13,17 @@ from cuda.core.jit._dispatch.options import checked_options
 from cuda.core.jit._targets.linking import checked_links
 from cuda.core.jit._typing import numba_objects
 from cuda.core.jit._typing.signatures import as_signature
+
+if TYPE_CHECKING:
+    from typing import Literal, ParamSpec, TypeVar, Unpack
+
+    from cuda.core.jit._dispatch import typed
+    from cuda.core.jit.types import Signature, Type
+
+    _P = ParamSpec("_P")
+    _R = TypeVar("_R")
+    _F = TypeVar("_F", bound=Callable[..., object])
+    _Signatures = Signature | str | tuple[Type | str, ...] | list[Any] | None
 
 
 def python_function(given: Any) -> Callable[..., Any] | None:
@@ -28,6 +39,22 @@ def python_function(given: Any) -> Callable[..., Any] | None:
     return given if inspect.isfunction(given) else None
 
 
+@overload
+def jit(  # type: ignore[overload-overlap]
+    func_or_sig: _Signatures = None, *, device: Literal[True], **options: Unpack[typed.Options]
+) -> typed.DeviceDecorator: ...
+@overload
+def jit(
+    func_or_sig: _Signatures = None, device: bool = False, **options: Unpack[typed.Options]
+) -> typed.KernelDecorator: ...
+@overload
+def jit(  # type: ignore[overload-overlap]
+    func_or_sig: _F, device: Literal[True], **options: Unpack[typed.Options]
+) -> typed.DeviceFunction[_F]: ...
+@overload
+def jit(
+    func_or_sig: Callable[_P, _R], device: bool = False, **options: Unpack[typed.Options]
+) -> typed.Kernel[_P, _R]: ...
 def jit(
     func_or_sig: Any = None,
     device: bool = False,

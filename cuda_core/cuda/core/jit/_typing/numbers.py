@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from cuda.core.jit._typing.protocol import (
     UNSAFE,
     WIDER,
     Part,
+    Signature,
     Type,
     join,
 )
@@ -94,6 +95,14 @@ class Boolean(Scalar):
 
     _kinds = "b"
 
+    if TYPE_CHECKING:
+
+        @overload
+        def __call__(self, value: complex | np.generic, /) -> bool: ...
+        @overload
+        def __call__(self, *args: Type) -> Signature: ...
+        def __call__(self, *args: Any) -> Any: ...
+
 
 class Number(Scalar):
     """Base of the numeric types."""
@@ -103,6 +112,14 @@ class Integer(Number):
     """A signed or unsigned integer of 8 to 64 bits."""
 
     _kinds = "iu"
+
+    if TYPE_CHECKING:
+
+        @overload
+        def __call__(self, value: complex | np.generic, /) -> int: ...
+        @overload
+        def __call__(self, *args: Type) -> Signature: ...
+        def __call__(self, *args: Any) -> Any: ...
 
     @property
     def signed(self) -> bool:
@@ -122,6 +139,14 @@ class Float(Number):
 
     _kinds = "f"
 
+    if TYPE_CHECKING:
+
+        @overload
+        def __call__(self, value: complex | np.generic, /) -> float: ...
+        @overload
+        def __call__(self, *args: Type) -> Signature: ...
+        def __call__(self, *args: Any) -> Any: ...
+
     def _key(self) -> object:
         return "__nv_bfloat16" if self.name == "bfloat16" else self.name
 
@@ -130,6 +155,14 @@ class Complex(Number):
     """A pair of float32 or of float64."""
 
     _kinds = "c"
+
+    if TYPE_CHECKING:
+
+        @overload
+        def __call__(self, value: complex | np.generic, /) -> complex: ...
+        @overload
+        def __call__(self, *args: Type) -> Signature: ...
+        def __call__(self, *args: Any) -> Any: ...
 
     @property
     def underlying_float(self) -> Float:

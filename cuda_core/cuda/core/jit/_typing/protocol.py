@@ -72,10 +72,10 @@ class Type(Interned):
         except TypeError:
             return False
 
-    def __call__(self, *args: Any) -> Any:
+    def __call__(self, *args: Any) -> Signature:
         return Signature(self, tuple(map(as_type, args)))
 
-    def __getitem__(self, axes: slice | tuple[slice, ...]) -> Any:
+    def __getitem__(self, axes: slice | tuple[slice, ...]) -> Type:
         return as_type(ArraySpec(self, axes if isinstance(axes, tuple) else (axes,)))
 
     # Without this, iterating over a type would call __getitem__ with 0, 1, ...

@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 import math
 import warnings
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, overload
 
 from cuda.core.jit import types
 from cuda.core.jit._algorithms.ufuncs import base, casting, kernels, layouts, reducing
@@ -200,6 +200,22 @@ def _arrange(sources: list[Any], targets: list[Any]) -> tuple[tuple[Any, ...], I
     return tuple(views), tuple(modes), length, math.prod(shape[:-1]) * -(-shape[-1] // length)
 
 
+@overload
+def vectorize(
+    ftylist_or_function: Callable[..., object],
+    target: str = "cuda",
+    *,
+    identity: object = None,
+    **options: Any,
+) -> UFunc: ...
+@overload
+def vectorize(
+    ftylist_or_function: types.Signature | str | Sequence[object] | None = (),
+    target: str = "cuda",
+    *,
+    identity: object = None,
+    **options: Any,
+) -> Callable[[Callable[..., object]], UFunc]: ...
 def vectorize(
     ftylist_or_function: Any = (), target: str = "cuda", *, identity: Any = None, **options: Any
 ) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -247,7 +248,7 @@ def _arrange(
 
 def guvectorize(
     ftylist: Any, signature: str | None = None, target: str = "cuda", **options: Any
-) -> Any:
+) -> Callable[[Callable[..., object]], GUFunc]:
     """Make a function that fills output arrays into one that loops over leading axes.
 
     Args:
