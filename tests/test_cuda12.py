@@ -27,7 +27,7 @@ from cuda.core import (
     utils,
 )
 from cuda.core.__main__ import mismatches
-from cuda.core._toolchain import caching, images
+from cuda.core._toolchain import images
 from cuda.core._utils import cuda12, libraries
 from cuda.core.graph import GraphDefinition
 from support import ROOT, download, fake_driver, in_child, upload
@@ -74,18 +74,6 @@ def test_the_version_is_the_api_level_and_then_our_release():
     version = Version(_version.DISTRIBUTION_VERSION)
     assert (version.public, version.local) == (cuda.core.__version__, _version.RELEASE)
     assert (ROOT / f"docs/source/release/{_version.RELEASE}-notes.rst").is_file()
-
-
-def test_a_cache_key_follows_our_release(monkeypatch):
-    def key():
-        return utils.make_program_cache_key(
-            code=EMPTY, code_type="c++", options=cuda.core.ProgramOptions(**ARCH), target_type="ptx"
-        )
-
-    before = key()
-    assert key() == before
-    monkeypatch.setattr(caching, "RELEASE", "99.0.0")
-    assert key() != before
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from cuda.core import GraphMemoryResource, jit
 from cuda.core.jit import libdevice, types
 from support import TESTS, in_child, run_python
 from support.fake_driver import on_fake_driver
+from support.fake_nvml import on_both_fakes
 
 STORED = TESTS / "stored"
 RECORD = np.dtype([("x", "f4"), ("n", "i2", (2,))])
@@ -241,7 +242,7 @@ def test_the_parts_of_a_kernel_name_only_public_paths(tool):
 
 
 @needs_numpy_2
-@on_fake_driver
+@on_both_fakes
 def test_nothing_names_a_private_path_that_is_not_promised():
     """The object model's paths are promised by the stored pickles that name them."""
     files = list(STORED.glob("*.v1.pickle"))

@@ -8,6 +8,7 @@ import dataclasses
 import pickle
 import shutil
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -22,6 +23,7 @@ from cuda.core import (
     ProgramOptions,
     jit,
 )
+from cuda.core._toolchain import caching
 from cuda.core._utils import libraries
 from cuda.core.utils import FileStreamProgramCache
 from support import TESTS
@@ -132,3 +134,8 @@ def test_a_stored_cache_entry_opens(tmp_path):
     shutil.copytree(STORED / "cache", tmp_path / "cache")
     (tmp_path / "cache" / "programs-v1").chmod(0o700)
     assert FileStreamProgramCache(tmp_path / "cache")["sample"] == b"stored by 1.0.0"
+
+
+def test_a_job_has_the_key_that_the_first_release_gave_it():
+    key = caching.key_for(SimpleNamespace(target="ptx"), SimpleNamespace(values=["a", b"b"]))
+    assert key.hex() == "c6392b34e463c6ad125cf83bd11da2280adf79f3aba440012cfb3d9c7189a8a1"

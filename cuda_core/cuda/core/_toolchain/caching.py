@@ -11,8 +11,8 @@ from cuda.core._toolchain.cache import ProgramCacheResource
 from cuda.core._toolchain.images import Image, check
 from cuda.core._toolchain.jobs import Inputs, Job
 from cuda.core._utils.cuda_utils import CUDAWarning, warn
-from cuda.core._version import RELEASE
 
+# This number, and not the API level or the release, says when stored entries no longer apply.
 KEY_VERSION = 1
 
 
@@ -31,7 +31,7 @@ def _feed(digest: Any, value: object) -> None:
 def key_for(job: Job, inputs: Inputs, extra: bytes | None = None) -> bytes:
     """Return the key of a job's result."""
     digest = hashlib.sha256()
-    _feed(digest, [KEY_VERSION, RELEASE, type(job).__name__, job.target, inputs.values, extra])
+    _feed(digest, [KEY_VERSION, type(job).__name__, job.target, inputs.values, extra])
     return digest.digest()
 
 

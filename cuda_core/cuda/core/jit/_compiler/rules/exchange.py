@@ -65,9 +65,15 @@ def _table_for(b: Builder, value: Value) -> Value:
     return bundle(value.type, *map(scalar, columns))
 
 
+def _row_type(table: Value) -> types.Type:
+    if not isinstance(t := getattr(table.type, "tag", None), types.Type):
+        raise TypingError(f"expected what table_for gives, got {table.type}")
+    return t
+
+
 @function(put)
 def _put(b: Builder, table: Value, row: Value, value: Value) -> Value:
-    atoms = contents(b, b.convert(value, table.type.tag))
+    atoms = contents(b, b.convert(value, _row_type(table)))
     for column, atom in zip(table.atoms, atoms, strict=True):
         b.emit(oc.STORE, [], column, b.as_index(row), atom)
     return NONE
@@ -75,8 +81,9 @@ def _put(b: Builder, table: Value, row: Value, value: Value) -> Value:
 
 @function(get)
 def _get(b: Builder, table: Value, row: Value) -> Value:
+    t = _row_type(table)
     atoms = [b.op(oc.LOAD, column.type.dtype, column, b.as_index(row)) for column in table.atoms]
-    return from_contents(b, table.type.tag, iter(atoms))
+    return from_contents(b, t, iter(atoms))
 
 
 def _scratch(b: Builder, t: types.Scalar) -> Atom:
