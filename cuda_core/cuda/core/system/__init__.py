@@ -3,6 +3,8 @@
 Importing this needs no driver, and only `get_num_devices` and `Device.to_cuda_device` start CUDA.
 """
 
+from types import FunctionType as _FunctionType
+
 from cuda.core.system import exceptions
 from cuda.core.system import typing as typing
 from cuda.core.system._device import Device, get_p2p_status, get_topology_common_ancestor
@@ -34,3 +36,8 @@ __all__ = [
     "register_events",
 ]
 __all__ += exceptions.__all__
+
+# A pickle names a function by its module, which must be one that stays.
+for _name in __all__:
+    if isinstance(globals()[_name], _FunctionType):
+        globals()[_name].__module__ = __name__
