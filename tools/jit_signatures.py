@@ -20,6 +20,9 @@ class _Grid:
     def sync(self) -> None:
         """Wait for every thread of the grid."""
 
+class _TensorMap:
+    """A tensor map, for an intrinsic to take. It is false if the array can have none."""
+
 class _Vector:
     def __neg__(self) -> Self: ...
     def __abs__(self) -> Self: ...
@@ -46,8 +49,11 @@ def _for_each_dtype(signature: str) -> str:
 
 
 LANGUAGE = {
-    r"(threadIdx|blockIdx|blockDim|gridDim)\.[xyz]|laneid|warpsize|block\.size": "int",
-    r"block\.shape": "tuple[int, int, int]",
+    r"(threadIdx|blockIdx|blockDim|gridDim)\.[xyz]|laneid|warpsize": "int",
+    r"block\.size|cluster\.(rank|size)": "int",
+    r"cluster\.sync": "() -> None",
+    r"cluster\.map": "(array: Array[_T], rank: SupportsIndex) -> Array[_T]",
+    r"(block|cluster)\.shape": "tuple[int, int, int]",
     "compute_capability": "tuple[int, int]",
     "grid|gridsize": """
         (ndim: Literal[1]) -> int
@@ -96,7 +102,8 @@ LANGUAGE = {
     "ld(ca|cg|cs|lu|cv)": "(array: Array[_T], index: Index, /) -> _T",
     "st(cg|cs|wb|wt)": "(array: Array[Any], index: Index, value: Number, /) -> None",
     "make_tensor_map": (
-        "(array: Array[Any], box: Index, swizzle: int = 0, *, transposed: bool = False) -> int"
+        "(array: Array[Any], box: Index, swizzle: int = 0, *, transposed: bool = False)"
+        " -> _TensorMap | None"
     ),
     "load_vector": (
         "(array: Array[_T], index: Index, count: int | None = None, "
@@ -121,6 +128,10 @@ MEMBER_DOCS = {
     r"(block|warp)\.scan": "Give each thread of the {} the values up to its own, combined by `op`.",
     r"(block|warp)\.sort": "Give thread t of the {} the t-th smallest value.",
     r"block\.(size|shape)": "The {} of the block in threads, as a constant.",
+    r"cluster\.(size|shape)": "The {} of the cluster in blocks, as a constant.",
+    r"cluster\.(rank)": "The block's number in its cluster.",
+    r"cluster\.(sync)": "Wait for every thread of the cluster.",
+    r"cluster\.(map)": "Return the shared array as the block of that rank has it.",
     r"fp16\.h(\w+)": "Compute {} in float16.",
 }
 

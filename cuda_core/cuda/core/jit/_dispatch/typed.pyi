@@ -33,6 +33,7 @@ class Options(TypedDict, total=False):
     boundscheck: bool | None
     nrt: bool | None
     literals: Literal["strong", "weak"] | None
+    cluster: int | tuple[int, ...] | None
     extensions: Sequence[object] | None
 
 class Launch(launcher.Launch, Generic[_P]):  # type: ignore[misc]

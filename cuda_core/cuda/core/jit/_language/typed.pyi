@@ -17,6 +17,9 @@ class _Grid:
     def sync(self) -> None:
         """Wait for every thread of the grid."""
 
+class _TensorMap:
+    """A tensor map, for an intrinsic to take. It is false if the array can have none."""
+
 class _Vector:
     def __neg__(self) -> Self: ...
     def __abs__(self) -> Self: ...
@@ -417,6 +420,27 @@ class _warp:
 warp: _warp
 """warp.reduce(value, op) and its kin: by a whole warp."""
 
+class _cluster:
+    """The blocks that run together, under jit(cluster=...). map(shared, rank) is another's array."""
+    @property
+    def rank(self) -> int:
+        """The block's number in its cluster."""
+    @property
+    def size(self) -> int:
+        """The size of the cluster in blocks, as a constant."""
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """The shape of the cluster in blocks, as a constant."""
+    @staticmethod
+    def sync() -> None:
+        """Wait for every thread of the cluster."""
+    @staticmethod
+    def map(array: Array[_T], rank: SupportsIndex) -> Array[_T]:
+        """Return the shared array as the block of that rank has it."""
+
+cluster: _cluster
+"""The blocks that run together, under jit(cluster=...). map(shared, rank) is another's array."""
+
 class _cg:
     """cg.this_grid().sync() waits for every thread of the grid."""
     @staticmethod
@@ -721,7 +745,7 @@ def store_vector(
 
 def make_tensor_map(
     array: Array[Any], box: Index, swizzle: int = 0, *, transposed: bool = False
-) -> int:
+) -> _TensorMap | None:
     """make_tensor_map(argument, box, swizzle=0, transposed=False): false if there can be none."""
 
 class int8x1(_Vector1[int]):
