@@ -10,7 +10,7 @@ from cuda.core._memory.places import device_at
 from cuda.core._utils.checks import UNSET
 
 if TYPE_CHECKING:
-    from cuda.core._device import Device
+    import cuda.core
 
 
 class Native:
@@ -57,7 +57,7 @@ class OnDevice(Native):
         return made
 
     @property
-    def device(self) -> Device:
+    def device(self) -> cuda.core.Device:
         """The device that it is on."""
         return device_at(self._device_id)
 
