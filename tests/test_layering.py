@@ -46,6 +46,7 @@ LAYERS = {
         "_targets",
         "_arrays",
         "_dispatch",
+        "_tuning",
         "_algorithms",
         "_replacement",
     ],

@@ -56,6 +56,9 @@ ON_THE_HOST = {
     "location": lambda _: cc.Host(),
     "abstract_mr": lambda _: cc.MemoryResource(),
     "dispatcher": lambda _: jit.jit(lambda x: None),
+    "tuned_kernel": lambda _: jit.autotune({"n": [1]}, launch=lambda n: (1, n))(
+        jit.jit(lambda x: None)
+    ),
 }
 ON_A_DEVICE = {
     **ON_THE_HOST,

@@ -18,6 +18,7 @@ import numpy as np
 
 from cuda.core import jit, utils
 from cuda.core.jit._language import NAMES
+from cuda.core.jit._tuning.timings import Search, Timing
 from support import TESTS
 from support.public_api import exports, members, parameters
 from support.specimens import ON_A_DEVICE, Specimens
@@ -63,6 +64,8 @@ RETURNED = {
     "specialization": lambda s: next(iter(s.dispatcher.overloads.values())),
     "report": lambda s: s.dispatcher.report()[0],
     "widening": lambda s: s.report.widenings[0],
+    "search": lambda _: Search("", (Timing({}, 1.0, None),), False),
+    "timing": lambda s: s.search.timings[0],
     "intrinsic": lambda _: jit.intrinsic("same", {"f4(f4)": "{0}"}),
     "declared_function": lambda _: jit.declare_device("same", "f4(f4)"),
     "linkable_code": lambda _: jit.CUSource(""),

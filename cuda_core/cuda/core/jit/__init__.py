@@ -214,6 +214,7 @@ _ON_DEMAND = {
     "Array": "_language.arrays",
     "Surface": "_arrays.textures",
     "Texture": "_arrays.textures",
+    "autotune": "_tuning.tuner",
     "Reduce": "_algorithms.reduction",
     "reduce": "_algorithms.reduction",
     "to_surface": "_arrays.textures",

@@ -21,6 +21,7 @@ from cuda.core.jit.errors import TypingError
 FORMAT_VERSION = 1
 LAUNCH_FORMAT_VERSION = 1
 UFUNC_FORMAT_VERSION = 1
+TUNED_FORMAT_VERSION = 1
 
 _dispatcher_class: Any = None
 
@@ -117,6 +118,12 @@ def _unpickle_ufunc(
     if version != UFUNC_FORMAT_VERSION:
         raise ValueError(f"this ufunc was pickled in format {version}: upgrade cuda-core")
     return decorator(*args, **keywords)(function)
+
+
+def _unpickle_tuned(version: int, decorator: Any, keywords: dict[str, Any], kernel: Any) -> Any:
+    if version != TUNED_FORMAT_VERSION:
+        raise ValueError(f"this tuned kernel was pickled in format {version}: upgrade cuda-core")
+    return decorator(**keywords)(kernel)
 
 
 # A worker gets the same kernel with each task, and should compile it once.

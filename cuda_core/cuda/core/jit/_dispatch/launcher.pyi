@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from typing import Any, Final, final
 
 from cuda.core.jit._dispatch.binding import Binder
+from cuda.core.jit._dispatch.choices import Choices
 
 launch_under_way: ContextVar[Any] = ContextVar("launch_under_way", default=None)
 
@@ -65,6 +66,7 @@ class Launcher:
     _readers: tuple[Any, ...]
     _weak: bool
     _hooks: object
+    _is_trial: bool
 
     def __init__(self) -> None: ...
     def _forget_plans(self) -> None: ...
@@ -76,6 +78,17 @@ class Launcher:
 
         By default the block size is the one that fills the device best.
         """
+
+class TunedLauncher(Launcher):
+    """The C half of a tuned kernel, which hands each launch on with the values that it chose."""
+
+    kernel: Final[Launcher]
+    _choices: Choices
+
+    def __init__(self, kernel: Launcher, has_shape: bool) -> None: ...
+    def __call__(self, *args: Any, **kwargs: object) -> None: ...
+    def on(self, stream: Any) -> Launch:
+        """Return a launch on a stream, in the shape that the ``launch`` function gives."""
 
 @final
 class Launch:

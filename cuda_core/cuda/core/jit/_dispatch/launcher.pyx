@@ -10,7 +10,7 @@ from cuda.core._capture cimport keep_in_capture
 from cuda.core._context cimport current_context, primary_context
 from cuda.core._exchange.arrays cimport NO_STREAM, note_write
 from cuda.core._exchange.pytorch cimport bump_version
-from cuda.core._handle cimport Handle, enter, is_capturing, leave, new_handle
+from cuda.core._handle cimport Handle, enter, is_building_graph, is_capturing, leave, new_handle
 from cuda.core._kernel cimport Kernel, parse_carveout
 from cuda.core._launch.config cimport Geometry, read_dims, reset_geometry
 from cuda.core._launch.launch cimport can_take_turns, launch_in_turn, launch_packed
@@ -20,6 +20,7 @@ from cuda.core._stream cimport (
     own_handle,
     raw_stream,
     stream_context,
+    wrap_stream,
 )
 from cuda.core._tracking cimport mark_progress, remember, remembered
 from cuda.core._utils.driver cimport start
@@ -41,6 +42,7 @@ from cuda.core.jit._dispatch.arguments cimport (
     read_arguments,
 )
 from cuda.core.jit._dispatch.binding cimport MAX_BOUND, Binder
+from cuda.core.jit._dispatch.choices cimport Choice, Choices
 from cuda.core.jit._runtime.ordering cimport active_context, give_over, given_stream, take_over
 from cuda.core.jit._runtime.storage cimport ANY_DEVICE, CPU, Memory, Strided, use_again
 
@@ -201,7 +203,8 @@ cdef class Launcher:
     cdef public tuple _readers  # For each parameter, its ConstReader or None; or empty.
     cdef public bint _weak
     cdef public object _hooks  # If it is not None, it runs every launch.
-    cdef bint has_warned
+    cdef public bint _is_trial  # Its launches will be undone, so libraries hear of no write.
+    cdef bint has_warned, is_tuned
     cdef char has_warned_of_grid[FULL_GRID]
 
     def __cinit__(self) -> None:
@@ -258,9 +261,80 @@ cdef class Launcher:
             plan = self._plan_launch(launch, args, argtypes, places, device, call.is_large)
             plan.keys = (<char*>call.keys)[:size]
             plan.block = launch.geometry.block
+            plan.waits &= not self._is_trial
             self.plans.append(plan)
         self.recent = plan
         return plan
+
+
+cdef class TunedLauncher(Launcher):
+    """The C half of a tuned kernel, which hands each launch on with the values that it chose."""
+
+    cdef readonly Launcher kernel
+    cdef public Choices _choices
+    cdef Launch shaped  # If a function gives the shape, the launch on the default stream.
+
+    def __init__(self, Launcher kernel not None: Launcher, has_shape: bool) -> None:
+        self.kernel, self._choices, self.is_tuned = kernel, Choices(), True
+        self.shaped = shapeless(self, None) if has_shape else None
+
+    def __call__(self, *args: Any, **kwargs: Any) -> None:
+        if self.shaped is None:
+            self._refuse_call()
+        elif kwargs:
+            self.shaped(*args, **kwargs)
+        else:
+            vectorcall(self.shaped, items_of(args), len(args), NULL)
+
+    def on(self, stream: Any) -> Launch:
+        """Return a launch on a stream, in the shape that the ``launch`` function gives."""
+        if self.shaped is None:
+            self._refuse_call()
+        return shapeless(self, stream)
+
+
+cdef inline Launch shapeless(Launcher launcher, object stream):
+    cdef Launch launch = new_launch(launcher, stream, None)
+    launch.geometry.block[0] = 0
+    return launch
+
+
+cdef Launch tuned(Launch launch, Call* call, int device, Handle context, Handle stream):
+    """Return the launch of the kernel itself, and put the chosen values among the keys."""
+    cdef TunedLauncher tuner = <TunedLauncher>launch.launcher
+    cdef Choices choices = tuner._choices
+    cdef int index
+    call.keys[0] = <uint64_t>(device - CPU) << 8 | settings
+    cdef Choice choice = choices.find(call, &launch.geometry, launch.tasks)
+    if choice is None:
+        for index in range(0 if stream is None else call.producer_count):
+            take_over(context, stream, call.producers[index])
+        decision = tuner._decide(
+            launch,
+            tuple_of(call.args, call.arg_count),
+            *describe(call, tuner._weak),
+            [call.slots[index] for index in range(call.slot_count)],
+            [owner_of(call, index) for index in range(call.array_count)],
+            device,
+            call.is_large,
+            None if stream is None else wrap_stream(stream),
+            stream is not None and (is_building_graph() or is_capturing(raw_stream(stream))),
+        )
+        choice = choices.add(call, &launch.geometry, launch.tasks, decision)
+    memcpy(call.keys, <char*>choice.keys, len(choice.keys))
+    return same_launch(launch, tuner.kernel) if choice.launch is None else <Launch>choice.launch
+
+
+cdef tuple owner_of(Call* call, int index):
+    """Return an argument's array if it is one of ours, and whether it is read-only."""
+    cdef PyObject* own = call.arrays[index].own
+    return None if own == NULL else <object>own, call.arrays[index].readonly
+
+
+cdef inline Launch same_launch(Launch launch, Launcher launcher):
+    cdef Launch made = new_launch(launcher, launch.stream, None)
+    made.geometry, made.tasks = launch.geometry, launch.tasks
+    return made
 
 
 cdef int check_grid(Launcher launcher, const unsigned int* grid) except -1:
@@ -345,9 +419,7 @@ cdef class Launch:
 
     def _of(self, Launcher launcher not None: Launcher) -> Launch:
         """Return the same launch of another kernel."""
-        cdef Launch launch = new_launch(launcher, self.stream, None)
-        launch.geometry, launch.tasks = self.geometry, self.tasks
-        return launch
+        return same_launch(self, launcher)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _pickling.reduce_launch(self)
@@ -493,8 +565,9 @@ cdef inline bint use(
     Launcher launcher, Strided array, Handle stream, bint writes, object record
 ) except -1:
     cdef Memory memory = array._memory
-    if writes and memory.source is not None and not note_write(memory.source):
-        warn_once(launcher)
+    if writes and memory.source is not None and not launcher._is_trial:
+        if not note_write(memory.source):
+            warn_once(launcher)
     if not use_again(memory, stream, array.low, array.high, writes):
         memory.use(stream, array.low, array.high, writes)
     if writes and record is not None:
@@ -527,7 +600,7 @@ cdef inline bint prepare(
         writes = plan.written[index] is not None
         if call.arrays[index].own != NULL:
             must_wait |= use(launcher, <Strided>call.arrays[index].own, stream, writes, record)
-        elif writes and call.arrays[index].tensor != NULL:
+        elif writes and call.arrays[index].tensor != NULL and not launcher._is_trial:
             bump_version(<object>call.arrays[index].tensor)
     if plan.captured:
         for array, writes in plan.captured:
@@ -592,6 +665,8 @@ cdef int run_on_gpu(Launch launch, Call* call) except -1:
         context = primary_context(call.device)
         pushed = enter(context)
     try:
+        if launch.launcher.is_tuned:
+            launch = tuned(launch, call, context.device, context, stream)
         plan = choose(launch, call, context.device, &geometry)
         if plan.captured:
             stream = remembered(with_captured(plan, call, stream, was_given))
@@ -621,6 +696,8 @@ cdef int run_on_host(Launch launch, Call* call) except -1:
     cdef Py_ssize_t slot, offset, size
     if launch.stream:
         target_of(call.device).check_stream(launch.stream)
+    if launch.launcher.is_tuned:
+        launch = tuned(launch, call, call.device, None, None)
     cdef Plan plan = choose(launch, call, call.device, &geometry)
     complete(plan, call, None)
     prepare(launch.launcher, plan, call, None, call.device)
