@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
-import importlib
 import inspect
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -13,14 +12,15 @@ from typing import IO, Any, NoReturn
 
 from cuda.core import Kernel
 from cuda.core.jit import _pickling, config, types
-from cuda.core.jit._compiler import Compiled, Definition, Parameter
+from cuda.core.jit._compiler import Compiled, Definition
 from cuda.core.jit._compiler.frontend import source
 from cuda.core.jit._compiler.limits import NeedsLaunch
 from cuda.core.jit._dispatch import hooks, staging
-from cuda.core.jit._dispatch.arguments import FIXED_SLOTS, Place, argument_types
+from cuda.core.jit._dispatch.arguments import argument_types
 from cuda.core.jit._dispatch.binding import Binder, ConstReader
 from cuda.core.jit._dispatch.facts import facts_for
 from cuda.core.jit._dispatch.launcher import Launch, Launcher, Plan
+from cuda.core.jit._dispatch.plans import Callee, Code, Places, make_plan
 from cuda.core.jit._dispatch.report import Reports
 from cuda.core.jit._dispatch.specialization import Specialization
 from cuda.core.jit._refusals import DeviceFunctionError
@@ -29,7 +29,6 @@ from cuda.core.jit._targets.options import JitOptions
 from cuda.core.jit._targets.selection import current_target, refuse_if_disabled, target_of
 from cuda.core.jit._typing import ranking
 from cuda.core.jit._typing.annotations import signature_of
-from cuda.core.jit._typing.compounds import as_number
 from cuda.core.jit._typing.const_parameters import const_parameters
 from cuda.core.jit._typing.const_signatures import ConstSignatures
 from cuda.core.jit._typing.signatures import as_signature
@@ -37,7 +36,6 @@ from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Signature, Type
 
 Types = tuple[Type, ...]
-Places = dict[tuple[int, ...], Place]
 
 
 def kernel_signature(given: Any) -> Signature:
@@ -55,26 +53,6 @@ def const_signatures(py_func: Callable[..., Any]) -> ConstSignatures | None:
     """Return what reads the function's signatures, if it has Const parameters."""
     constants = const_parameters(py_func)
     return ConstSignatures(py_func, constants) if constants else None
-
-
-def _map_slots() -> Any:
-    return importlib.import_module("cuda.core.jit._dispatch.map_slots")  # Few kernels need it.
-
-
-def _slot(parameter: Parameter, compiled: Compiled, places: Places) -> int:
-    """Return where a parameter's value is, among the slots of a launch."""
-    if parameter.field in ("made_map", "has_map"):
-        return _map_slots().slot_of(parameter, compiled, places)
-    if parameter.argument < 0:
-        return FIXED_SLOTS[parameter.field]
-    place = places.get((parameter.argument, *parameter.path))
-    if place is None or place.type is types.none:  # An Optional that is absent.
-        return FIXED_SLOTS["absent"]
-    if parameter.field == "present":
-        return FIXED_SLOTS["present"]
-    if isinstance(place.type, types.Array) and parameter.field in ("shape", "stride"):
-        return place.slot + 1 + parameter.axis + place.type.ndim * (parameter.field == "stride")
-    return place.slot
 
 
 def _for_each(get: Callable[[Specialization], Any], what: str, is_figure: bool = True) -> Any:
@@ -247,25 +225,6 @@ class Dispatcher(Launcher):
             dataclasses.replace(compiled, sees_layout=frozenset()) if self._declared else compiled
         )
 
-    def _label(self, path: tuple[int, ...]) -> str:
-        names = self.py_func.__code__.co_varnames[: self.py_func.__code__.co_argcount]
-        name = f" ({names[path[0]]})" if path[0] < len(names) else ""
-        return f"argument {path[0]}{name} of {self.__name__}"
-
-    def _conversions(
-        self, parameters: Iterable[Parameter], places: Places
-    ) -> Iterator[tuple[int, types.Scalar, types.Scalar, str]]:
-        for parameter in parameters:
-            path = (parameter.argument, *parameter.path)
-            if parameter.field != "value" or path not in places:
-                continue
-            given, wanted = as_number(places[path].type), parameter.type
-            if not isinstance(given, types.Scalar) or not isinstance(wanted, types.Scalar):
-                continue
-            if given._format is not wanted._format:
-                message = f"{self._label(path)} does not fit in {wanted}"
-                yield places[path].slot, given, wanted, message
-
     def _resolve_for_launch(self, argtypes: Types) -> Specialization:
         """`_resolve`, and run the callbacks that the compile adds, too late for Hooks."""
         launch = hooks.ensure_current_launch_config()
@@ -287,38 +246,12 @@ class Dispatcher(Launcher):
             module_callbacks.dependents.add(self)
         target = target_of(device)
         found = found._for_launch(target, is_large)
-        compiled, executable = found._compiled, found._on(target)
-        recurses = any(parameter.field == "stack" for parameter in compiled.parameters)
         if len(self._declared) > 1 and device not in self._built_on:
             self._build_all(device)
-        block = compiled.assumes.get("block")
-        refusal = "{} is read-only, and the kernel writes to it: pass a copy"
-        return Plan(
-            code=executable.load(device),
-            parameters=[
-                (_slot(p, compiled, places), p.offset, p.size) for p in compiled.parameters
-            ],
-            parameter_bytes=compiled.parameter_bytes,
-            conversions=list(self._conversions(compiled.parameters, places)),
-            written=[
-                refusal.format(self._label(path)) if path in compiled.written else None
-                for path, place in places.items()
-                if place.array >= 0
-            ],
-            captured=compiled.captured,
-            written_addresses=compiled.written_addresses,
-            error_tag=found._error_tag,
-            heap=functools.partial(target.heap, device) if compiled.needs_nrt else None,
-            stack=executable.stack_room(device) if recurses else None,
-            best_block=(lambda _: block[0]) if block else functools.cache(executable.best_block),
-            is_for_one_block=bool(block),
-            make_maps=_map_slots().makers(compiled, places, target) if compiled.maps else None,
-            cluster=compiled.cluster or (0, 0, 0),
-            reserved_shared=compiled.reserved_shared_bytes,
-            is_cooperative=compiled.cooperative,
-            waits=bool(self._options.debug),
-            held=(argtypes, compiled.captured),
-        )
+        names = self.py_func.__code__.co_varnames[: self.py_func.__code__.co_argcount]
+        callee = Callee(self.__name__, names, bool(self._options.debug))
+        code = Code(found._compiled, found._on(target), found._error_tag)
+        return make_plan(callee, code, argtypes, places, device)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if self._options.device:
