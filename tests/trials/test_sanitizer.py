@@ -16,13 +16,14 @@ pytestmark = pytest.mark.gpu
 JIT_EXAMPLES = ["matmul", "reduction", "histogram", "monte_carlo", "torch_linking"]
 
 
-def assert_clean(*arguments):
+def assert_clean(*arguments, tool="memcheck"):
     path = os.pathsep.join([os.environ["PATH"], f"{os.getenv('CUDA_HOME')}/bin"])
     if (sanitizer := shutil.which("compute-sanitizer", path=path)) is None:
         pytest.skip("needs compute-sanitizer")
-    command = [sanitizer, "--error-exitcode=1", sys.executable, *arguments]
+    command = [sanitizer, f"--tool={tool}", "--error-exitcode=1", sys.executable, *arguments]
     result = subprocess.run(command, capture_output=True, text=True, timeout=150)
-    assert "ERROR SUMMARY: 0 errors" in result.stdout, result.stdout[:4000]
+    summary = "RACECHECK SUMMARY: 0 hazards" if tool == "racecheck" else "ERROR SUMMARY: 0 errors"
+    assert summary in result.stdout, result.stdout[:4000]
     assert result.returncode == 0, result.stdout + result.stderr
 
 
@@ -31,6 +32,12 @@ def test_an_example_is_clean(name):
     if "torch" in name and importlib.util.find_spec("torch") is None:
         pytest.skip("needs torch")
     assert_clean(ROOT / "examples" / f"{name}.py")
+
+
+@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck"])
+@pytest.mark.parametrize("name", ["matmul", "attention"])
+def test_a_tile_example_is_clean(name, tool):
+    assert_clean(ROOT / "examples" / f"tile_{name}.py", tool=tool)
 
 
 @pytest.mark.skipif(

@@ -209,7 +209,16 @@ from cuda.core.jit.types import (
 )
 
 # Few programs use these, so they load on first use.
-_SUBMODULES = ("bf16", "cudadrv", "extending", "fp8", "launchconfig", "libdevice", "random")
+_SUBMODULES = (
+    "bf16",
+    "cudadrv",
+    "extending",
+    "fp8",
+    "launchconfig",
+    "libdevice",
+    "random",
+    "tiles",
+)
 _ON_DEMAND = {
     "Array": "_language.arrays",
     "Surface": "_arrays.textures",

@@ -281,6 +281,10 @@ void cc_cpu_tell(cc_cpu_event event, size_t a, size_t b) { tell(event, a, b); }
 
 int cc_cpu_barrier(int predicate) {
   tell(CC_CPU_BARRIER);
+  return cc_cpu_unseen_barrier(predicate);
+}
+
+int cc_cpu_unseen_barrier(int predicate) {
   Thread* self = running();
   self->waiting = AT_BARRIER;
   self->parent->arrived++, self->parent->votes += predicate != 0;

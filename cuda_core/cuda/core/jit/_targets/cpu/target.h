@@ -48,6 +48,7 @@ extern "C" {
 void cc_cpu_tell(cc_cpu_event, size_t = 0, size_t = 0);
 extern cc_cpu_state* cc_cpu;  // the thread that is running
 int cc_cpu_barrier(int predicate);
+int cc_cpu_unseen_barrier(int predicate);  // for the checker, it orders nothing
 bool cc_cpu_grid_barrier();
 void cc_cpu_cluster_barrier();
 const cc_cpu_exchange* cc_cpu_warp(unsigned mask, cc_cpu_word value);

@@ -1,0 +1,60 @@
+"""The pass that makes tile code runnable: barriers, waits, shared memory and the C++ it needs."""
+
+from __future__ import annotations
+
+import functools
+from pathlib import Path as FilePath
+from typing import Any
+
+from cuda.core.jit._compiler import ir
+from cuda.core.jit.tiles import _steps as steps
+from cuda.core.jit.tiles._agreement import require_agreement
+from cuda.core.jit.tiles._hazards import order_accesses
+from cuda.core.jit.tiles._pipelines import find_pipelines
+from cuda.core.jit.tiles._placement import place_rooms
+from cuda.core.jit.tiles._products import Product
+from cuda.core.jit.tiles._steps import Path, Room
+from cuda.core.jit.tiles._waits import add_waits
+
+#: Each may use those before it.
+_HEADERS = ("tiles.h", "instructions.h", "products.h", "copies.h", "rings.h")
+_MACROS = {Path.WARP: "CC_TILES_AMPERE", Path.GROUP: "CC_TILES_HOPPER"}
+
+
+@functools.cache
+def _header(name: str) -> str:
+    lines = FilePath(__file__).with_name(name).read_text("ascii").splitlines(keepends=True)
+    return "".join(line for line in lines if not line.lstrip().startswith("//"))
+
+
+def source_of(path: Path, needs: list[str]) -> str:
+    """Return the C++ that comes before a kernel whose steps need these."""
+    wanted = {"tiles.h", *needs, *(["instructions.h"] if path is not Path.LOOPS else [])}
+    macros = [f"#define {macro}\n" for least, macro in _MACROS.items() if path >= least]
+    headers = [_header(name) for name in _HEADERS if name in wanted]
+    return "".join([*macros, *headers, *(text for text in needs if text not in _HEADERS)])
+
+
+def _drop_unread(function: ir.Function, kind: type) -> None:
+    read = {arg for stmt in ir.walk(function.body) for arg in stmt.args}
+    for block in ir.all_blocks(function):
+        block[:] = [s for s in block if not steps.plan_of(s, kind) or s.dests[0] in read]
+
+
+def schedule_tiles(unit: Any, functions: list[ir.Function]) -> None:
+    machine = steps.machine_of(unit)
+    require_agreement(functions[-1])
+    for function in functions:
+        _drop_unread(function, Product)
+        _drop_unread(function, Room)
+    pipelines = {function: find_pipelines(function) for function in functions}
+    is_synchronised = order_accesses(functions)
+    has_bulk_stores = place_rooms(unit, machine, functions, pipelines, is_synchronised)
+    for function in functions:
+        is_kernel = function is functions[-1]
+        add_waits(
+            function, pipelines[function], machine, is_synchronised, has_bulk_stores and is_kernel
+        )
+    found = (steps.step_of(stmt) for function in functions for stmt in ir.walk(function.body))
+    needs = {text: None for step in found if step for text in step.needs}
+    unit.sources.append(source_of(machine.path, list(needs)))

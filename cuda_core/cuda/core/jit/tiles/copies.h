@@ -1,0 +1,153 @@
+// Moving tiles between arrays and the block, from sm_80. Each copy has a quick form for what is
+// aligned, and a general one that is chosen at run time.
+
+// Where a tile lies in the last two axes of an array. Strides are in bytes. `map` is the address of
+// a tensor map of the whole array or 0, and `outer` has its other coordinates, innermost first.
+template <class T, int rank> struct cc_window {
+  typedef T element;
+  T* data;
+  i64 height, width, row_stride, column_stride, top, left;
+  u64 map;
+  i32 outer[3];
+
+  cc_inline T* at(i64 row, i64 column) const { return (T*)((char*)data + row * row_stride + column * column_stride); }
+  cc_inline bool has(i64 row, i64 column) const { return (u64)row < (u64)height && (u64)column < (u64)width; }
+  cc_inline bool holds(int rows, int columns) const { return top >= 0 && left >= 0 && top <= height - rows && left <= width - columns; }
+  cc_inline bool is_aligned(u32 bytes) const {
+    return column_stride == sizeof(T) && (u32((u64)data) | u32(row_stride) | u32(left * sizeof(T))) % bytes == 0;
+  }
+  // The copy engine takes 32-bit coordinates, and starts each row at a multiple of 16 bytes.
+  cc_inline bool suits_map() const {
+    constexpr i64 far = 1 << 30;
+    return map && left * sizeof(T) % 16 == 0 && top > -far && top < far && left > -far && left < far && (height | width) < far;
+  }
+  cc_inline cc_window moved(i64 down, i64 right) const {
+    cc_window next = *this;
+    next.top += down, next.left += right;
+    return next;
+  }
+#ifdef CC_TILES_HOPPER
+  cc_inline void bulk_load(u32 to, i32 down, i32 right, u32 barrier) const {
+    const i32 place[] = {i32(left) + right, i32(top) + down, outer[0], outer[1], outer[2]};
+    cc_bulk_load<rank>(to, map, place, barrier);
+  }
+  cc_inline void bulk_store(i32 down, i32 right, u32 from) const {
+    const i32 place[] = {i32(left) + right, i32(top) + down, outer[0], outer[1], outer[2]};
+    cc_bulk_store<rank>(map, place, from);
+  }
+#endif
+};
+
+// Loads two neighbours at once, if the whole tile is in the array. Says whether it did.
+template <class Tile, class Window> cc_inline bool cc_load_pairs(Tile& tile, Window from) {
+  typedef typename Tile::element T;
+  typedef cc_words<T, 2> Pair;
+  tile.clear();
+  if (!from.is_aligned(sizeof(Pair)) || !from.holds(Tile::height, Tile::width)) return false;
+  cc_each(i, Tile::rows) if (Tile::has(i)) {
+    const T* row = from.at(from.top + Tile::row(i), from.left + Tile::column(0));
+    cc_each(j, Tile::columns / 2) {
+      if constexpr (Tile::is_packed) {
+        tile.at[Tile::number(i, 2 * j) / 2] = *(const u32*)(row + 8 * j);
+      } else {
+        const Pair pair = *(const Pair*)(row + 8 * j);
+        cc_each(n, 2) tile.set(i, 2 * j + n, pair.at[n]);
+      }
+    }
+  }
+  return true;
+}
+
+// The whole block starts a copy into shared memory. What is outside the array becomes zero.
+template <int threads, class Staged, class Window> cc_inline void cc_copy_in(Staged to, Window from) {
+  typedef typename Staged::element T;
+  if constexpr (Staged::span >= 16) if (from.is_aligned(16) && cc_is_global(from.data)) {
+    constexpr u32 across = Staged::row_bytes / 16, pieces = Staged::height * across, each = 16 / sizeof(T);
+#ifndef CC_TILES_HOPPER  // There this is seldom used, and not worth its time to compile.
+    if constexpr (threads % across == 0 && pieces % threads == 0) if (from.holds(Staged::height, Staged::width)) {
+      const u32 row = threadIdx.x / across, piece = threadIdx.x % across;
+      const char* first = (const char*)from.at(from.top + row, from.left + piece * each);
+      cc_each(n, pieces / threads)
+        cc_copy_async(to.place(row + n * (threads / across), 16 * piece), first + n * (threads / across) * from.row_stride, 16);
+      return;
+    }
+#endif
+    cc_rolled for (u32 n = threadIdx.x; n < pieces; n += threads) {
+      const i64 row = from.top + n / across, column = from.left + n % across * each;
+      const u32 place = to.place(n / across, n % across * 16);
+      if (from.has(row, column)) cc_copy_async(place, from.at(row, column), (from.width - column < each ? from.width - column : each) * sizeof(T));
+      else cc_at<cc_words<u32, 4>>(place) = {};
+    }
+    return;
+  }
+  // A warp takes a row, and has several loads under way at once.
+  constexpr int warps = threads / 32, batch = 8, height = Staged::height;
+  cc_rolled for (u32 column = cc_tile_lane; column < Staged::width; column += 32)
+    cc_rolled for (u32 first = cc_tile_warp; first < height; first += batch * warps) {
+      T values[batch] = {};
+      const char* place = (const char*)from.at(from.top + first, from.left + column);
+      const auto is_inside = [&](int n) { return height % (batch * warps) == 0 || first + n * warps < height; };
+      cc_each(n, batch) if (is_inside(n) && from.has(from.top + first + n * warps, from.left + column))
+        values[n] = *(const T*)(place + n * warps * from.row_stride);
+      cc_each(n, batch) if (is_inside(n)) to.template at<false>(first + n * warps, column) = values[n];
+    }
+}
+
+// One warp copies some rows of a panel to the array.
+template <class Staged, class Window> cc_inline void cc_copy_out(Window to, Staged from, u32 rows) {
+  typedef typename Staged::element T;
+  typedef cc_words<u32, 4> Piece;
+  constexpr u32 across = Staged::span / 16, each = 16 / sizeof(T);
+  if (to.is_aligned(16) && to.holds(rows, Staged::width)) {
+    cc_rolled for (u32 n = cc_tile_lane; n < rows * across; n += 32)
+      *(Piece*)to.at(to.top + n / across, to.left + n % across * each) = cc_at<Piece>(from.place(n / across, n % across * 16));
+    return;
+  }
+  cc_rolled for (u32 n = cc_tile_lane; n < rows * Staged::width; n += 32) {
+    const i64 row = to.top + n / Staged::width, column = to.left + n % Staged::width;
+    if (to.has(row, column)) *to.at(row, column) = from.template at<false>(n / Staged::width, n % Staged::width);
+  }
+}
+
+// Each warp passes its own strips through shared memory, a panel at a time, so that whole lines of
+// the cache are written. With the copy engine it has two buffers, and does not wait for the last.
+template <bool is_bulk, class Tile, class Window> cc_inline void cc_store_tile(Window to, const Tile& tile, u32 staging) {
+  typedef typename Tile::element T;
+  constexpr int span = cc_staged<T, 16, Tile::width>::span, width = span / sizeof(T), buffers = is_bulk ? 2 : 1;
+  constexpr int panels = Tile::width / width;
+  bool uses_map = false;
+#ifdef CC_TILES_HOPPER
+  if constexpr (is_bulk) {
+    // The engine does not store before an array's start, nor stop inside a piece of 16 bytes.
+    uses_map = to.suits_map() && to.top >= 0 && to.left >= 0 && to.width * sizeof(T) % 16 == 0;
+    cc_finish_stores();
+  }
+#endif
+  cc_each(strip, Tile::rows / 2) {
+    const int top = 16 * (cc_tile_warp + strip * Tile::warps);
+    if (Tile::height % (16 * Tile::warps) == 0 || top < Tile::height) cc_each(panel, panels) {
+      const int turn = strip * panels + panel;
+      const cc_staged<T, 16, width> buffer = {staging + (cc_tile_warp * buffers + turn % buffers) * (is_bulk ? 2048 : 16 * span)};
+#ifdef CC_TILES_HOPPER
+      if (is_bulk && turn >= buffers && cc_tile_lane == 0) cc_bulk_wait_read<buffers - 1>();
+#endif
+      __syncwarp();
+      cc_each(half, 2) cc_each(square, width / 8) {
+        const int i = 2 * strip + half, j = panel * width / 4 + 2 * square;
+        const u32 place = buffer.place(8 * half + cc_tile_lane / 4, Tile::column(2 * square) * sizeof(T));
+        if constexpr (Tile::is_packed) cc_at<u32>(place) = tile.at[Tile::number(i, j) / 2];
+        else cc_at<cc_words<T, 2>>(place) = {{tile.get(i, j), tile.get(i, j + 1)}};
+      }
+      if (is_bulk) cc_proxy_fence();
+      __syncwarp();
+      if (!uses_map) cc_copy_out(to.moved(top, panel * width), buffer, Tile::height % 16 && top + 16 > Tile::height ? 8 : 16);
+#ifdef CC_TILES_HOPPER
+      if constexpr (is_bulk) if (uses_map && cc_tile_lane == 0) {
+        to.bulk_store(top, panel * width, buffer.address);
+        cc_bulk_commit();
+      }
+#endif
+    }
+  }
+  if (!is_bulk) cc_tile_sync();
+}

@@ -1,0 +1,2 @@
+from support.language import verified  # noqa: F401
+from support.tiles import path  # noqa: F401
