@@ -83,7 +83,7 @@ def _call_with_stars(count: int, *operands: Any) -> ast.expr:
 def _format(arg: tuple[int, bool], value: ast.expr, spec: ast.expr | None = None) -> ast.expr:
     conversion = arg[0]
     if isinstance(value, ast.FormattedValue):
-        value, conversion = value.value, value.conversion
+        conversion, value = value.conversion, value.value
     spec = spec and _string(1, spec)
     return ast.JoinedStr([like(value, ast.FormattedValue(value, conversion, spec))])
 

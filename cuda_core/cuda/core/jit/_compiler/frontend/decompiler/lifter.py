@@ -103,7 +103,7 @@ class Lifter(Paths):
             return
         # The optimiser drops the first of two stores to one variable.
         if isinstance(value, _Part | ast.For):
-            following = self.step
+            following: Any = self.step
             while following.op != "STORE":
                 following = following.next if following.next.index > following.index else None
             self._assign(path, value, self._name(following.arg.name, STORE))
@@ -240,7 +240,7 @@ def _assignment(stores: list[tuple[Any, Any]]) -> ast.stmt:
         stores = [(value, like(parts[0], ast.Tuple(list(parts), STORE)))]
     targets = [target for _, target in stores]
     while isinstance(value, ast.NamedExpr):  # `a = b = c` has the code of `b = (a := c)`.
-        value, targets = value.value, [value.target, *targets]
+        targets, value = [value.target, *targets], value.value
     return like(targets[0], ast.Assign(targets, value))
 
 

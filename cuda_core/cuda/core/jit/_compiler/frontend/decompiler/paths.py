@@ -180,7 +180,7 @@ class Paths(abc.ABC):
 
     def _loop(self, path: Path) -> None:
         step, (*below, iterable) = self.step, path.stack
-        tree: Any = self.placed(ast.For(None, iterable, [], []))  # type: ignore[call-overload]
+        tree: Any = self.placed(ast.For(None, iterable, [], []))  # type: ignore[arg-type]
         node = self._heads[step] = self.add(path, "for", tree, 2)
         node.last = step.arg - 1
         if below and isinstance(below[-1], ast.List | ast.Set):

@@ -158,7 +158,7 @@ def _instructions(code: CodeType) -> Iterator[_Instruction]:
     """Decode the code. ``dis`` would take longer, and prints each constant."""
     high, start = 0, None
     units = zip(code.co_code[::2], code.co_code[1::2], strict=True)
-    positions = code.co_positions()
+    positions: Iterator[tuple] = iter(code.co_positions())
     for unit, (opcode, low) in enumerate(units):
         position = next(positions, (None,) * 4)
         if not opcode:  # It fills the space of an inline cache.
@@ -394,7 +394,7 @@ class _Reader:
 
 def _past_jumps(step: Any) -> Any:
     """Return the first step that does something, or a JUMP to itself if there is none."""
-    passed = {}
+    passed: dict[Step, None] = {}
     while step and step.op in ("JUMP", "NOTHING") and step not in passed:
         passed[step] = None
         step = step.next
