@@ -308,6 +308,21 @@ def test_match():
         return first, 99
 
 
+def test_only_a_sequence_matches_a_sequence_pattern():
+    def kind(subject):
+        match subject:
+            case (a, b):
+                return a + b
+            case _:
+                return -1
+
+    @like_python((np.array([3, 4]), 0), (np.array([3, 4]), 1))
+    def _(a, flag):
+        maybe = (5, 6) if flag else None
+        others = kind(a), kind("ab"), kind(b"ab"), kind(flag), kind(None), kind((1, 2, 3))
+        return kind((1, 2)), kind([3, 4]), kind(maybe), others
+
+
 def test_a_literal_start_follows_a_uint64_through_a_loop():
     @like_python(np.array([[3, 2**63 + 5], [7, 2**64 - 1]], np.uint64))
     def _(a):

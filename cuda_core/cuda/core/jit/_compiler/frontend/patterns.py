@@ -3,8 +3,31 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Sequence
 
+from cuda.core.jit import types
+from cuda.core.jit._compiler.ir import Const
+from cuda.core.jit._compiler.lowering.builder import Builder
+from cuda.core.jit._compiler.lowering.registry import rule, rule_of
+from cuda.core.jit._compiler.lowering.values import Value, index, scalar
 from cuda.core.jit.errors import TypingError
+
+
+def length_to_match(subject: object) -> int:
+    """Return the length that a sequence pattern must have. An array or a string matches none."""
+    is_sequence = isinstance(subject, Sequence) and not isinstance(subject, str | bytes)
+    return len(subject) if is_sequence else -1  # type: ignore[arg-type]
+
+
+@rule(length_to_match)
+def _length_to_match(b: Builder, subject: Value) -> Value:
+    if isinstance(t := subject.type, types.Optional):
+        length = _length_to_match(b, Value(t.type, subject.atoms[1:])).atom
+        is_never = isinstance(length, Const) and length.value < 0
+        return scalar(length if is_never else b.select(subject.atom, length, index(-1)))
+    if isinstance(t, types.Tuple) or subject.tagged(range):
+        return scalar(b.as_index(rule_of(len)(b, subject)))
+    return scalar(index(-1))
 
 
 class MatchToIf(ast.NodeTransformer):
@@ -40,7 +63,7 @@ def _test(pattern: ast.pattern | None, subject: ast.expr) -> ast.expr:
             bind = ast.Tuple([ast.NamedExpr(ast.Name(name, ast.Store()), subject)], ast.Load())
             return ast.BoolOp(ast.And(), [_test(pattern.pattern, subject), bind])
         case ast.MatchSequence(patterns=parts):
-            shape = ast.Call(ast.Constant(len), [subject], [])  # type: ignore[arg-type]
+            shape = ast.Call(ast.Constant(length_to_match), [subject], [])  # type: ignore[arg-type]
             items = [ast.Subscript(subject, ast.Constant(i), ast.Load()) for i in range(len(parts))]
             fits = ast.Compare(shape, [ast.Eq()], [ast.Constant(len(parts))])
             return ast.BoolOp(ast.And(), [fits, *map(_test, parts, items)])

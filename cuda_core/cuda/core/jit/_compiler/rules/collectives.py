@@ -65,7 +65,8 @@ class _Group:
     def __init__(self, b: Builder, scope: cuda.Name, verb: str, value: Value) -> None:
         self._b, self._scope, self._name = b, scope, repr(getattr(scope, verb))
         require_numbers(value, self._name)
-        rank, size = index(0), index(1)
+        rank: Atom = index(0)
+        size: Atom = index(1)
         for axis in "zyx":
             place, extent = (
                 b.cast(PROPERTIES[getattr(register, axis)](b).atom, int64)
@@ -176,6 +177,7 @@ def _sort(
     return group.run(gather, value, source) if has_key else by
 
 
+_RULES: dict[str, Callable[..., Value]] = {"reduce": _reduce, "scan": _scan, "sort": _sort}
 for _scope in (cuda.block, cuda.warp):
-    for _verb, _rule in {"reduce": _reduce, "scan": _scan, "sort": _sort}.items():
+    for _verb, _rule in _RULES.items():
         function(getattr(_scope, _verb))(partial(_rule, _scope))

@@ -13,6 +13,7 @@ from cuda.core.jit._compiler.frontend.decompiler import proof, steps
 from cuda.core.jit._compiler.frontend.decompiler.functions import Function
 from cuda.core.jit._compiler.frontend.decompiler.graph import like
 from cuda.core.jit._compiler.frontend.decompiler.steps import Refusal
+from cuda.core.jit._compiler.frontend.patterns import length_to_match
 
 
 def decompile(code: CodeType) -> ast.FunctionDef:
@@ -74,7 +75,7 @@ class _SequencePatterns(ast.NodeTransformer):
         if node.attr == steps.IS_SEQUENCE:
             made = ast.Constant(True)
         elif node.attr == steps.LENGTH:
-            made = ast.Call(like(node, ast.Constant(len)), [node.value], [])  # type: ignore[arg-type]
+            made = ast.Call(like(node, ast.Constant(length_to_match)), [node.value], [])  # type: ignore[arg-type]
         elif node.attr.startswith(steps.ITEM):
             position = ast.Constant(int(node.attr.removeprefix(steps.ITEM)))
             made = ast.Subscript(node.value, like(node, position), node.ctx)
