@@ -128,7 +128,8 @@ class _Kernel:
         self._names = {**library.namespace(), "np": np, "cuda": cuda}
         self._names |= textures.named_in(source, cuda)
         function = cuda.from_source(source, namespace=self._names)
-        self._kernel = cuda.jit(function, nrt=True, boundscheck=programs[0].setting.boundscheck)
+        boundscheck = programs[0].setting.boundscheck
+        self._kernel = cuda.jit(function, nrt=True, boundscheck=boundscheck, cluster=1)
         self._spoiled = False
 
     def judge(self, position: int, trial: Trial) -> Verdict:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from cuda.core import jit as cuda
-from support import fake_driver
+from support import ROOT, fake_driver, run_python
 from support.fake_driver import on_fake_driver
 
 
@@ -69,6 +69,11 @@ def test_a_histogram_across_a_cluster(clusters, monkeypatch, check):
     kernel, counts = cuda.jit(histogram, cluster=2), np.zeros(26_000, np.int32)
     pickle.loads(pickle.dumps(kernel)).forall(values.size, 128)(values, counts)
     np.testing.assert_array_equal(counts, np.bincount(values, minlength=counts.size))
+
+
+def test_the_example(clusters, target):
+    env = {"CUDA_CORE_JIT_TARGET": target}
+    assert "matches" in run_python(ROOT / "examples" / "jit_cluster_histogram.py", env=env).stdout
 
 
 def test_a_rank_outside_the_cluster_raises(clusters):

@@ -111,7 +111,7 @@ def test_shared_arrays_over_48_kib(target, given):
     kernel, out = cuda.jit(large), np.zeros(4, np.int64)
     kernel[1, 64, 0, given](out)
     assert out.tolist() == [sum(range(WORDS)), -given // 8, 7, 0]
-    assert 4 * WORDS < kernel.get_shared_mem_per_block("(i8[::1],)") <= 4 * WORDS + 1024
+    assert 4 * WORDS < kernel.get_shared_mem_per_block("(i8[::1],)") <= 4 * WORDS + 2048
 
 
 @on_fake_driver

@@ -142,8 +142,15 @@ def test_what_the_driver_is_given():
     kernel = cuda.jit(fetch)
     *_, has_map, made = fake_driver.launch_made_by(kernel[1, 1], a, out, 0, 0).parameters
     descriptor = descriptor_of(a)
-    given = fake_driver.launch_made_by(cuda.jit(fetch_by)[1, 1], descriptor, out, 0, 0)
-    assert given.parameters[0] == descriptor._kernel_argument()[0]
+    by_descriptor = cuda.jit(fetch_by)
+    for _ in range(2):  # The second is read in C.
+        given = fake_driver.launch_made_by(by_descriptor[1, 1], descriptor, out, 0, 0)
+        assert given.parameters[0] == descriptor._kernel_argument()[0]
+    second = descriptor_of(a[4:])
+    nested = cuda.jit(lambda n, pair, out: fetch_by(pair[1], out, n, pair[0]))
+    for _ in range(2):
+        found = fake_driver.launch_made_by(nested[1, 1], 3, (5, second), out).parameters
+        assert [found[0][0], found[1][0], found[2]] == [3, 5, second._kernel_argument()[0]]
     # The object model makes the same, but for the promotion, which is byte 13.
     assert has_map == b"\1" and made[:13] + b"\0" + made[14:] == given.parameters[0]
 
@@ -174,6 +181,25 @@ def test_a_descriptor_is_ordered_as_its_array_is_and_then_let_go():
     del descriptor
     gc.collect()
     assert remains() is None
+
+
+def test_cpp_takes_a_map_as_a_pointer_and_may_write_its_array(hopper_on_host):
+    source = 'extern "C" __device__ void mark(void* map) { **(float**)map = 7; }'
+    mark = cuda.declare_device("mark", "void(voidptr)", link=cuda.CUSource(source), abi="c")
+    a = np.zeros((2, 4), "f4")
+    cuda.jit(lambda a: mark(cuda.make_tensor_map(a, (1, 4))))[1, 1](a)
+    assert a[0, 0] == 7
+
+
+def test_an_absent_array_has_no_map(hopper_on_host):
+    @cuda.jit("void(optional(f4[::1]), b1[::1])")
+    def kernel(a, out):
+        out[0] = a is not None and bool(cuda.make_tensor_map(a, 4))
+
+    out = np.zeros(1, bool)
+    for a in np.zeros(8, "f4"), None:
+        kernel[1, 1](a, out)
+        assert out[0] == (a is not None)
 
 
 @pytest.mark.parametrize(

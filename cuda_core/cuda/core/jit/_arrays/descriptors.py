@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import weakref
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,8 @@ import numpy as np
 from cuda.core import TensorMapDescriptor
 from cuda.core.jit import types
 from cuda.core.jit._arrays.device import DeviceNDArrayBase, wrap
+from cuda.core.jit._typing.tensor_maps import DESCRIPTOR_CLASSES
 from cuda.core.jit._typing.typeof import register_aggregate
-
-#: For each descriptor, its bytes and view when it was last read, and the items for those.
-_read: weakref.WeakKeyDictionary[TensorMapDescriptor, tuple[object, tuple[Any, ...]]] = (
-    weakref.WeakKeyDictionary()
-)
 
 
 def _array_of(view: Any) -> Any:
@@ -26,13 +21,13 @@ def _array_of(view: Any) -> Any:
     return wrap(source if hasattr(source, "shape") else view)
 
 
-def _items(descriptor: TensorMapDescriptor) -> tuple[Any, ...]:
+def _items(descriptor: Any) -> tuple[Any, ...]:
     """Return the map in pieces, which lie end to end among a launch's slots, and its array."""
-    state, known = descriptor._kernel_argument(), _read.get(descriptor)
-    if known is None or known[0] is not state:
-        content, view = state
-        known = _read[descriptor] = state, (*np.frombuffer(content, np.complex128), _array_of(view))
-    return known[1]
+    content, view = state = descriptor._kernel_argument()
+    array = _array_of(view)
+    descriptor._last_launched = state, array  # Later launches read this in C, while it holds.
+    return *np.frombuffer(content, np.complex128), array
 
 
 register_aggregate(TensorMapDescriptor, _items, lambda _: types.tensor_map)
+DESCRIPTOR_CLASSES.add(TensorMapDescriptor)

@@ -49,6 +49,7 @@ from cuda.core.jit._compiler import SMALL
 from cuda.core.jit._runtime.storage import out_of_reach
 from cuda.core.jit._typing.formats import BY_DLPACK
 from cuda.core.jit._typing.structs import is_struct
+from cuda.core.jit._typing.tensor_maps import DESCRIPTOR_CLASSES, MAP_PIECES
 from cuda.core.jit._typing.typeof import (
     ARRAY_READERS,
     CONVERTERS,
@@ -74,6 +75,9 @@ cdef object INT = types.weak_int, FLOAT = types.weak_float, COMPLEX = types.weak
 cdef int64_t small = SMALL
 cdef dict unpackers = UNPACKED, converters = CONVERTERS, structs = STRUCTS
 cdef object ABSENT = object()
+cdef set descriptor_classes = DESCRIPTOR_CLASSES
+cdef int map_pieces = MAP_PIECES
+cdef object PIECE = types.complex128
 cdef Call* spare = NULL
 cdef object last_library_class = None  # Of the last array that PyTorch or CuPy made.
 cdef object NUMPY_INTEGER = np.integer, NUMPY_SCALAR = np.generic
@@ -267,6 +271,23 @@ cdef bint read(Call* call, object value, set constants, int depth) except -1:
     return True
 
 
+cdef object read_map(Call* call, object descriptor):
+    """Read the bytes of a tensor map that is as it was last launched, and return its array."""
+    cdef tuple known = getattr(descriptor, "_last_launched", None)
+    if known is None or known[0] is not descriptor._state:
+        return None
+    if call.key_count + 1 + map_pieces >= MAX_KEYS:
+        return None
+    cdef const char* content = (<tuple>known[0])[0]
+    cdef int piece
+    carrier = unpackers[type(descriptor)]
+    add(call, make_key(TUPLE, <void*>carrier, map_pieces + 1), 0)
+    for piece in range(map_pieces):
+        memcpy(add_scalar(call, SCALAR, PIECE), content + 16 * piece, 16)
+    (<list>call.held).append(known)
+    return known[1]
+
+
 cdef bint read_unpacked(Call* call, object value, set constants, int depth) except -1:
     """Read a struct's fields, or what an object converts to. They must outlast the launch."""
     if call.held == NULL:
@@ -275,6 +296,9 @@ cdef bint read_unpacked(Call* call, object value, set constants, int depth) exce
         call.held = <PyObject*>held
     cdef tuple known = None if type(value) in converters else structs.get(type(value))
     cdef list fields = None if known is None else usual_fields(value, known)
+    if fields is None and type(value) in descriptor_classes:
+        if (array := read_map(call, value)) is not None:
+            return read(call, array, constants, depth + 1)
     if fields is None or depth >= MAX_TUPLE_DEPTH:
         value = unpacked(value)
         (<list>call.held).append(value)

@@ -7,12 +7,14 @@ from typing import NamedTuple, Self
 
 from cuda.core.jit._typing.compounds import CPointer, none
 from cuda.core.jit._typing.numbers import Scalar
-from cuda.core.jit._typing.protocol import Aggregate, Part, Type
+from cuda.core.jit._typing.protocol import NEVER, SAFE, Aggregate, Part, Type
 
 #: The size and the alignment of a ``CUtensorMap``.
 MAP_BYTES, MAP_ALIGNMENT = 128, 64
 #: A launch reads a descriptor as this many of the widest scalars, and then its array.
 MAP_PIECES = MAP_BYTES // 16
+#: The object model's descriptor class, once a launch has seen one.
+DESCRIPTOR_CLASSES: set[type] = set()
 
 
 class TensorMap(Aggregate):
@@ -29,6 +31,9 @@ class TensorMap(Aggregate):
 
     def _with_types(self, types: Iterable[Type]) -> Self:
         return self
+
+    def _cost_as(self, wanted: Type) -> int:
+        return SAFE if wanted is self.types[0] else NEVER
 
     def _parts(self) -> Iterable[Part]:
         return Part("tensor_map", self.types[0]), Part("item", self.types[1], MAP_PIECES)

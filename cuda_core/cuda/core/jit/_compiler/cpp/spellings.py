@@ -165,6 +165,7 @@ SPELLINGS: dict[str | Opcode, Spelling] = {
     oc.BYTE_OFFSET: "({T})((char*){0} + {1})",
     oc.DISTANCE: "(i64){0} - (i64){1}",
     oc.SPACE_ADDRESS: lambda op: f"cc_{op.args[0].type.addrspace}_address({{0}})",
+    oc.MAP_POINTER: "({T}){0}",
     oc.LOAD: "{0}[{1}]",
     oc.STORE: "{0}[{1}] = {2}",
     oc.LOAD_UNALIGNED: "cc_load_bytes({0} + {1})",

@@ -159,6 +159,8 @@ DISTANCE = Opcode("distance", "pointer pointer2 -> int64")
 MAY_ALIAS = Opcode("may_alias", "pointer pointer2 -> boolean")
 #: An address as PTX's instructions for the pointer's own space take it.
 SPACE_ADDRESS = Opcode("space_address", "pointer -> wide")
+#: The address of a tensor map. A write through it is one to the array of its second operand.
+MAP_POINTER = Opcode("map_pointer", "pointer pointer -> pointer")
 LOAD = Opcode("load", "*number int64 -> number", READ)
 STORE = Opcode("store", "*number int64 number ->", WRITE)
 LOAD_UNALIGNED = Opcode("load_unaligned", "*number int64 -> number", READ)

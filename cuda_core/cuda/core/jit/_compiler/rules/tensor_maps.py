@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from cuda.core.jit import _language as cuda
 from cuda.core.jit import types
 from cuda.core.jit._compiler.ir import Atom, Slot
 from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.lowering.builder import Builder
-from cuda.core.jit._compiler.lowering.registry import function, rule
+from cuda.core.jit._compiler.lowering.registry import Hook, function, rule
 from cuda.core.jit._compiler.lowering.values import NONE, Value, View, known_int, scalar
 from cuda.core.jit._typing.tensor_maps import Tiling
 from cuda.core.jit.errors import TypingError
@@ -85,6 +86,13 @@ def _make(
         return NONE
     atoms = (b.op(oc.CAST, types.voidptr, atom) for atom in (address, view.data))
     return Value(types.tensor_map, tuple(atoms))
+
+
+@rule(Hook.CONVERT, on=[types.TensorMap])
+def _as_pointer(b: Builder, tensor_map: Value, t: types.Type, implicit: bool) -> Any:
+    if t is not types.voidptr:
+        return NotImplemented
+    return scalar(b.op(oc.MAP_POINTER, t, *tensor_map.atoms))
 
 
 @rule(bool, on=[types.TensorMap])
