@@ -36,7 +36,9 @@ class _Tracer:
 
     def spaces(self, function: ir.Function, pointer: ir.Atom) -> set[str]:
         """Return where it may point. One from C++ or from an integer is taken on trust."""
-        found, seen, work = set(), set(), [(function, pointer)]
+        found: set[str] = set()
+        seen: set[object] = set()
+        work = [(function, pointer)]
         while work:
             function, pointer = work.pop()
             for origin in self._summaries[function].origins_of([pointer]) - seen:

@@ -25,7 +25,7 @@ def _parameter(b: Builder, view: View) -> Slot | None:
     params, atoms = b.unit.outermost.params if b.unit.outermost else [], list(view.value.atoms)
     if view.data not in params:
         return None
-    start = params.index(view.data)  # type: ignore[arg-type]
+    start = params.index(view.data)
     own, following = params[start : start + len(atoms)], params[start + len(atoms) :][:1]
     has_more_axes = any(param.role in ("shape", "stride") for param in following)
     return params[start] if own == atoms and not has_more_axes else None

@@ -94,10 +94,10 @@ def error_for(
     parties: list[tuple[str, tuple, tuple, Frame]] = []
     for act, thread, line in report[1:4], report[4:7]:
         if verb := _ACTS[act]:
-            where, rank = divmod(thread, math.prod(block))
+            number, place = divmod(thread, math.prod(block))
             frame = probes.lines[line - 1] if line else probes.kernel
             parties.append(
-                (verb, _block_position(where, grid, cluster), _position(rank, block), frame)
+                (verb, _block_position(number, grid, cluster), _position(place, block), frame)
             )
     arrays = list(_arrays(iter(report[11:]), probes.labels))
     array = _array_at(arrays, address, parties[0][3][3]) if address else None
