@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+
+import numpy as np
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler.ir import Const
@@ -14,9 +15,15 @@ from cuda.core.jit.errors import TypingError
 
 
 def length_to_match(subject: object) -> int:
-    """Return the length that a sequence pattern must have. An array or a string matches none."""
-    is_sequence = isinstance(subject, Sequence) and not isinstance(subject, str | bytes)
-    return len(subject) if is_sequence else -1  # type: ignore[arg-type]
+    """Return the length that a sequence pattern must have, or -1 if none can match."""
+    match subject:
+        case [*items]:
+            return len(items)
+    return -1
+
+
+#: Only the later releases of NumPy let an array match.
+_SEQUENCES = (types.Tuple, types.Array) if length_to_match(np.zeros(0)) == 0 else types.Tuple
 
 
 @rule(length_to_match)
@@ -25,7 +32,7 @@ def _length_to_match(b: Builder, subject: Value) -> Value:
         length = _length_to_match(b, Value(t.type, subject.atoms[1:])).atom
         is_never = isinstance(length, Const) and length.value < 0
         return scalar(length if is_never else b.select(subject.atom, length, index(-1)))
-    if isinstance(t, types.Tuple) or subject.tagged(range):
+    if isinstance(t, _SEQUENCES) or subject.tagged(range):
         return scalar(b.as_index(rule_of(len)(b, subject)))
     return scalar(index(-1))
 
