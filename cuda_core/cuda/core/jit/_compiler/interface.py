@@ -149,7 +149,7 @@ class ArrayKind(enum.IntEnum):
     READ_ARGUMENT, WRITTEN_ARGUMENT, SHARED, LOCAL, ALLOCATED = range(5)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ArrayLabel:
     """What a report of the checker says of an array."""
 
@@ -168,7 +168,7 @@ class Probes(NamedTuple):
     labels: tuple[ArrayLabel, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Compiled:
     """One specialisation of a function, as C++ for both targets.
 
@@ -191,7 +191,7 @@ class Compiled:
     written_addresses: frozenset[int]  # of those that it may write
     static_shared_bytes: int
     widenings: tuple[Widening, ...]
-    dump: Callable[[], str] = field(compare=False, repr=False)  # returns the typed IR as text
+    dump: Callable[[], str]  # returns the typed IR as text
     #: The fields of LaunchFacts that it took as constants, with their values.
     assumes: Mapping[str, Any] = field(default_factory=dict)
     #: The dynamic shared memory that a launch must give it, before any that the user asks for.
@@ -200,11 +200,11 @@ class Compiled:
     #: The tensor maps that the launcher must make, each with the path of its array.
     maps: tuple[tuple[tuple[int, ...], Tiling], ...] = ()
     #: Returns the paths of the arrays that each thread has done with before it writes anything.
-    read_first: Callable[[], frozenset] = field(default=frozenset, compare=False, repr=False)
+    read_first: Callable[[], frozenset] = frozenset
     #: The paths of the arrays for which it would notice a contiguous copy in their place.
     sees_layout: frozenset[tuple[int, ...]] = frozenset()
     #: If it is only for small launches, compiles it for all, with the globals that it saw.
-    for_any_launch: Callable[[], Compiled] | None = field(default=None, compare=False, repr=False)
+    for_any_launch: Callable[[], Compiled] | None = None
     #: Compiles a kernel likewise, with the checker's probes, which only the CPU target can run.
-    with_probes: Callable[[], Compiled] | None = field(default=None, compare=False, repr=False)
-    probes: Probes | None = field(default=None, compare=False, repr=False)
+    with_probes: Callable[[], Compiled] | None = None
+    probes: Probes | None = None

@@ -6,7 +6,6 @@ import functools
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from string import Formatter
 from typing import Any
 
 from cuda.core.jit._typing.signatures import as_signature
@@ -110,6 +109,8 @@ class IntrinsicUse:
 
     def fields(self) -> Iterator[tuple[str, str | None]]:
         """Yield each run of text in the spelling, with the placeholder after it if there is one."""
+        from string import Formatter
+
         unnumbered = itertools.count()
         for text, name, form, conversion in Formatter().parse(
             self.intrinsic.overloads[self.signature]

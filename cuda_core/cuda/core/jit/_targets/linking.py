@@ -21,7 +21,7 @@ _KINDS = {
     ".o": "object",
     ".a": "library",
 }
-_QUOTED_INCLUDE = re.compile(rb'#\s*include\s*"([^"\n]+)"')
+_QUOTED_INCLUDE = rb'#\s*include\s*"([^"\n]+)"'
 
 Callback = Callable[[ObjectCode], object]
 
@@ -142,7 +142,7 @@ def _uses_nrt(code: bytes, folder: Path | None, seen: set[str]) -> bool:
         return True
     if folder is None:
         return False
-    for name in _QUOTED_INCLUDE.findall(code):
+    for name in re.findall(_QUOTED_INCLUDE, code):
         header = folder / os.fsdecode(name)
         if os.path.isfile(header) and (real := os.path.realpath(header)) not in seen:
             seen.add(real)

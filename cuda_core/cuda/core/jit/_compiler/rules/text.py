@@ -27,8 +27,8 @@ from cuda.core.jit.errors import TypingError
 
 # A text is a bundle of strings and of fields; a field is a bundle of a value and its format.
 _TEXT, _FIELD = str, format
-_SPEC = re.compile(r"([<>]?)([-+ ]?)(0?\d{0,3}(?:\.\d{1,2})?)([deEfFgGxX]?)")
-_PERCENT = re.compile(r"%([-+ 0-9.]*)l*(.)", re.DOTALL)
+_SPEC = r"([<>]?)([-+ ]?)(0?\d{0,3}(?:\.\d{1,2})?)([deEfFgGxX]?)"
+_PERCENT = r"(?s)%([-+ 0-9.]*)l*(.)"
 _PRINTF_ARGUMENTS = 32
 _TRIPLES = (cuda.threadIdx, cuda.blockIdx, cuda.blockDim, cuda.gridDim)
 
@@ -46,7 +46,7 @@ def formatted(value: Value, spec: Value) -> Value:
         return static(format(python_object(value), wanted))
     except KeyError:
         value = value.numeric
-        if _SPEC.fullmatch(wanted) and (not wanted or value.kind in "biuf"):
+        if re.fullmatch(_SPEC, wanted) and (not wanted or value.kind in "biuf"):
             return value if is_text(value) else bundle(_TEXT, bundle(_FIELD, value, spec))
     except (TypeError, ValueError):
         pass
@@ -67,7 +67,7 @@ def percent(b: Builder, template: Value, values: Value) -> Value:
     items = (
         values.items if isinstance(values.type, types.Tuple) and not values.is_list else [values]
     )
-    first, *rest = _PERCENT.split(known_str(template, "a format"))
+    first, *rest = re.split(_PERCENT, known_str(template, "a format"))
     if sum(letter != "%" for letter in rest[1::3]) != len(items):
         raise TypingError(f"the format does not take {len(items)} values")
     pieces = [static(first)]
@@ -122,7 +122,7 @@ class _Printf:
         self.pieces, self.atoms = [], []
 
     def number(self, value: Value, spec: str) -> None:
-        side, sign, size, letter = _SPEC.fullmatch(spec).groups()  # type: ignore[union-attr]
+        side, sign, size, letter = re.fullmatch(_SPEC, spec).groups()  # type: ignore[union-attr]
         flags = "-" * (side == "<") + sign.strip("-") + size
         b = self.b
         if value.kind == "f" or letter in set("eEfFgG"):

@@ -24,13 +24,13 @@ OLDEST_ARCH = "sm_75"
 _FAST_MATH = {"ftz": True, "prec_div": False, "prec_sqrt": False}
 _STATISTICS = {"ptxas_options": "--verbose"}
 _INCLUDE = re.compile(r"#\s*include")
-_FRAME = re.compile(r"properties for '?([^\s':]+).*\n.*?(\d+) bytes stack frame")
+_FRAME = r"properties for '?([^\s':]+).*\n.*?(\d+) bytes stack frame"
 # What may need the features of one architecture alone: instructions, macros and targets.
 _SPECIFIC = re.compile(
     rb"wgmma|setmaxnreg|tensormap\.replace|tcgen05|__CUDA_ARCH_(FEAT|SPECIFIC|FAMILY)|sm_\d+a\b"
 )
 _LIBRARY_HEADER = re.compile(rb'#\s*include\s*[<"](cutlass/|cute/|cuda/ptx|cu(blas|fft|solver)dx)')
-_DYNAMIC_SHARED = re.compile(rb"extern\s+(__shared__|\.shared)(?!.*cc_dynamic_shared)")
+_DYNAMIC_SHARED = rb"extern\s+(__shared__|\.shared)(?!.*cc_dynamic_shared)"
 _FIRST_SPECIFIC = 90
 _FRAMES = struct.Struct("<QQ")
 # What the assembler's log calls each figure.
@@ -78,7 +78,7 @@ def kernel_and_inputs(
         compiled = compile_kernel(definition, signature, small, links_nrt=True)
     if compiled.reserved_shared_bytes:
         codes = [*(item.data for item in inputs), compiled.source.encode()]
-        if any(map(_DYNAMIC_SHARED.search, codes)):
+        if any(re.search(_DYNAMIC_SHARED, code) for code in codes):
             raise TypingError(
                 f"{definition.py_func.__name__} keeps its shared arrays in dynamic shared memory, "
                 "where its C++ declares one too: pass that code cuda.shared.array(0, dtype)"
@@ -209,7 +209,7 @@ class Build:
         return sizes
 
     def _logged_frames(self) -> tuple[int, int]:
-        frames = {name: int(size) for name, size in _FRAME.findall(self.assembler_log())}
+        frames = {name: int(size) for name, size in re.findall(_FRAME, self.assembler_log())}
         return frames.pop(self._compiled.entry, 0), sum(frames.values())
 
     def _link(
