@@ -47,6 +47,7 @@ LAYERS = {
         "_arrays",
         "_dispatch",
         "_tuning",
+        "_libraries",
         "_algorithms",
         "_replacement",
     ],

@@ -6,7 +6,7 @@ import numpy as np
 
 import cuda.core as cc
 from cuda.core import graph, jit, texture, utils
-from support import fake_driver
+from support import TESTS, fake_driver
 from support.kernels import ARCH, EMPTY
 from support.releases import IS_CUDA_12, PlainManagedResource
 
@@ -56,6 +56,8 @@ ON_THE_HOST = {
     "location": lambda _: cc.Host(),
     "abstract_mr": lambda _: cc.MemoryResource(),
     "dispatcher": lambda _: jit.jit(lambda x: None),
+    "library": lambda _: jit.load_library(TESTS / "stored" / "library.v1.culib"),
+    "loaded_kernel": lambda s: s.library["fill"],
     "tuned_kernel": lambda _: jit.autotune({"n": [1]}, launch=lambda n: (1, n))(
         jit.jit(lambda x: None)
     ),

@@ -17,8 +17,9 @@ import pytest
 from cuda import core
 from cuda.core import jit as cuda
 from cuda.core.jit._targets.cpu.target import CpuTarget
-from cuda.core.jit._tuning import search, store
-from support import TESTS, fake_driver, run_python
+from cuda.core.jit._tuning import search, store, tuner
+from cuda.core.jit._tuning.case import Case
+from support import TESTS, fake_driver, foreign, run_python
 from support.fake_driver import on_fake_driver
 
 
@@ -108,6 +109,21 @@ def test_all_that_is_written_is_restored(target, capfd):
     plain = outcome(cuda.jit(update))
     assert plain[1] == "once\n"
     assert outcome(cuda.autotune({"only": [0, 1]})(cuda.jit(update))) == plain
+
+
+def test_arrays_that_are_read_in_place_are_restored(cpu, shared_trials, monkeypatch):
+    """As the tensors of PyTorch and CuPy are, of which the launcher has only the layout."""
+
+    def without_owners(*facts):
+        case = Case(*facts)
+        return case._replace(arrays=[(None, readonly) for _, readonly in case.arrays])
+
+    monkeypatch.setattr(tuner, "Case", without_owners)
+    monkeypatch.setattr(cuda.config, "CACHE_SIZE", 0)
+    out, kernel = cuda.to_device(np.zeros(4)), shared_trials()
+    kernel[1, 4](out)
+    kernel[1, 4](out[::-2])
+    assert out.copy_to_host().tolist() == [1, 2, 1, 2]
 
 
 def test_an_exception_leaves_the_arrays_and_earlier_exceptions(target):
@@ -365,6 +381,8 @@ def test_each_device_has_its_choice_and_a_known_one_adds_no_driver_call():
         launch(outs[0])
         calls.append(fake_driver.take_calls())
     assert calls[0] == calls[1]
+    raw = foreign.RawStream()
+    tuned()[1, 4, raw](foreign.Interface(outs[0], foreign.RawStream()))
     assert not fake_driver.unrestored()
 
 

@@ -224,6 +224,8 @@ _ON_DEMAND = {
     "Surface": "_arrays.textures",
     "Texture": "_arrays.textures",
     "autotune": "_tuning.tuner",
+    "export_library": "_libraries.exporting",
+    "load_library": "_libraries.loading",
     "Reduce": "_algorithms.reduction",
     "reduce": "_algorithms.reduction",
     "to_surface": "_arrays.textures",

@@ -15,6 +15,7 @@ from cuda.core.jit import fp8 as fp8
 from cuda.core.jit import launchconfig as launchconfig
 from cuda.core.jit import libdevice as libdevice
 from cuda.core.jit import random as random
+from cuda.core.jit import tiles as tiles
 from cuda.core.jit import types as types
 from cuda.core.jit._algorithms.reduction import Reduce as Reduce
 from cuda.core.jit._algorithms.reduction import Reduce as reduce
@@ -212,6 +213,8 @@ from cuda.core.jit._language.typed import (
     warp,
     warpsize,
 )
+from cuda.core.jit._libraries.exporting import export_library as export_library
+from cuda.core.jit._libraries.loading import load_library as load_library
 from cuda.core.jit._replacement import replace_numba as replace_numba
 from cuda.core.jit._targets.devices import Context as _Context
 from cuda.core.jit._targets.devices import Device as _Device
@@ -275,6 +278,7 @@ from cuda.core.jit._targets.streams import external_stream as external_stream
 from cuda.core.jit._targets.streams import legacy_default_stream as legacy_default_stream
 from cuda.core.jit._targets.streams import per_thread_default_stream as per_thread_default_stream
 from cuda.core.jit._targets.streams import stream as stream
+from cuda.core.jit._tuning.tuner import autotune as autotune
 from cuda.core.jit._typing.compounds import Optional as optional
 from cuda.core.jit._typing.const_parameters import Const as Const
 from cuda.core.jit._typing.typeof import typeof as typeof
@@ -413,6 +417,7 @@ __all__ = [
     "any_sync",
     "as_cuda_array",
     "atomic",
+    "autotune",
     "b1",
     "ballot_sync",
     "bf16",
@@ -468,6 +473,7 @@ __all__ = [
     "errors",
     "event",
     "event_elapsed_time",
+    "export_library",
     "extending",
     "external_stream",
     "f2",
@@ -555,6 +561,7 @@ __all__ = [
     "libdevice",
     "list_devices",
     "literal_unroll",
+    "load_library",
     "load_vector",
     "local",
     "long1",
@@ -623,6 +630,7 @@ __all__ = [
     "threadfence",
     "threadfence_block",
     "threadfence_system",
+    "tiles",
     "to_device",
     "to_surface",
     "to_texture",

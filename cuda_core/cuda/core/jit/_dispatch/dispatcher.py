@@ -55,6 +55,21 @@ def const_signatures(py_func: Callable[..., Any]) -> ConstSignatures | None:
     return ConstSignatures(py_func, constants) if constants else None
 
 
+def bound_arguments(
+    name: str, signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[Any, ...]:
+    """Return the arguments in the order of the parameters, defaults included."""
+    try:
+        bound = signature.bind(*args, **kwargs)
+    except TypeError as error:
+        raise TypeError(
+            f"{name}{signature} takes {len(signature.parameters)} "
+            f"arguments, and was given {len(args) + len(kwargs)}: {error}"
+        ) from None
+    bound.apply_defaults()
+    return (*bound.args, *bound.kwargs.values())
+
+
 def _for_each(get: Callable[[Specialization], Any], what: str, is_figure: bool = True) -> Any:
     def method(self: Dispatcher, signature: Any = None) -> Any:
         if signature is not None:
@@ -200,16 +215,7 @@ class Dispatcher(Launcher):
         return signature_of(self.py_func, follow_wrapped=False)
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
-        """Return the arguments in the order of the parameters, defaults included."""
-        try:
-            bound = self._signature.bind(*args, **kwargs)
-        except TypeError as error:
-            raise TypeError(
-                f"{self.__name__}{self._signature} takes {len(self._signature.parameters)} "
-                f"arguments, and was given {len(args) + len(kwargs)}: {error}"
-            ) from None
-        bound.apply_defaults()
-        return (*bound.args, *bound.kwargs.values())
+        return bound_arguments(self.__name__, self._signature, args, kwargs)
 
     def _stage(self, launch: Launch, args: tuple[Any, ...]) -> None:
         with hooks.under_way(launch, args):

@@ -84,6 +84,6 @@ class Decision(NamedTuple):
     constants: tuple[types.Type, ...]  # in place of each ANY
     launch: Launch | None  # if a function gave the shape
     by_class: list[int]  # the slots whose size class counts
-    by_value: list[int]  # and those whose value does
+    by_value: list[int]  # and the others, whose value does
     is_final: bool  # False for a guess
     held: object  # what the keys refer to

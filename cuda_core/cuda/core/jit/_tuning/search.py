@@ -197,7 +197,7 @@ class _Search:
 
     def _raised(self) -> BaseException | None:
         record = faults.per_thread.records.get(self.case.device)
-        return record and record.take()
+        return None if record is None else record.take()
 
     @contextlib.contextmanager
     def _own_error_record(self) -> Iterator[None]:

@@ -24,7 +24,7 @@ from cuda.core.jit._tuning.case import Case, Decision, Variant
 from cuda.core.jit._tuning.space import ByName, Configuration, configurations
 from cuda.core.jit._tuning.timings import Search, Searches, Timing
 from cuda.core.jit._typing.const_parameters import ConstParameter, const_parameters
-from cuda.core.jit._typing.const_signatures import ANY
+from cuda.core.jit._typing.const_signatures import ANY, spread
 from cuda.core.jit.types import Signature, Type
 
 Function = Callable[..., Any]
@@ -76,7 +76,8 @@ class TunedKernel(TunedLauncher):
     """
 
     __name__: str
-    kernel: Any
+    kernel: Any  # type: ignore[misc]
+    _hooks: hooks.Hooks | None
     __iter__ = None
 
     def __init__(self, kernel: Any, tried: list[Configuration], options: dict[str, Any]) -> None:
@@ -111,7 +112,7 @@ class TunedKernel(TunedLauncher):
         defaults = {}
         for name in self._searched:
             found = self._parameters.get(name)
-            if name in constants and found.kind is not inspect.Parameter.VAR_POSITIONAL:
+            if found and name in constants and found.kind is not found.VAR_POSITIONAL:
                 for configuration in tried:
                     constants[name].type_of(configuration[name])
                 defaults[name] = repr(found.default)
@@ -202,12 +203,16 @@ class TunedKernel(TunedLauncher):
             if "key" in self._functions:
                 sizes = (self._functions["key"](values),)
             variant, is_final = self._choose(case, values, sizes)
+        by_value = case.values(self._positions(named, case))
+        shaped = None
+        if variant.shape is not None:
+            shaped = variant.launch_of(self.kernel, case._replace(stream=None))
         pairs = zip(case.argtypes, variant.argtypes, strict=True)
         return Decision(
             constants=tuple(chosen for given, chosen in pairs if given is ANY),
-            launch=variant.shape and variant.launch_of(self.kernel, case._replace(stream=None)),
-            by_class=by_class,
-            by_value=case.values(self._positions(named, case)),
+            launch=shaped,
+            by_class=sorted(set(by_class).difference(by_value)),
+            by_value=by_value,
             is_final=is_final,
             held=case.argtypes,
         )
@@ -215,12 +220,7 @@ class TunedKernel(TunedLauncher):
     # Choosing.
 
     def _names_by_position(self, count: int) -> list[str]:
-        extra = count - len(self._parameters) + 1
-        return [
-            name
-            for name, p in self._parameters.items()
-            for _ in range(extra if p.kind is p.VAR_POSITIONAL else 1)
-        ]
+        return [p.name for p in spread(self._parameters.values(), count)]
 
     def _positions(self, names: Sequence[str], case: Case) -> list[int]:
         return [at for at, n in enumerate(self._names_by_position(len(case.args))) if n in names]

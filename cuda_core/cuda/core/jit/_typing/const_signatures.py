@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from cuda.core.jit._typing import names as types
@@ -22,6 +22,13 @@ ANY = types.Constant(...)
 Types = tuple[Type, ...]
 
 
+def spread(parameters: Collection[inspect.Parameter], count: int) -> list[inspect.Parameter]:
+    """Return the parameter of each of that many arguments, or none if they do not fit."""
+    extra = count - len(parameters) + 1
+    found = [p for p in parameters for _ in range(extra if p.kind is p.VAR_POSITIONAL else 1)]
+    return found if len(found) == count else []
+
+
 class ConstSignatures:
     """Reads and matches the signatures of one function."""
 
@@ -31,12 +38,7 @@ class ConstSignatures:
         self._parameters = [p for p in given if p.kind is not p.VAR_KEYWORD]
 
     def _spread(self, count: int) -> list[inspect.Parameter]:
-        """Return the parameter of each of that many arguments, or none if they do not fit."""
-        extra = count - len(self._parameters) + 1
-        found = [
-            p for p in self._parameters for _ in range(extra if p.kind is p.VAR_POSITIONAL else 1)
-        ]
-        return found if len(found) == count else []
+        return spread(self._parameters, count)
 
     def by_position(self, count: int) -> tuple[ConstParameter | None, ...]:
         """Return, for each of that many arguments, its parameter if that is a Const."""
