@@ -43,12 +43,12 @@ def test_attention_at_odd_sizes(path):
         np.testing.assert_allclose(arrays[3].fetch(), expected, rtol=2e-3, atol=2e-3)
 
 
-def assembled(kernel, architecture, *args):
+def assembled(kernel, architecture, *args, is_small=True):
     """Return the PTX, once the assembler has found nothing to spill or to serialise."""
     facts = LaunchFacts(lambda: architecture, (256, 1, 1))
     definition = Definition(kernel.py_func, Options(fastmath=True), facts=facts)
     args = [x if isinstance(x, types.Type) else types.Constant(x) for x in args]
-    source = compile_kernel(definition, types.void(*args), True).source
+    source = compile_kernel(definition, types.void(*args), is_small).source
     arch = "sm_{}{}".format(*architecture) + ("a" if architecture == (9, 0) else "")
     options = {"arch": arch, "std": "c++17", "minimal": True, "ftz": True, "no_cache": True}
     log = io.StringIO()
@@ -61,20 +61,15 @@ def assembled(kernel, architecture, *args):
 @pytest.mark.parametrize(
     ("architecture", "width", "instructions"),
     [
-        ((7, 5), 32, ["fma.rn"]),
-        ((8, 0), 64, ["cp.async.cg", "ldmatrix", "mma.sync.aligned.m16n8k16"]),
-        (
-            (9, 0),
-            256,
-            ["cp.async.bulk.tensor.2d.shared", "cp.async.bulk.tensor.2d.global", "m64n256k16"],
-        ),
+        ((7, 5), 128, ["fma.rn"]),
+        ((8, 0), 256, ["cp.async.cg", "ldmatrix", "mma.sync.aligned.m16n8k16"]),
+        ((9, 0), 256, ["cp.async.bulk.tensor", "cp.async.cg", "m64n256k16"]),
     ],
 )
 def test_the_product_assembles(architecture, width, instructions):
     matrix, kernel = types.bfloat16[:, ::1], example("matmul")["linear"]
-    ptx = assembled(
-        kernel, architecture, matrix, matrix, types.float32[::1], matrix, 128, width, 64
-    )
+    args = matrix, matrix, types.float32[::1], matrix, 128, width, 64
+    ptx = assembled(kernel, architecture, *args, is_small=False)
     assert [name for name in instructions if name not in ptx] == []
 
 
@@ -105,3 +100,11 @@ def test_the_checker_sees_through_tile_code(cpu, monkeypatch):
         kernel[2, 32](a, out, np.zeros(64), 15, 0)
     with pytest.raises(cuda.CheckError, match="a data race on shared"):
         kernel[2, 32](a, out, np.zeros(64), 16, 1)
+
+
+def test_aligned_arrays_get_code_that_has_only_the_copy_engine():
+    matrix, kernel = types.bfloat16[:, ::1], example("matmul")["linear"]
+    ptx = assembled(kernel, (9, 0), matrix, matrix, types.float32[::1], matrix, 128, 256, 64)
+    for name in ("cp.async.bulk.tensor.2d.shared", "cp.async.bulk.tensor.2d.global", "m64n256k16"):
+        assert name in ptx
+    assert "cp.async.cg" not in ptx

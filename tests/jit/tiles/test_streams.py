@@ -20,8 +20,11 @@ def test_a_loop_is_left_and_a_round_is_skipped(path):
         total = tiles.zeros((M, K), np.float32)
         sources = tiles.rows(a, 0, (M, K)), tiles.columns(b, 0, (K, K))
         for step, (x, y) in enumerate(tiles.stream(*sources, start=start, stop=stop, stages=3)):
+            again = x @ y
             if step == skipped:
                 continue
+            total -= again
+            total += x @ y
             total += x @ y
             if step == last:
                 break

@@ -199,6 +199,7 @@ class Compiled:
     cluster: tuple[int, ...] = ()  # its blocks along x, y and z, if it has more than one
     #: The tensor maps that the launcher must make, each with the path of its array.
     maps: tuple[tuple[tuple[int, ...], Tiling], ...] = ()
+    needs_maps: bool = False  # a launch in which one cannot be made does not count as small
     #: Returns the paths of the arrays that each thread has done with before it writes anything.
     read_first: Callable[[], frozenset] = frozenset
     #: The paths of the arrays for which it would notice a contiguous copy in their place.

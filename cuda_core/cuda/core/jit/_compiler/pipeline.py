@@ -258,6 +258,7 @@ def compile_kernel(
         probes=job.probes,
         cluster=cluster,
         maps=tuple((meaning[data].path, tiling) for data, tiling in job.maps),
+        needs_maps=unit.needs_maps and bool(job.maps),
     )
 
 

@@ -29,7 +29,7 @@ class Plan:
         best_block: Returns the block size for `forall`, given the dynamic shared memory.
         is_for_one_block: Whether the code takes the shape of a block as a constant.
         reserved_shared: The dynamic shared memory that the code itself needs.
-        make_maps: Writes tensor maps among the slots at an address; None if there are none.
+        make_maps: The kernel's `MapMakers`; None if it has no tensor maps.
         cluster: The blocks of a cluster along each axis, or zeros.
         waits: Whether a launch waits, to raise the kernel's error at once.
         held: What the keys and the code refer to.
@@ -51,7 +51,7 @@ class Plan:
         best_block: Callable[[int], int],
         is_for_one_block: bool,
         reserved_shared: int,
-        make_maps: Callable[[int], None] | None,
+        make_maps: Any,
         cluster: Sequence[int],
         is_cooperative: bool,
         waits: bool,

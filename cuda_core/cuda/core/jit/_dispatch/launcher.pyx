@@ -125,7 +125,7 @@ cdef class Plan:
         best_block: Returns the block size for `forall`, given the dynamic shared memory.
         is_for_one_block: Whether the code takes the shape of a block as a constant.
         reserved_shared: The dynamic shared memory that the code itself needs.
-        make_maps: Writes tensor maps among the slots at an address; None if there are none.
+        make_maps: The kernel's `MapMakers`; None if it has no tensor maps.
         cluster: The blocks of a cluster along each axis, or zeros.
         waits: Whether a launch waits, to raise the kernel's error at once.
         held: What the keys and the code refer to.
@@ -134,7 +134,7 @@ cdef class Plan:
     cdef object code, heap, stack, best_block, make_maps, held
     cdef list captured, conversion_messages, recoders, written
     cdef uint64_t error_tag
-    cdef bint is_cooperative, is_for_one_block, waits
+    cdef bint is_cooperative, is_for_one_block, needs_maps, waits
     cdef unsigned int block[3]  # Of the launch that it was made for.
     cdef unsigned int cluster[3]
     cdef unsigned int reserved_shared
@@ -160,7 +160,7 @@ cdef class Plan:
         best_block: Callable[[int], int],
         is_for_one_block: bool,
         reserved_shared: int,
-        make_maps: Callable[[int], None] | None,
+        make_maps: Any,
         cluster: Sequence[int],
         is_cooperative: bool,
         waits: bool,
@@ -168,6 +168,7 @@ cdef class Plan:
     ) -> None:
         self.code, self.heap, self.best_block, self.held = code, heap, best_block, held
         self.stack, self.make_maps, self.cluster = stack, make_maps, cluster
+        self.needs_maps = make_maps is not None and make_maps.are_needed
         self.is_for_one_block, self.reserved_shared = is_for_one_block, reserved_shared
         self.error_tag, self.is_cooperative, self.waits = error_tag, is_cooperative, waits
         self.parameters, self.written = list(parameters), list(written)
@@ -504,6 +505,9 @@ cdef Plan choose(Launch launch, Call* call, int device, Geometry* shape):
     shape[0] = launch.geometry
     call.is_large |= shape.grid[0] > small_grid
     cdef Plan plan = launch.launcher.plan_for(launch, call, device)
+    if plan.needs_maps and not plan.make_maps(<size_t>call.slots):
+        call.is_large = True
+        plan = launch.launcher.plan_for(launch, call, device)
     shape.is_cooperative = plan.is_cooperative
     if launch.tasks > 0:
         if shape.block[0] == 0:
@@ -551,7 +555,7 @@ cdef inline int complete(Plan plan, Call* call, Handle stream) except -1:
         call.slots[HEAP] = <int64_t><uint64_t>plan.heap()
     if plan.stack is not None:
         call.slots[STACK] = plan.stack()
-    if plan.make_maps is not None:
+    if plan.make_maps is not None and not plan.needs_maps:
         plan.make_maps(<size_t>call.slots)
     if plan.error_tag:
         call.slots[ERROR_TAG] = plan.error_tag

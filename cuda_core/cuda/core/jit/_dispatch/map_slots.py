@@ -38,5 +38,6 @@ def makers(compiled: Compiled, places: Places, target: Target) -> MapMakers:
             MapMaker(tiling, places[path].slot, _first_slot(number, places), encoder)
             for number, (path, tiling) in enumerate(compiled.maps)
             if _has_array(path, places)
-        ]
+        ],
+        compiled.needs_maps,
     )

@@ -2,7 +2,7 @@
 """Makes the tensor maps that a kernel wants of its arrays, and keeps those of recent launches."""
 
 from collections.abc import Sequence
-from typing import final
+from typing import Final, final
 
 from cuda.core.jit._typing.tensor_maps import Tiling
 
@@ -23,8 +23,13 @@ class MapMaker:
 
 @final
 class MapMakers:
-    """Makes all the maps of a kernel."""
+    """Makes all the maps of a kernel.
 
-    def __init__(self, makers: Sequence[MapMaker]) -> None: ...
-    def __call__(self, slots: int, /) -> None:
-        """Write the maps among the slots at this address."""
+    If they `are_needed`, a launch that lacks one takes the code for large launches.
+    """
+
+    are_needed: Final[bool]
+
+    def __init__(self, makers: Sequence[MapMaker], are_needed: bool) -> None: ...
+    def __call__(self, slots: int, /) -> bool:
+        """Write the maps among the slots at this address, and say whether all could be made."""

@@ -78,7 +78,7 @@ cdef class MapMaker:
         for axis, extent in enumerate(reversed(tiling.box)):
             self.box[axis] = extent
 
-    cdef void fill(self, int64_t* slots) noexcept:
+    cdef bint fill(self, int64_t* slots) noexcept:
         cdef const int64_t* array = slots + self.source
         cdef size_t size = (1 + 2 * self.rank) * sizeof(int64_t)
         cdef Kept* kept = self.kept + (<uint64_t>array[0] * 0x9E3779B97F4A7C15ULL >> 64 - KEPT_BITS)
@@ -86,6 +86,7 @@ cdef class MapMaker:
             memcpy(kept.array, array, size)
             kept.slots[FLAG] = self.encode(array, kept.slots)
         memcpy(slots + self.destination, kept.slots, sizeof(kept.slots))
+        return kept.slots[FLAG] != 0
 
     cdef bint describe(self, const int64_t* array, HostMap* found) noexcept:
         """Put the array in the driver's terms, and say whether it allows a map."""
@@ -128,14 +129,21 @@ cdef class MapMaker:
 
 @cython.final
 cdef class MapMakers:
-    """Makes all the maps of a kernel."""
+    """Makes all the maps of a kernel.
+
+    If they `are_needed`, a launch that lacks one takes the code for large launches.
+    """
 
     cdef tuple makers
+    cdef readonly bint are_needed
 
-    def __cinit__(self, makers: Sequence[MapMaker]) -> None:
+    def __cinit__(self, makers: Sequence[MapMaker], are_needed: bool) -> None:
+        self.are_needed = are_needed
         self.makers = tuple([<MapMaker?>maker for maker in makers])
 
-    def __call__(self, uintptr_t slots: int, /) -> None:
-        """Write the maps among the slots at this address."""
+    def __call__(self, uintptr_t slots: int, /) -> bool:
+        """Write the maps among the slots at this address, and say whether all could be made."""
+        cdef bint has_all = True
         for maker in self.makers:
-            (<MapMaker>maker).fill(<int64_t*>slots)
+            has_all &= (<MapMaker>maker).fill(<int64_t*>slots)
+        return has_all

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from cuda.core.jit import _language, types
@@ -45,6 +45,8 @@ from cuda.core.jit.tiles._types import (
 from cuda.core.jit.types import int32, int64, uint64
 
 _MOST_MAPPED_AXES = 5
+#: The position of ``left`` among the members of a ``cc_window``.
+LEFT_FIELD = 6
 #: Blocks that run together go down this many rows before they go right, and so share operands.
 _BAND = 2048
 
@@ -119,9 +121,10 @@ def window_of(b: Builder, view: View, origin: list[Value], shape: Shape) -> Wind
             )
         order = 1 if shape[0] == 1 else -1
         extents, strides = (index(1), *view.shape)[::order], (index(0), *strides)[::order]
-        return Window(view.reshaped(extents, "A", strides), *[index(0), *corner][::order])
+        top, left = [index(0), *corner][::order]
+        return Window(view.reshaped(extents, "A", strides), top, left)
     if ndim == 2:
-        return Window(view, *corner)
+        return Window(view, corner[0], corner[1])
     outer = tuple(
         indexing.position_of(b, position, view.shape[axis], axis, view.data)
         for axis, position in enumerate(origin[:-2])
@@ -179,7 +182,7 @@ def _load_pairs(b: Builder, tile: Slot, window: Window) -> Atom:
 class Staging(Room):
     """The buffers of a store. Those of the copy engine are in use until the next such store."""
 
-    access: Access | None = None
+    access: Access = field(kw_only=True)
     has_map: bool = False
     is_bulk: bool = False
 
@@ -210,7 +213,12 @@ def store(b: Builder, array: Value, origin: Value, tile: Value) -> Value:
 def _store_staged(b: Builder, c_name: str, fields: list[Atom], tile: Atom, plan: Staging) -> None:
     count = len(fields)
     operands = f"{braced(c_name, 0, count)}, {{{count}}}, {{{count + 1}}}"
-    step = Step(lambda: f"cc_store_tile<{int(plan.is_bulk)}>({operands})", needs=["copies.h"])
+    unit = b.unit
+
+    def spell() -> str:
+        return f"cc_store_tile<{int(plan.is_bulk)}, {int(unit.needs_maps)}>({operands})"
+
+    step = Step(spell, needs=["copies.h"])
     steps.emit(b, "store", step, None, *fields, tile, steps.room(b, plan))
 
 
@@ -277,15 +285,15 @@ def _origins(b: Builder, value: Value) -> Any:
 
     def get(position: Atom) -> Value:
         with _counting_tiles(b, tag):
-            number, plane = b.add(b.mul(position, blocks), block), b.mul(down, across)
-            in_band = b.mul(b.op(oc.MIN, int64, band, down), across)
-        *leading, number = indexing.unravel(b, number, [*outer, plane])
-        bands, number = _divide(b, number, in_band)
-        first = b.mul(bands, band)
-        column, row = _divide(b, number, b.op(oc.MIN, int64, band, _difference(b, down, first)))
-        corner = b.mul(b.add(first, row), height), b.mul(column, width)
+            number = b.add(b.mul(position, blocks), block)
+            *leading, number = indexing.unravel(b, number, [*outer, b.mul(down, across)])
+            bands, number = _divide(b, number, b.mul(b.op(oc.MIN, int64, band, down), across))
+            first = b.mul(bands, band)
+            in_band = b.op(oc.MIN, int64, band, _difference(b, down, first))
+            column, row = _divide(b, number, in_band)
+            corner = b.mul(b.add(first, row), height), b.mul(column, width)
         return make_tuple(map(b.integer, (*leading, *corner)))
 
     with _counting_tiles(b, tag):
-        total = b.mul(*outer, down, across)
-    return Items(count_steps(b, block, total, blocks), get)
+        count = count_steps(b, block, b.mul(*outer, down, across), blocks)
+    return Items(count, get)

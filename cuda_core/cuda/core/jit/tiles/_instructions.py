@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from cuda.core.jit import types
 from cuda.core.jit.types import Scalar
 
 #: What PTX calls each type that the tensor cores take.
-PTX_TYPES = {
+PTX_TYPES: dict[Scalar, str] = {
     types.float16: "f16",
     types.bfloat16: "bf16",
     types.float32: "tf32",
@@ -48,7 +47,6 @@ def _struct(name: str, parameters: str, statement: str) -> Instruction:
     return Instruction(name, f"struct {name} {{ {body} }};\n")
 
 
-@functools.cache
 def warp_product(left: Scalar, right: Scalar) -> Instruction:
     """Return the mma.sync that adds to 16 x 8 accumulators."""
     (c_name, total, constraint), a, b = _total(left), PTX_TYPES[left], PTX_TYPES[right]
@@ -65,7 +63,6 @@ def warp_product(left: Scalar, right: Scalar) -> Instruction:
     )
 
 
-@functools.cache
 def group_product(
     left: Scalar, right: Scalar, width: int, left_k_major: bool | None, right_k_major: bool
 ) -> Instruction:

@@ -10,7 +10,8 @@ from cuda.core.jit._compiler import ir
 from cuda.core.jit.tiles import _steps as steps
 from cuda.core.jit.tiles._agreement import require_agreement
 from cuda.core.jit.tiles._hazards import order_accesses
-from cuda.core.jit.tiles._pipelines import find_pipelines
+from cuda.core.jit.tiles._multiples import known_multiples
+from cuda.core.jit.tiles._pipelines import Pipelines, find_pipelines
 from cuda.core.jit.tiles._placement import place_rooms
 from cuda.core.jit.tiles._products import Product
 from cuda.core.jit.tiles._steps import Path, Room
@@ -41,6 +42,22 @@ def _drop_unread(function: ir.Function, kind: type) -> None:
         block[:] = [s for s in block if not steps.plan_of(s, kind) or s.dests[0] in read]
 
 
+def _count_on_maps(unit: Any, function: ir.Function, pipelines: Pipelines) -> None:
+    """Leave out a ring's other way of copying where it can: it is a third of the time to compile.
+
+    The launcher then sends arrays that allow no map to the kernel's variant for any launch.
+    """
+    bulk = [each for found in pipelines.values() for each in found if each.ring.is_bulk]
+    if not bulk or not unit.small:
+        return
+    multiple = known_multiples(function)
+    for each in bulk:
+        ring, args = each.ring, each.opening.args
+        lefts = zip(ring.lefts, ring.tiles, strict=True)
+        ring.is_only_bulk = all(multiple(args[i]) * tile.dtype.itemsize >= 16 for i, tile in lefts)
+        unit.needs_maps |= ring.is_only_bulk
+
+
 def schedule_tiles(unit: Any, functions: list[ir.Function]) -> None:
     machine = steps.machine_of(unit)
     require_agreement(functions[-1])
@@ -50,6 +67,7 @@ def schedule_tiles(unit: Any, functions: list[ir.Function]) -> None:
     pipelines = {function: find_pipelines(function) for function in functions}
     is_synchronised = order_accesses(functions)
     has_bulk_stores = place_rooms(unit, machine, functions, pipelines, is_synchronised)
+    _count_on_maps(unit, functions[-1], pipelines[functions[-1]])
     for function in functions:
         is_kernel = function is functions[-1]
         add_waits(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 from cuda.core.jit import _language, types
@@ -30,7 +30,16 @@ from cuda.core.jit.tiles import _access as access
 from cuda.core.jit.tiles import _steps as steps
 from cuda.core.jit.tiles._access import Window
 from cuda.core.jit.tiles._steps import Access, Path, Room, Sharing, Step
-from cuda.core.jit.tiles._types import SQUARE, WARP, Shape, Staged, Tile, flipped, known_shape
+from cuda.core.jit.tiles._types import (
+    SQUARE,
+    WARP,
+    Shape,
+    Staged,
+    Tile,
+    element_type,
+    flipped,
+    known_shape,
+)
 from cuda.core.jit.types import Type, int64, uint32
 
 MOST_STAGES, USUAL_STAGES = 16, 4
@@ -47,7 +56,7 @@ class _Walk(NamedTuple):
         return f"tiles.{'rows' if self.axis else 'columns'}{self.shape}"
 
     def staged(self, view: View) -> Staged:
-        return Staged(view.type.dtype, flipped(self.shape, _is_flipped(view)))
+        return Staged(element_type(view.type.dtype), flipped(self.shape, _is_flipped(view)))
 
 
 class _Stream(NamedTuple):
@@ -123,12 +132,15 @@ def stream(
 class Ring(Room):
     """A stream's memory. Unless it `is_ahead`, each round loads its own tiles with plain code."""
 
-    access: Access | None = None
+    access: Access = field(kw_only=True)
     wanted_stages: int | None = None
     is_ahead: bool = False
     has_maps: bool = False
     stages: int = 1
     is_bulk: bool = False
+    is_only_bulk: bool = False  # it needs no other way, since each map and column is known to suit
+    #: For each source, the position of its first column among the operands that open the ring.
+    lefts: Sequence[int] = ()
     control: int = 0  # the offset of its barriers
 
     @property
@@ -199,16 +211,20 @@ def _open_ring(b: Builder, ring: Ring, sources: Sequence[_Source], count: Atom) 
     for source in sources[-2::-1]:
         nested = f"cc_sources<{source.c_type}, {nested}>"
     threads = WARP * steps.machine(b).warps
-    t = _RingType(lambda: f"cc_ring<{nested}, {ring.stages}, {threads}, {int(ring.is_bulk)}>")
+
+    def spell() -> str:
+        ways = f"{int(ring.is_bulk)}, {int(ring.is_only_bulk)}"
+        return f"cc_ring<{nested}, {ring.stages}, {threads}, {ways}>"
+
     fields = [atom for source in sources for atom in source.window.fields(b, source.tensor_map)]
+    ring.lefts = range(1 + access.LEFT_FIELD, len(fields), len(fields) // len(sources))
     fields += [b.cast(count, uint32), steps.room(b, ring)]
     control = Step(lambda: f"{{0}} + {ring.control - ring.offset}", Sharing.SAME)
     fields.append(steps.emit(b, "control", control, uint32, fields[-1], effect=ir.Effect.NONE))
     text = f"{{out0}} = {access.braced('', 1, len(fields))}; {{out0}}.open()"
     step = Step(text, needs=["copies.h", "rings.h"], plan=Open(ring))
-    assert ring.access
     with steps.accessing(b, ring.access):
-        return steps.emit(b, "open", step, t, steps.NO_ARRAY, *fields)
+        return steps.emit(b, "open", step, _RingType(spell), steps.NO_ARRAY, *fields)
 
 
 def _fill(b: Builder, source: _Source, tile: Atom, step: Atom) -> None:

@@ -62,6 +62,8 @@ def _settle_before_uses(loop: ir.Stmt, deferred: dict[ir.Stmt, ir.Slot]) -> None
     # Instructions of one shape may add to the same registers with no wait between them.
     sizes = {x: {_started(p).size for p in deferred if deferred[p] is x} for x in totals}  # type: ignore[union-attr]
     running, body = _left_running(loop, deferred), ir.Block()
+    for total in running:
+        total.carried = True
     for stmt in loop.blocks[0]:
         for total in totals:
             plan = _started(stmt) if deferred.get(stmt) is total else None
@@ -114,7 +116,7 @@ def _refill(loop: ir.Stmt, pipeline: Pipeline) -> None:
 
 
 def _close(loop: ir.Stmt, pipelines: list[Pipeline], totals: Iterable[ir.Slot]) -> None:
-    totals = list(dict.fromkeys(totals))
+    totals = [total for total in dict.fromkeys(totals) if total.carried]
 
     def call(method: str, line: int) -> list[ir.Stmt]:
         rings = [each.opening.dests[0] for each in pipelines if each.ring.is_ahead]

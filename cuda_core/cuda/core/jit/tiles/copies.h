@@ -16,11 +16,11 @@ template <class T, int rank> struct cc_window {
   cc_inline bool is_aligned(u32 bytes) const {
     return column_stride == sizeof(T) && (u32((u64)data) | u32(row_stride) | u32(left * sizeof(T))) % bytes == 0;
   }
-  // The copy engine takes 32-bit coordinates, and starts each row at a multiple of 16 bytes.
-  cc_inline bool suits_map() const {
-    constexpr i64 far = 1 << 30;
-    return map && left * sizeof(T) % 16 == 0 && top > -far && top < far && left > -far && left < far && (height | width) < far;
-  }
+  // The copy engine starts each row at a multiple of 16 bytes, and takes coordinates of 32 bits.
+  // One that is too far for that is outside the array, as any other beyond `far` is.
+  enum : i64 { far = 1 << 30 };
+  cc_inline bool suits_map() const { return map && left * sizeof(T) % 16 == 0 && height <= far && width <= far; }
+  static cc_inline i32 coordinate(i64 position) { return u64(position + far) < 2 * far ? i32(position) : i32(far); }
   cc_inline cc_window moved(i64 down, i64 right) const {
     cc_window next = *this;
     next.top += down, next.left += right;
@@ -28,11 +28,11 @@ template <class T, int rank> struct cc_window {
   }
 #ifdef CC_TILES_HOPPER
   cc_inline void bulk_load(u32 to, i32 down, i32 right, u32 barrier) const {
-    const i32 place[] = {i32(left) + right, i32(top) + down, outer[0], outer[1], outer[2]};
+    const i32 place[] = {coordinate(left) + right, coordinate(top) + down, outer[0], outer[1], outer[2]};
     cc_bulk_load<rank>(to, map, place, barrier);
   }
   cc_inline void bulk_store(i32 down, i32 right, u32 from) const {
-    const i32 place[] = {i32(left) + right, i32(top) + down, outer[0], outer[1], outer[2]};
+    const i32 place[] = {coordinate(left) + right, coordinate(top) + down, outer[0], outer[1], outer[2]};
     cc_bulk_store<rank>(map, place, from);
   }
 #endif
@@ -58,6 +58,49 @@ template <class Tile, class Window> cc_inline bool cc_load_pairs(Tile& tile, Win
   return true;
 }
 
+// Rows that are contiguous, but start anywhere. Each piece of 16 bytes is cut from the two aligned
+// ones around it, and several are under way at once.
+template <int threads, class Staged, class Window> cc_inline void cc_copy_shifted(Staged to, Window from) {
+  typedef typename Staged::element T;
+  typedef cc_words<u32, 4> Piece;
+  constexpr u32 across = Staged::row_bytes / 16, pieces = Staged::height * across, each = 16 / sizeof(T);
+  constexpr int batch = pieces >= 4 * threads ? 4 : (pieces + threads - 1) / threads;
+  const u64 end = (u64)from.at(from.row_stride < 0 ? 0 : from.height - 1, from.width);
+  cc_rolled for (u32 first = threadIdx.x; first < pieces; first += batch * threads) {
+    Piece low[batch] = {}, high[batch] = {};
+    u32 shifts[batch], lengths[batch];
+    bool is_near_end = false;
+    cc_each(n, batch) {
+      const u32 piece = first + n * threads;
+      const i64 row = from.top + piece / across, column = from.left + piece % across * each;
+      const u64 address = (u64)from.at(row, column);
+      const bool is_inside = piece < pieces && from.has(row, column);
+      shifts[n] = address % 16;
+      lengths[n] = is_inside ? (from.width - column < each ? from.width - column : each) * sizeof(T) : 0;
+      if (is_inside && address + 32 <= end) low[n] = *(const Piece*)(address & ~15ULL), high[n] = *(const Piece*)((address & ~15ULL) + 16);
+      else is_near_end |= is_inside;
+    }
+    cc_each(n, batch) if (const u32 piece = first + n * threads; piece < pieces) {
+      u32 words[8];
+      cc_each(i, 4) words[i] = low[n].at[i], words[4 + i] = high[n].at[i];
+      cc_each(i, 6) words[i] = shifts[n] & 8 ? words[i + 2] : words[i];
+      cc_each(i, 5) words[i] = shifts[n] & 4 ? words[i + 1] : words[i];
+      Piece cut;
+      cc_each(i, 4) {
+        const int kept = lengths[n] - 4 * i;
+        cut.at[i] = u32((u64(words[i + 1]) << 32 | words[i]) >> shifts[n] % 4 * 8) & (kept >= 4 ? ~0U : kept <= 0 ? 0 : (1U << 8 * kept) - 1);
+      }
+      cc_at<Piece>(to.place(piece / across, piece % across * 16)) = cut;
+    }
+    // Nothing is read past the array's last byte, so the thread's pieces there go an element at a time.
+    if (is_near_end) cc_rolled for (u32 n = 0; n < batch * each; n++) {
+      const u32 piece = first + n / each * threads, row = piece / across, column = piece % across * each + n % each;
+      if (piece < pieces && from.has(from.top + row, from.left + column))
+        to.template at<false>(row, column) = *from.at(from.top + row, from.left + column);
+    }
+  }
+}
+
 // The whole block starts a copy into shared memory. What is outside the array becomes zero.
 template <int threads, class Staged, class Window> cc_inline void cc_copy_in(Staged to, Window from) {
   typedef typename Staged::element T;
@@ -80,8 +123,10 @@ template <int threads, class Staged, class Window> cc_inline void cc_copy_in(Sta
     }
     return;
   }
+  if constexpr (Staged::span >= 16) if (from.column_stride == sizeof(T) && from.left >= 0 && cc_is_global(from.data))
+    return cc_copy_shifted<threads>(to, from);
   // A warp takes a row, and has several loads under way at once.
-  constexpr int warps = threads / 32, batch = 8, height = Staged::height;
+  constexpr int warps = threads / 32, batch = 4, height = Staged::height;
   cc_rolled for (u32 column = cc_tile_lane; column < Staged::width; column += 32)
     cc_rolled for (u32 first = cc_tile_warp; first < height; first += batch * warps) {
       T values[batch] = {};
@@ -94,11 +139,11 @@ template <int threads, class Staged, class Window> cc_inline void cc_copy_in(Sta
 }
 
 // One warp copies some rows of a panel to the array.
-template <class Staged, class Window> cc_inline void cc_copy_out(Window to, Staged from, u32 rows) {
+template <bool is_rare, class Staged, class Window> cc_inline void cc_copy_out(Window to, Staged from, u32 rows) {
   typedef typename Staged::element T;
   typedef cc_words<u32, 4> Piece;
   constexpr u32 across = Staged::span / 16, each = 16 / sizeof(T);
-  if (to.is_aligned(16) && to.holds(rows, Staged::width)) {
+  if constexpr (!is_rare) if (to.is_aligned(16) && to.holds(rows, Staged::width)) {
     cc_rolled for (u32 n = cc_tile_lane; n < rows * across; n += 32)
       *(Piece*)to.at(to.top + n / across, to.left + n % across * each) = cc_at<Piece>(from.place(n / across, n % across * 16));
     return;
@@ -111,7 +156,8 @@ template <class Staged, class Window> cc_inline void cc_copy_out(Window to, Stag
 
 // Each warp passes its own strips through shared memory, a panel at a time, so that whole lines of
 // the cache are written. With the copy engine it has two buffers, and does not wait for the last.
-template <bool is_bulk, class Tile, class Window> cc_inline void cc_store_tile(Window to, const Tile& tile, u32 staging) {
+template <bool is_bulk, bool has_map, class Tile, class Window>
+cc_inline void cc_store_tile(Window to, const Tile& tile, u32 staging) {
   typedef typename Tile::element T;
   constexpr int span = cc_staged<T, 16, Tile::width>::span, width = span / sizeof(T), buffers = is_bulk ? 2 : 1;
   constexpr int panels = Tile::width / width;
@@ -140,7 +186,7 @@ template <bool is_bulk, class Tile, class Window> cc_inline void cc_store_tile(W
       }
       if (is_bulk) cc_proxy_fence();
       __syncwarp();
-      if (!uses_map) cc_copy_out(to.moved(top, panel * width), buffer, Tile::height % 16 && top + 16 > Tile::height ? 8 : 16);
+      if (!uses_map) cc_copy_out<is_bulk && has_map>(to.moved(top, panel * width), buffer, Tile::height % 16 && top + 16 > Tile::height ? 8 : 16);
 #ifdef CC_TILES_HOPPER
       if constexpr (is_bulk) if (uses_map && cc_tile_lane == 0) {
         to.bulk_store(top, panel * width, buffer.address);

@@ -11,10 +11,11 @@ template <class Staged, class Window, bool goes_down, int box_height> struct cc_
   }
 #ifdef CC_TILES_HOPPER
   cc_inline bool suits_map() const { return window.suits_map(); }
-  cc_inline void bulk_copy(u32 to, i32 step, u32 barrier) const {
+  cc_inline void bulk_copy(u32 to, u32 step, u32 barrier) const {
     constexpr int box_width = Staged::span / sizeof(typename Staged::element);
+    const Window first = window.moved(i64(step) * down, i64(step) * right);
     cc_each(panel, Staged::width / box_width) cc_each(box, Staged::height / box_height)
-      window.bulk_load(to + panel * Staged::panel + box * box_height * Staged::span, step * down + box * box_height, step * right + panel * box_width, barrier);
+      first.bulk_load(to + panel * Staged::panel + box * box_height * Staged::span, box * box_height, panel * box_width, barrier);
   }
 #endif
 };
@@ -30,7 +31,7 @@ template <class First, class Rest> struct cc_sources {
   }
 #ifdef CC_TILES_HOPPER
   cc_inline bool suits_map() const { return first.suits_map() && rest.suits_map(); }
-  cc_inline void bulk_copy(u32 to, i32 step, u32 barrier) const {
+  cc_inline void bulk_copy(u32 to, u32 step, u32 barrier) const {
     first.bulk_copy(to, step, barrier);
     rest.bulk_copy(to + First::bytes, step, barrier);
   }
@@ -42,11 +43,11 @@ template <class First, class Rest> struct cc_sources {
 //
 // With the copy engine, warps never wait for each other. Each says when it has done with a stage,
 // and the last to do so starts the next load into it. Otherwise all threads copy, between barriers.
-template <class Sources, int stages, int threads, bool is_bulk> struct cc_ring {
+template <class Sources, int stages, int threads, bool is_bulk, bool is_only_bulk> struct cc_ring {
   Sources sources;
   u32 steps, address, control;  // control: two barriers and a counter for each stage
   u32 asked;                    // how many steps have been started
-  bool uses_maps;
+  bool has_maps;
 
   cc_inline u32 stage(u32 step) const { return address + step % stages * Sources::bytes; }
   cc_inline void copy(u32 step) const {
@@ -77,6 +78,7 @@ template <class Sources, int stages, int threads, bool is_bulk> struct cc_ring {
   cc_inline u32 full(u32 step) const { return control + step % stages * 32; }
   cc_inline u32 empty(u32 step) const { return full(step) + 8; }
   cc_inline u32& leavers(u32 step) const { return cc_at<u32>(full(step) + 16); }
+  cc_inline bool uses_maps() const { return is_only_bulk || (is_bulk && has_maps); }
   static cc_inline u32 parity(u32 step) { return step / stages % 2; }
 
   cc_inline void bulk_copy(u32 step) const {
@@ -85,8 +87,8 @@ template <class Sources, int stages, int threads, bool is_bulk> struct cc_ring {
   }
 
   cc_inline void open() {
-    if constexpr (is_bulk) uses_maps = sources.suits_map();
-    if (!is_bulk || !uses_maps) return;
+    if constexpr (is_bulk && !is_only_bulk) has_maps = sources.suits_map();
+    if (!uses_maps()) return;
     asked = steps < stages ? steps : stages;
     if (cc_tile_warp == 0 && cc_elect()) {
       cc_each(step, stages) {
@@ -101,10 +103,10 @@ template <class Sources, int stages, int threads, bool is_bulk> struct cc_ring {
   }
 
   cc_inline u32 take(u32 step) {
-    if (is_bulk && uses_maps) {
+    if (uses_maps()) {
       cc_barrier_wait(full(step), parity(step));
       __syncwarp();
-    } else {
+    } else if constexpr (!is_only_bulk) {
       // The product of the step before may still run, so its stage is left alone. That of the one
       // before it has ended in each warp that is at this barrier.
       constexpr int ahead = stages > 2 ? stages - 2 : 0;
@@ -117,7 +119,7 @@ template <class Sources, int stages, int threads, bool is_bulk> struct cc_ring {
   }
 
   cc_inline void refill(u32 step) {
-    if constexpr (is_bulk) if (uses_maps && step > 0 && asked < steps) {
+    if constexpr (is_bulk) if (uses_maps() && step > 0 && asked < steps) {
       __syncwarp();
       if (cc_elect()) {
         cc_barrier_arrive(empty(asked));
@@ -134,14 +136,14 @@ template <class Sources, int stages, int threads, bool is_bulk> struct cc_ring {
   // A loop that is left early has loads under way.
   cc_inline void drain() {
     cc_group_wait<0>();
-    if (!is_bulk || !uses_maps) return cc_copy_wait<0>();
+    if (!uses_maps()) return cc_copy_wait<0>();
     cc_rolled for (u32 step = asked > stages ? asked - stages : 0; step < asked; step++) cc_barrier_wait(full(step), parity(step));
   }
 
   cc_inline void close() {
     drain();
     cc_tile_sync();
-    if (is_bulk && uses_maps && cc_tile_warp == 0 && cc_elect()) cc_each(step, stages) {
+    if (uses_maps() && cc_tile_warp == 0 && cc_elect()) cc_each(step, stages) {
       cc_barrier_end(full(step));
       cc_barrier_end(empty(step));
     }

@@ -31,6 +31,7 @@ class Unit:
         #: What a library's rules need run after the front end. Each takes this and the functions.
         self.passes: dict[Callable[[Any, list[ir.Function]], None], None] = {}
         self.sources: list[str] = []  # C++ that those need before the kernel
+        self.needs_maps = False  # it is small, and takes it that each tensor map could be made
         self.outermost: ir.Function | None = None
         self.facts = LaunchFacts()
         self.assumes: dict[str, Any] = {}  # the facts that have been asked for
