@@ -64,8 +64,9 @@ def test_the_annotation_for_arrays_has_what_kernels_have():
 
 
 def test_the_decorator_takes_the_options_that_are_declared():
-    taken = set(inspect.signature(cuda.jit).parameters) - {"func_or_sig", "device", "others"}
-    assert declared_in("_dispatch/typed.pyi", "Options") == taken
+    taken = {*inspect.signature(cuda.jit).parameters, *cuda.jit(lambda: None).targetoptions}
+    declared = declared_in("_dispatch/typed.pyi", "Options")
+    assert declared == taken - {"func_or_sig", "device", "others"}
 
 
 def test_each_declared_keyword_is_one_that_the_rule_takes():

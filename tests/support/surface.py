@@ -63,6 +63,7 @@ RETURNED = {
     "configured_kernel": lambda s: s.dispatcher[1, 1],
     "specialization": lambda s: next(iter(s.dispatcher.overloads.values())),
     "report": lambda s: s.dispatcher.report()[0],
+    "source_line": lambda s: s.report.float64_lines[0],
     "widening": lambda s: s.report.widenings[0],
     "search": lambda _: Search("", (Timing({}, 1.0, None),), False),
     "timing": lambda s: s.search.timings[0],

@@ -17,7 +17,7 @@ from typing import Any
 from cuda.core.jit import _arrays, _language, devicearray
 from cuda.core.jit._compiler.interface import Widening
 from cuda.core.jit._dispatch.decorator import declare_device
-from cuda.core.jit._dispatch.report import Report, Reports
+from cuda.core.jit._dispatch.report import Report, Reports, SourceLine
 from cuda.core.jit._language.declared import ExternalFunction
 from cuda.core.jit._language.intrinsics import Intrinsic, intrinsic
 from cuda.core.jit._targets.devices import Context, Device, MemoryInfo, _Devices, _Name
@@ -39,6 +39,7 @@ _UNEXPORTED = (
     MemoryInfo,
     Report,
     Reports,
+    SourceLine,
     Stream,
     Widening,
     _compiler_version,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -209,3 +209,6 @@ class Compiled:
     #: Compiles a kernel likewise, with the checker's probes, which only the CPU target can run.
     with_probes: Callable[[], Compiled] | None = None
     probes: Probes | None = None
+    #: Compiles it likewise for a debugger on the CPU target, with a copy of each variable.
+    for_debugger: Callable[[], Compiled] | None = None
+    functions: Sequence[Any] = ()  # those of the IR, each after those that it calls

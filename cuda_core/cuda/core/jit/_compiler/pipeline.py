@@ -199,6 +199,7 @@ class _Compilation:
             reserved_shared_bytes=self.module.reserved_bytes,
             assumes=self.unit.assumes,
             widenings=tuple(Widening(file, line, text) for file, line, _, text in sorted(places)),
+            functions=self.functions,
             dump=functools.partial(limits.with_room(print_functions), self.functions),
         )
 
@@ -211,6 +212,7 @@ def compile_kernel(
     links_nrt: bool,
     seen: dict | None = None,
     is_checked: bool = False,
+    shows_variables: bool = False,
 ) -> Compiled:
     if signature.return_type not in (None, types.none):
         raise TypingError(f"a kernel returns nothing, but its signature is {signature}: use void")
@@ -227,6 +229,7 @@ def compile_kernel(
             f"a kernel's pointers are to global memory, and it takes {signature.args}"
         )
     unit = Program(small, seen, is_checked)
+    unit.shows_variables = shows_variables
     job = _Compilation(unit, definition, signature, gets_references=False)
     entry, needs_nrt = job.entry, job.counts or links_nrt
     if entry.recursive:
@@ -255,6 +258,7 @@ def compile_kernel(
         sees_layout=frozenset(arrays.values()) if unit.reads_layout else seen_through,
         for_any_launch=again if small else None,
         with_probes=functools.partial(again, True),
+        for_debugger=functools.partial(again, shows_variables=True),
         probes=job.probes,
         cluster=cluster,
         maps=tuple((meaning[data].path, tiling) for data, tiling in job.maps),

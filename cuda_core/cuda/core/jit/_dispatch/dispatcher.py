@@ -6,13 +6,14 @@ import contextlib
 import dataclasses
 import functools
 import inspect
+import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any, NoReturn
 
 from cuda.core import Kernel
 from cuda.core.jit import _pickling, config, types
-from cuda.core.jit._compiler import Compiled, Definition
+from cuda.core.jit._compiler import Compiled, Definition, LaunchFacts
 from cuda.core.jit._compiler.frontend import source
 from cuda.core.jit._compiler.limits import NeedsLaunch
 from cuda.core.jit._dispatch import hooks, staging
@@ -21,7 +22,7 @@ from cuda.core.jit._dispatch.binding import Binder, ConstReader
 from cuda.core.jit._dispatch.facts import facts_for
 from cuda.core.jit._dispatch.launcher import Launch, Launcher, Plan
 from cuda.core.jit._dispatch.plans import Callee, Code, Places, make_plan
-from cuda.core.jit._dispatch.report import Reports
+from cuda.core.jit._dispatch.report import Reports, checked_capability
 from cuda.core.jit._dispatch.specialization import Specialization
 from cuda.core.jit._refusals import DeviceFunctionError
 from cuda.core.jit._targets import module_callbacks
@@ -392,13 +393,42 @@ class Dispatcher(Launcher):
         return self.overloads.values() if signature is None else [self._overload(signature)]
 
     def report(
-        self, signature: Any = None, *, block_size: int | None = None, sharedmem: int = 0
+        self,
+        signature: Any = None,
+        *,
+        block_size: int | None = None,
+        sharedmem: int = 0,
+        cc: tuple[int, int] | None = None,
     ) -> Reports:
-        """Return registers, spills, shared memory, carveout, occupancy and lines that widen.
+        """Return registers, spills, shared memory, carveout, occupancy and the costly lines.
 
         Occupancy is for `block_size`, by default the best one, with that much dynamic memory.
+        With `cc`, such as (9, 0), all is for that compute capability, and needs no GPU.
         """
-        return Reports(found.report(block_size, sharedmem) for found in self._selected(signature))
+        if cc is None:
+            return Reports(each.report(block_size, sharedmem) for each in self._selected(signature))
+        cc = checked_capability(cc)
+        found = self._selected_for(signature, cc, block_size)
+        return Reports(each._report_for(cc, block_size, sharedmem) for each in found)
+
+    def _selected_for(
+        self, signature: Any, cc: tuple[int, int], block_size: int | None
+    ) -> Iterator[Specialization]:
+        """`_selected` for any architecture. What this compiles is not kept for launches."""
+        known, declared = self.overloads, [each.args for each in self._declared_exactly()]
+        wanted = [*declared, *known] if signature is None else [self._read(signature).args]
+        options = self._options.for_compiler(outermost=True)
+        for argtypes in dict.fromkeys(wanted):
+            found = known.get(argtypes)
+            block = found._compiled.assumes.get("block") if found else None
+            if block_size and math.prod(block or ()) != block_size:
+                block = (block_size, 1, 1)
+            facts = LaunchFacts(lambda: cc, block)
+            if found is None or not found._suits(facts):
+                definition = Definition(self.py_func, options, link=self._options.link, facts=facts)
+                argtypes = found.argument_types if found else argtypes
+                found = Specialization(definition, argtypes, self._options)
+            yield found
 
     def inspect_types(self, file: IO[str] | None = None, signature: Any = None) -> None:
         """Print the typed IR of each specialisation."""

@@ -12,10 +12,15 @@ from typing import Any
 from cuda.core import Kernel
 from cuda.core.jit import config
 from cuda.core.jit._compiler import Compiled, Definition, LaunchFacts, compile_device
-from cuda.core.jit._dispatch.report import Report
+from cuda.core.jit._dispatch.report import Report, costly_lines, with_occupancy
 from cuda.core.jit._refusals import DeviceFunctionError
 from cuda.core.jit._runtime import faults
-from cuda.core.jit._targets.cuda.build import Build, arch_for_figures, kernel_and_inputs
+from cuda.core.jit._targets.cuda.build import (
+    Build,
+    arch_for_figures,
+    kernel_and_inputs,
+    specific_arch,
+)
 from cuda.core.jit._targets.linking import read_inputs
 from cuda.core.jit._targets.options import JitOptions
 from cuda.core.jit._targets.protocol import Executable, Target
@@ -61,8 +66,10 @@ class Specialization:
         self._executables: dict[Target, Executable] = {}
 
     def _for_launch(self, target: Target, is_large: bool) -> Specialization:
-        """Return the variant with the checker's probes or with 64-bit indices, if one is needed."""
+        """Return the variant for the checker, a debugger or 64-bit indices, if one is needed."""
         compile_again = self._compiled.for_any_launch if is_large else None
+        if self._options.debug and self._options.opt is False and target.can_check:
+            compile_again = self._compiled.for_debugger
         if config.CHECK and target.can_check:
             compile_again = self._compiled.with_probes
         with self._lock:
@@ -148,16 +155,34 @@ class Specialization:
 
     def report(self, block_size: int | None = None, shared: int = 0) -> Report:
         """Return what the kernel costs, in a launch of that shape."""
-        target, carveout = current_target(), self._options.shared_memory_carveout
-        report = Report(
+        target = current_target()
+        static = self.shared_mem_per_block
+        report = self._assembled(self._build(), target.arch(), block_size, static + shared)
+        return dataclasses.replace(report, **self._on(target).measure(block_size, shared))
+
+    def _report_for(self, cc: tuple[int, int], block_size: int | None, shared: int) -> Report:
+        """`report` for an architecture that it suits. This needs no GPU."""
+        self._require_kernel("registers and memory")
+        compiled, arch = self._compiled, "sm_{}{}".format(*cc)
+        build = self._build(specific_arch(arch, compiled, self._inputs))
+        report = self._assembled(build, arch, block_size, None)
+        total = report.shared_bytes + compiled.reserved_shared_bytes + shared
+        report = dataclasses.replace(report, shared_bytes=total)
+        return with_occupancy(report, cc, compiled, self._options.launch_bounds)
+
+    def _assembled(
+        self, build: Build, arch: str, block_size: int | None, shared: int | None
+    ) -> Report:
+        """Return what the compilers tell. With no `shared`, it has the static shared memory."""
+        carveout, figures = self._options.shared_memory_carveout, build.figures()
+        return Report(
             name=self._name,
             signature=self.signature,
-            arch=target.arch(),
-            shared_bytes=self.shared_mem_per_block + shared,
+            arch=arch,
             carveout=-1 if carveout is None else carveout,
             block_size=block_size,
             occupancy=None,
             widenings=self._compiled.widenings,
-            **self._build().figures(),
+            **costly_lines(self._compiled),
+            **figures | ({} if shared is None else {"shared_bytes": shared}),
         )
-        return dataclasses.replace(report, **self._on(target).measure(block_size, shared))

@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from cuda.core.jit import types
 from cuda.core.jit._compiler.cpp import foreign
-from cuda.core.jit._compiler.cpp.literals import c_type, string_literal
+from cuda.core.jit._compiler.cpp.literals import c_type, identifier, string_literal
 from cuda.core.jit._compiler.ir import Op, Opcode
 from cuda.core.jit._compiler.ir import opcodes as oc
 
@@ -191,6 +191,9 @@ SPELLINGS: dict[str | Opcode, Spelling] = {
     "vote": lambda op: _call(f"({{T}})__{op.opcode.name}", op),
     "bits": _bits,
     "made_map": lambda op: f"map{op.opcode.detail}",
+    "show": lambda op: (
+        f"cc_show({c_type(op.args[0].type)}, {identifier(op.opcode.detail)}) = {{0}}"
+    ),
     "probe": lambda op: _call(f"cc_{op.opcode.name}", op),
     "print": _print,
     "intrinsic": foreign.intrinsic,

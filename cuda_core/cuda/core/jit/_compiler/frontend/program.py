@@ -75,7 +75,9 @@ class Program(Unit):
                     raise
             if not self.is_draft:
                 return function
+            shows_variables = self.shows_variables
             Program.__init__(self, self.small, self.seen, self.labels is not None)
+            self.shows_variables = shows_variables
         raise limits.LimitError("the types of the fields of this kernel's structs keep changing")
 
     def _entry(self, definition: Definition, signature: Signature) -> ir.Function:

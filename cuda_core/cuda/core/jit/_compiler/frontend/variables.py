@@ -17,7 +17,7 @@ from cuda.core.jit._typing import numbers
 from cuda.core.jit._typing.compounds import OWNER
 from cuda.core.jit._typing.protocol import Conflict, layout
 from cuda.core.jit.errors import TypingError
-from cuda.core.jit.types import Type, int64, uint64
+from cuda.core.jit.types import CPointer, Scalar, Type, int64, uint64
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -76,6 +76,8 @@ class Variables(Builder):
                 if atom is not slot:
                     self.assign(slot, atom)
                 atoms[position] = slot
+            if self.unit.shows_variables and not keep and isinstance(slot.type, Scalar | CPointer):
+                self.emit(oc.show(slot.name, slot.type), [], atoms[position])
         return Value(value.type, tuple(atoms))
 
     def drop(self, old: Value | None, new: Value | None) -> None:

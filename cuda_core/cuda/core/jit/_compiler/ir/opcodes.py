@@ -230,6 +230,12 @@ def probe(name: str, operands: tuple[Any, ...]) -> Opcode:
     return Opcode(f"check_{name}", (operands, ()), READ, is_probe=True, family="probe")
 
 
+@functools.cache
+def show(name: str, t: Any) -> Opcode:
+    """Return the opcode that copies a value to where a debugger finds it under this name."""
+    return Opcode(f"show.{name}", ((t,), ()), READ, is_probe=True, family="show", detail=name)
+
+
 # Threads
 
 LANEID = Opcode("laneid", "-> int32", bounds=(0, 31))

@@ -27,6 +27,7 @@ class Unit:
         self.is_draft = False  # something has been learnt about those, so it must be built again
         self.outlines: dict[tuple, ir.Function] = {}  # code that several places share
         #: If the kernel is checked, its arrays, each with its first address.
+        self.shows_variables = False  # It keeps a copy of each, for a debugger.
         self.labels: list[tuple[ir.Atom, ArrayLabel]] | None = [] if is_checked else None
         #: What a library's rules need run after the front end. Each takes this and the functions.
         self.passes: dict[Callable[[Any, list[ir.Function]], None], None] = {}

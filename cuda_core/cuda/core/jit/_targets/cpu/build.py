@@ -20,8 +20,8 @@ from cuda.core.jit._runtime.storage import CPU_TARGET
 from cuda.core.jit._targets import nrt
 from cuda.core.jit._targets.cpu.checker import library as checker
 from cuda.core.jit._targets.cpu.checker.faults import error_for
-from cuda.core.jit._targets.cpu.compiler import load
-from cuda.core.jit._targets.options import disk_cache, search_paths
+from cuda.core.jit._targets.cpu.compiler import load, symbols_folder
+from cuda.core.jit._targets.options import JitOptions, disk_cache, search_paths
 from cuda.core.utils import ProgramCacheResource
 
 MAX_COOPERATIVE_THREADS = 16384  # each needs a stack
@@ -40,6 +40,8 @@ _HEAP = """
 {}
 #include "heap.h"
 """
+
+_PLAIN = JitOptions()
 
 _lock = threading.RLock()  # the runtime's state is global
 _runtime: ctypes.CDLL | None = None
@@ -66,9 +68,10 @@ def _load_runtime() -> ctypes.CDLL:
 class CpuKernel:
     """A kernel that is built for the host."""
 
-    def __init__(self, compiled: Compiled, library: ctypes.CDLL) -> None:
+    def __init__(self, compiled: Compiled, library: ctypes.CDLL, stays_loaded: bool) -> None:
         self._compiled, self._entry = compiled, library["cc_cpu_entry"]
-        weakref.finalize(self, _ctypes.dlclose, library._handle).atexit = False
+        if not stays_loaded:  # A profiler loses the lines of what was unloaded.
+            weakref.finalize(self, _ctypes.dlclose, library._handle).atexit = False
 
     def launch(
         self, grid: Sequence[int], block: Sequence[int], dynamic_shared_bytes: int, parameters: Any
@@ -140,6 +143,7 @@ def build(
     sources: Sequence[str] = (),
     folders: Sequence[Path] = (),
     cache: ProgramCacheResource | None = None,
+    options: JitOptions = _PLAIN,
 ) -> CpuKernel:
     """Build a kernel, with the C++ ``sources`` that it links and the folders of their headers."""
     _load_runtime()
@@ -153,4 +157,13 @@ def build(
         with _lock:
             checker.load()
         flags += ["-include", "checker/probes.h", "-fno-plt"]
-    return CpuKernel(compiled, load([compiled.source + entry, *sources], flags, cache))
+    source, is_kept = compiled.source, symbols_folder() is not None
+    if options.opt is False:
+        flags.append("-O0")
+    if options.debug or options.lineinfo or is_kept:
+        from cuda.core.jit._targets.cpu.symbols import with_python_symbols
+
+        source = with_python_symbols(source, with_positions=options.opt is False)
+        flags.append("-gdwarf-4")  # From version 5, addr2line gives perf the wrong file.
+    library = load([source + entry, *sources], flags, cache, name=compiled.entry)
+    return CpuKernel(compiled, library, stays_loaded=is_kept)

@@ -83,13 +83,33 @@ def _store(cache: ProgramCacheResource, key: bytes, library: Path) -> None:
         warnings.warn(f"compiled code could not be cached: {reason}", CUDAWarning, 2)
 
 
+def symbols_folder() -> Path | None:
+    """Return where libraries are to stay, for a debugger or a profiler that reads them later."""
+    folder = os.environ.get("CUDA_CORE_CPU_SYMBOLS")
+    return Path(folder).absolute() if folder else None
+
+
+def _kept(library: Path, start: Path) -> Path:
+    try:
+        start.parent.mkdir(parents=True, exist_ok=True)
+        descriptor, path = tempfile.mkstemp(".so", f"{start.name}-", start.parent)
+        with open(descriptor, "wb") as file:
+            file.write(library.read_bytes())
+    except OSError as error:
+        raise RuntimeError(
+            f"CUDA_CORE_CPU_SYMBOLS must name a folder that can be written: {error}"
+        ) from None
+    return Path(path)
+
+
 def load(
     sources: Sequence[str],
     flags: Sequence[str],
     cache: ProgramCacheResource | None,
     mode: int = ctypes.RTLD_LOCAL,
+    name: str = "runtime",
 ) -> ctypes.CDLL:
-    """Return the sources as one library, which no other call returns."""
+    """Return the sources as one library, which no other call returns. `name` is for its file."""
     compiler = shlex.split(os.environ.get("CXX", "")) or [shutil.which("c++") or "g++"]
     extra = shlex.split(os.environ.get("CUDA_CORE_CPU_FLAGS", ""))
     with tempfile.TemporaryDirectory(prefix="cuda-core-") as folder:
@@ -109,6 +129,8 @@ def load(
             _run([*command, "-o", str(library)])
             if key_now() == key:  # A header may have been saved meanwhile.
                 _store(cache, key, library)
+        if kept_in := symbols_folder():
+            library = _kept(library, kept_in / name)
         try:
             return ctypes.CDLL(str(library), mode)
         except OSError as error:

@@ -45,7 +45,9 @@ class CpuExecutable:
                 sources = [item.data.decode("utf-8-sig").rstrip("\0") for item in self._inputs]
                 files = [Path(item.name) for item in self._inputs if os.path.isfile(item.name)]
                 cache = disk_cache() if self._options.cache else None
-                kernel = build(self._compiled, sources, [f.parent for f in files], cache)
+                kernel = build(
+                    self._compiled, sources, [f.parent for f in files], cache, self._options
+                )
                 self._launch = kernel.launch
             return self._launch
 

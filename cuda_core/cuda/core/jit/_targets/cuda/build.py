@@ -39,6 +39,7 @@ _FIGURES = {
     "spill_store_bytes": r"(\d+) bytes spill stores",
     "spill_load_bytes": r"(\d+) bytes spill loads",
     "local_bytes": r"(\d+) bytes stack frame",
+    "shared_bytes": r"(\d+) bytes smem",
 }
 _MISCOMPILED = (
     "{} has an integer clamp that the assembler may have compiled wrongly. Give what it links as "
@@ -189,7 +190,7 @@ class Build:
         return build._log.getvalue()
 
     def figures(self) -> dict[str, int]:
-        """Return the registers, and the bytes of spills and of local memory."""
+        """Return the registers, and the bytes of spills and of local and static shared memory."""
         log = self.assembler_log()
         return {
             name: max(map(int, re.findall(pattern, log)), default=0)
