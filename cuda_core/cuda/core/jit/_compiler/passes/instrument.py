@@ -29,6 +29,8 @@ _INDEXED = {
     oc.STORE: "write",
     oc.STORE_UNALIGNED: "write",
 }
+_LAST_LINE = ir.Opcode("check_last_line", "-> int64", oc.WRITE, is_probe=True, family="probe")
+_BARRIERS = ("syncthreads", "grid_sync", "cluster_sync")
 _FENCES = {"threadfence_block": 0, "threadfence": 1, "threadfence_system": 1}
 
 
@@ -66,9 +68,17 @@ class _Instrumenter:
 
     def __init__(self) -> None:
         self.lines: dict[Frame, int] = {}
+        self.waiting: set[ir.Function] = set()  # those with a barrier, or that call one
+
+    def _waits(self, stmt: ir.Stmt) -> bool:
+        if isinstance(stmt, ir.Op):
+            return stmt.opcode.name.startswith(_BARRIERS)
+        return isinstance(stmt, ir.Call) and stmt.callee in self.waiting
 
     def instrument(self, functions: Sequence[ir.Function]) -> None:
-        for function in functions:
+        for function in functions:  # Each comes after those that it calls.
+            if any(map(self._waits, ir.walk(function.body))):
+                self.waiting.add(function)
             read = {arg for stmt in ir.walk(function.body) for arg in stmt.args}
             for block in ir.all_blocks(function):
                 is_kernel = function is functions[-1]
@@ -78,7 +88,7 @@ class _Instrumenter:
 
     def _number(self, function: ir.Function, line: int) -> int:
         """Return 0 in code of our own, for which the user's call of it stands."""
-        if function.is_outlined or function.source.file.startswith(_OUR_FOLDER):
+        if _is_ours(function):
             return 0
         if len(self.lines) == _MOST_LINES:
             raise limits.LimitError(f"the checker follows at most {_MOST_LINES} lines")
@@ -92,11 +102,26 @@ class _Instrumenter:
             return
         if isinstance(stmt, ir.Raise):
             yield probe(stmt.line, "raise")
+        elif isinstance(stmt, ir.Call) and _is_ours(function):
+            # The callee may be the user's, and its lines must not stand for what follows it here.
+            line = ir.Slot(types.int64)
+            yield ir.Op(stmt.line, [line], [], opcode=_LAST_LINE)
+            yield from (stmt, probe(stmt.line, "at", line))
+            return
+        elif isinstance(stmt, ir.Call) and self._waits(stmt) and not _is_ours(stmt.callee):
+            # One barrier that is reached through two calls is two barriers.
+            enter = probe(stmt.line, "enter", self._number(function, stmt.line))
+            yield from (enter, stmt, probe(stmt.line, "leave"))
+            return
         elif isinstance(stmt, ir.Call) or (is_kernel and isinstance(stmt, ir.Return)):
             yield from _at(stmt, self._number(function, stmt.line))
         if is_kernel and isinstance(stmt, ir.Return) and stmt is not function.body[-1]:
             yield probe(stmt.line, "return_early")
         yield stmt
+
+
+def _is_ours(function: ir.Function) -> bool:
+    return function.is_outlined or function.source.file.startswith(_OUR_FOLDER)
 
 
 def _at(stmt: ir.Stmt, number: int) -> list[ir.Stmt]:

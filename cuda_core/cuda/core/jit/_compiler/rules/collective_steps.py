@@ -2,7 +2,7 @@
 
 ``rank`` is the thread's number in its block, and ``size`` the number of threads there. An operator
 only ever gets two neighbouring runs of real values, the earlier one first, so it need not commute
-and needs no identity.
+and needs no identity. It gets its `own` copies, since it may write to them.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from cuda.core.jit._compiler.rules.exchange import (
     from_lane,
     from_thread,
     get,
+    own,
     put,
     table_for,
 )
@@ -39,7 +40,7 @@ def mask_of(lanes: int) -> int:
 
 def _combine(value: Any, other: Any, is_later: bool, op: Operator, commutes: bool) -> Any:
     earlier, later = (other, value) if is_later and not commutes else (value, other)
-    return op(earlier, later)
+    return op(own(earlier), own(later))
 
 
 def warp_reduce(rank: int, size: int, value: Any, op: Operator, commutes: bool) -> Any:
@@ -62,14 +63,14 @@ def warp_reduce(rank: int, size: int, value: Any, op: Operator, commutes: bool) 
 
 def starting_with(number: int, value: Any, op: Operator, initial: Any) -> Any:
     """Return the value, with `initial` before it if this is the first thread."""
-    return op(initial, value) if number == 0 else value
+    return op(own(initial), own(value)) if number == 0 else value
 
 
 def _scan_lanes(value: Any, op: Operator, lane: int, mask: int) -> Any:
     for step in range(_STEPS):
         earlier = from_below(mask, value, 1 << step)
         if lane >= 1 << step:
-            value = op(earlier, value)
+            value = op(own(earlier), own(value))
     return value
 
 
@@ -104,7 +105,7 @@ def scan_warps(rank: int, size: int, total: Any, op: Operator) -> tuple[bool, An
                 break
             earlier = from_below(_ALL_LANES, total, 1 << step)
             if 1 << step <= rank <= last:
-                total = op(earlier, total)
+                total = op(own(earlier), own(total))
         put(running, rank, total)
     syncthreads()
     return True, running
@@ -115,7 +116,7 @@ def block_reduce(rank: int, size: int, running: Any) -> Any:
 
 
 def block_scan(rank: int, size: int, running: Any, value: Any, op: Operator) -> Any:
-    return value if rank < WARP else op(get(running, rank // WARP - 1), value)
+    return value if rank < WARP else op(get(running, rank // WARP - 1), own(value))
 
 
 def block_scan_exclusive(
@@ -123,7 +124,7 @@ def block_scan_exclusive(
 ) -> Any:
     if rank >= WARP:
         first = get(running, rank // WARP - 1)
-        value = op(first, value)
+        value = op(own(first), own(value))
     return shifted(rank, size, value, first)
 
 

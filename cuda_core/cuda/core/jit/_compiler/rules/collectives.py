@@ -14,7 +14,7 @@ from cuda.core.jit._compiler.ir import Atom, Const
 from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.lowering import operations
 from cuda.core.jit._compiler.lowering.builder import Builder
-from cuda.core.jit._compiler.lowering.registry import PROPERTIES, function
+from cuda.core.jit._compiler.lowering.registry import PROPERTIES, rule
 from cuda.core.jit._compiler.lowering.values import (
     NONE,
     Value,
@@ -27,7 +27,7 @@ from cuda.core.jit._compiler.lowering.values import (
     static,
 )
 from cuda.core.jit._compiler.rules import collective_steps as steps
-from cuda.core.jit._compiler.rules.exchange import WARP, require_numbers
+from cuda.core.jit._compiler.rules.exchange import WARP, own, require_numbers
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Scalar, int32, int64, uint32, uint64
 
@@ -116,7 +116,16 @@ def _facts(op: Value, value: Value) -> tuple[Value, bool]:
     return NONE, False
 
 
+def _operand(b: Builder, value: Value, op: Value = NONE) -> Value:
+    """Return the collective's own copy. Only an operator of the user's can take a None."""
+    func = op.type.value if isinstance(op.type, types.Constant) else None
+    if any(func is other for other in _KNOWN):
+        value = b.present(value)
+    return operations.call(b, static(own), [value], {})
+
+
 def _reduce(scope: cuda.Name, b: Builder, value: Value, op: Value) -> Value:
+    value = _operand(b, value, op)
     _, commutes = _facts(op, value)
     group = _Group(b, scope, "reduce", value)
     total = group.run(steps.warp_reduce, value, op, boolean(commutes))
@@ -133,6 +142,7 @@ def _scan(
     exclusive: Value = _FALSE,
     initial: Value = NONE,
 ) -> Value:
+    value, initial = _operand(b, value, op), _operand(b, b.not_none(initial), op)
     first, _ = _facts(op, value)
     group = _Group(b, scope, "scan", value)
     if initial.type is not types.none:
@@ -142,7 +152,7 @@ def _scan(
         if scope is cuda.warp:
             number = scalar(b.op(oc.AND, int64, number.atom, index(WARP - 1)))
         first, value = initial, group.call(steps.starting_with, number, value, op, initial)
-    is_exclusive = known_int(exclusive, "exclusive")
+    is_exclusive = known_int(b.present(exclusive), "exclusive")
     if is_exclusive and first is NONE:
         raise TypingError(
             "the first thread of an exclusive scan has no values before it, and this operator "
@@ -160,13 +170,14 @@ def _scan(
 def _sort(
     scope: cuda.Name, b: Builder, value: Value, *, key: Value = NONE, reverse: Value = _FALSE
 ) -> Value:
+    has_key = key.type is not types.none
+    value = _operand(b, value if has_key else b.not_none(value))
     group = _Group(b, scope, "sort", value)
     sort, gather = steps.warp_sort, steps.warp_gather
     if scope is cuda.block:
         sort, gather = steps.block_sort, steps.block_gather
         count = b.op(oc.COLLECTIVES["syncthreads_count"], int32, _TRUE.atom)
         group.require_all(b.test(b.cast(count, int64), "==", group.size.atom))
-    has_key = key.type is not types.none
     by = operations.call(b, key, [value], {}) if has_key else value
     before = static(steps.less_with_nan_last if by.kind == "f" else steps.less)
     how = static(sort), before, scalar(b.truth(reverse))
@@ -180,4 +191,4 @@ def _sort(
 _RULES: dict[str, Callable[..., Value]] = {"reduce": _reduce, "scan": _scan, "sort": _sort}
 for _scope in (cuda.block, cuda.warp):
     for _verb, _rule in _RULES.items():
-        function(getattr(_scope, _verb))(partial(_rule, _scope))
+        rule(getattr(_scope, _verb))(partial(_rule, _scope))

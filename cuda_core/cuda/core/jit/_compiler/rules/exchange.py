@@ -10,7 +10,7 @@ from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler.ir import Atom, Const
 from cuda.core.jit._compiler.ir import opcodes as oc
 from cuda.core.jit._compiler.lowering.builder import Builder
-from cuda.core.jit._compiler.lowering.registry import function
+from cuda.core.jit._compiler.lowering.registry import rule
 from cuda.core.jit._compiler.lowering.structs import (
     ObjectType,
     contents,
@@ -28,6 +28,7 @@ from_lane = Name("from_lane", "from_lane(mask, value, lane): that lane's value."
 from_below = Name("from_below", "from_below(mask, value, delta): a lower lane's value.")
 from_across = Name("from_across", "from_across(mask, value, bits): that of lane ^ bits.")
 from_thread = Name("from_thread", "from_thread(value, rank, source): that thread's value.")
+own = Name("own", "own(value): the value, with new copies of the structs that can be written.")
 table_for = Name("table_for", "table_for(value): shared memory for one such value a warp.")
 put = Name("put", "put(table, row, value): store a value in a table.")
 get = Name("get", "get(table, row): load a value from a table.")
@@ -43,22 +44,29 @@ def require_numbers(value: Value, what: str) -> None:
         )
 
 
+@rule(own)
+def _own(b: Builder, value: Value) -> Value:
+    if not any(isinstance(atom.type, ObjectType) for atom in value.atoms):
+        return value
+    return from_contents(b, value.type, iter(contents(b, value)))
+
+
 def _shuffle(name: str, b: Builder, mask: Value, value: Value, lane: Value) -> Value:
     require_numbers(value, "a collective")
     moved = [device.shuffle(b, name, mask, scalar(atom), lane).atom for atom in contents(b, value)]
     return from_contents(b, value.type, iter(moved))
 
 
-function(from_lane)(partial(_shuffle, "shfl_sync"))
-function(from_below)(partial(_shuffle, "shfl_up_sync"))
-function(from_across)(partial(_shuffle, "shfl_xor_sync"))
+rule(from_lane)(partial(_shuffle, "shfl_sync"))
+rule(from_below)(partial(_shuffle, "shfl_up_sync"))
+rule(from_across)(partial(_shuffle, "shfl_xor_sync"))
 
 
 def _column(t: types.Scalar, rows: int) -> Const:
     return Const(types.CPointer(t), ir.Storage("shared", t, rows, t.alignment))
 
 
-@function(table_for)
+@rule(table_for)
 def _table_for(b: Builder, value: Value) -> Value:
     require_numbers(value, "a collective")
     columns = [_column(atom.type, MAX_BLOCK // WARP) for atom in contents(b, value)]
@@ -71,7 +79,7 @@ def _row_type(table: Value) -> types.Type:
     return t
 
 
-@function(put)
+@rule(put)
 def _put(b: Builder, table: Value, row: Value, value: Value) -> Value:
     atoms = contents(b, b.convert(value, _row_type(table)))
     for column, atom in zip(table.atoms, atoms, strict=True):
@@ -79,7 +87,7 @@ def _put(b: Builder, table: Value, row: Value, value: Value) -> Value:
     return NONE
 
 
-@function(get)
+@rule(get)
 def _get(b: Builder, table: Value, row: Value) -> Value:
     t = _row_type(table)
     atoms = [b.op(oc.LOAD, column.type.dtype, column, b.as_index(row)) for column in table.atoms]
@@ -91,7 +99,7 @@ def _scratch(b: Builder, t: types.Scalar) -> Atom:
     return b.outline("scratch", t, partial(_column, t, MAX_BLOCK), [], is_long=False)[0]
 
 
-@function(from_thread)
+@rule(from_thread)
 def _from_thread(b: Builder, value: Value, rank: Value, source: Value) -> Value:
     """Numbers of one type take turns, so that a large value needs no more room than a small."""
     require_numbers(value, "a collective")

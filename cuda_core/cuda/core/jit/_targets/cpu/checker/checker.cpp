@@ -19,7 +19,7 @@ struct Array {
   std::vector<long> words;  // the shape, and then the strides
   Time lent;                // when it was last given to code with no probes
 };
-struct Barrier { unsigned arrived, excused; Party waiting, returned; };
+struct Barrier { unsigned arrived, excused; Party waiting, returned; std::vector<unsigned> calls; };
 // A block as others of its cluster see it, with their last access to its shared memory.
 struct Host { unsigned ended; Party last_to_end, visitor; Stamp visit; size_t address; };
 
@@ -115,12 +115,18 @@ void arrive(Barrier& barrier, unsigned count, Thread& self, void (*all_are_here)
   Party here = party(WAITS, self);
   if (barrier.returned.act != NOBODY) fault(SPLIT_BARRIER, here, barrier.returned);
   if (barrier.arrived && barrier.waiting.line != here.line) fault(SPLIT_BARRIER, barrier.waiting, here);
-  if (!barrier.arrived++) barrier.waiting = here;
+  if (barrier.arrived && barrier.calls != self.calls) {
+    auto [its, own] = std::mismatch(barrier.calls.begin(), barrier.calls.end(), self.calls.begin(), self.calls.end());
+    if (its != barrier.calls.end()) barrier.waiting.line = *its;
+    if (own != self.calls.end()) here.line = *own;
+    fault(SPLIT_BARRIER, barrier.waiting, here);
+  }
+  if (!barrier.arrived++) barrier.waiting = here, barrier.calls = self.calls;
   if (barrier.arrived + barrier.excused == count) barrier.arrived = 0, all_are_here(self);
 }
 
 void end(Thread& self) {
-  self.has_ended = true;
+  self.has_ended = true, self.calls.clear();
   if (blocks.size() > 1) leave_visitors(self);
   Barrier* own = &barriers[self.block - blocks.data()];
   for (Barrier* barrier : {own, &barriers.back(), &of_cluster}) {
@@ -177,6 +183,9 @@ void cc_check_watch(cc_cpu_event event, size_t a, size_t b) {
 const long* cc_check_report(size_t* count) { return *count = report.size(), report.data(); }
 
 void cc_check_at(unsigned line) { running().line = line; }
+long cc_check_last_line() { return running().line; }
+void cc_check_enter(unsigned line) { running().calls.push_back(running().line = line); }
+void cc_check_leave() { running().calls.pop_back(); }
 void cc_check_return_early() { running().returns_early = true; }
 void cc_check_raise() { has_raised = true; }
 void cc_check_fence(int scope) { fence(running(), Scope(scope)); }

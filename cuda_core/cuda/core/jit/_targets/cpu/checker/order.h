@@ -45,6 +45,7 @@ struct Thread {
   Time lanes[32];
   Known at_fence[2];
   Acquired acquired;
+  std::vector<unsigned> calls;  // the lines of the calls that it is in, of functions with barriers
 };
 
 Time now, grid_barrier, cluster_barrier;

@@ -1,6 +1,9 @@
 // The probes of a checked kernel. A line of 0 stands for the last one that cc_check_at gave.
 extern "C" {
 void cc_check_at(unsigned line);
+long cc_check_last_line();
+void cc_check_enter(unsigned line);
+void cc_check_leave();
 void cc_check_return_early();
 void cc_check_raise();
 void cc_check_fence(int scope);
