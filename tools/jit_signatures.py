@@ -135,6 +135,38 @@ MEMBER_DOCS = {
     r"fp16\.h(\w+)": "Compute {} in float16.",
 }
 
+TILES_PREAMBLE = """
+from collections.abc import Callable, Iterator
+from typing import final, overload
+from cuda.core.jit._language.arrays import Array, Number, Tile
+
+@final
+class _Source: ...
+"""
+_STREAM = "start: int = 0, stop: int | None = None, stages: int | None = None"
+_PLACE = "int | tuple[int, ...]"
+
+TILES = {
+    "zeros": "(shape: tuple[int, int], dtype: object) -> Tile",
+    "full": "(shape: tuple[int, int], value: Number, dtype: object) -> Tile",
+    "indices": "(shape: tuple[int, int]) -> tuple[Tile, Tile]",
+    "load": f"(array: Array, origin: {_PLACE}, shape: tuple[int, int], fill: Number = 0) -> Tile",
+    "store": f"(array: Array, origin: {_PLACE}, tile: Tile) -> None",
+    "over": "(array: Array | tuple[int, ...], shape: tuple[int, int]) -> Iterator[tuple[int, ...]]",
+    "rows": f"(array: Array, top: {_PLACE}, shape: tuple[int, int]) -> _Source",
+    "columns": f"(array: Array, left: {_PLACE}, shape: tuple[int, int]) -> _Source",
+    "stream": f"""
+        (source: _Source, /, *, {_STREAM}) -> Iterator[Tile]
+        (a: _Source, b: _Source, /, *more: _Source, {_STREAM}) -> Iterator[tuple[Tile, ...]]""",
+    "where": "(condition: Tile | Number, x: Tile | Number, y: Tile | Number) -> Tile",
+    "sum|max|min": """
+        (tile: Tile, axis: None = None) -> float
+        (tile: Tile, axis: int) -> Tile""",
+    "tf32": "(tile: Tile) -> Tile",
+    "map": "(function: Callable[..., Number], *operands: object) -> Tile",
+    "elements": "(tile: Tile) -> Iterator[tuple[int, int, float]]",
+}
+
 #: The results of the functions of bf16 and fp8. The first pattern that matches counts.
 NARROW_RESULTS = {
     "h(eq|ne|lt|le|gt|ge)u?|hisnan": "bool",

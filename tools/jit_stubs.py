@@ -18,11 +18,12 @@ from cuda.core import jit
 from cuda.core.jit import _language, types
 from cuda.core.jit._language.intrinsics import Intrinsic
 
-MODULES = ("", ".types", ".libdevice", ".bf16", ".fp8", ".cudadrv")
+MODULES = ("", ".types", ".libdevice", ".bf16", ".fp8", ".cudadrv", ".tiles")
 STUBBED = [jit.__name__ + suffix for suffix in MODULES]
 #: What a module needs besides its exports.
 PREAMBLES = {
     "fp8": ["import enum", "from typing import NamedTuple"],
+    "tiles": [table.TILES_PREAMBLE],
     "types": ["from cuda.core.jit._typing.compounds import MAX_DIMENSIONS as MAX_DIMENSIONS"],
 }
 LANGUAGE = "cuda.core.jit._language.typed"
@@ -203,6 +204,8 @@ def export(module: ModuleType, name: str) -> str:
     if isinstance(value, types.Type):
         own = name if name in types.__all__ else value.name
         return f"from cuda.core.jit.types import {own} as {name}"
+    if module is jit.tiles:
+        return function(name, look_up(table.TILES, name), value.__doc__)
     if isinstance(value, Intrinsic):
         doc = f"libdevice's ``__nv_{name}``, with the signature ``{value.__doc__}``."
         return function(name, intrinsic_signature(value), doc)
@@ -230,6 +233,7 @@ def stubs() -> dict[str, str]:
     """Return the text of each stub, by its path in ``cuda.core``."""
     origins()
     found = {"jit/_language/typed.pyi": language_stub()}
-    for suffix, name in zip(MODULES, STUBBED, strict=True):
-        found[f"jit/{suffix[1:] or '__init__'}.pyi"] = module_stub(sys.modules[name])
+    for module in map(importlib.import_module, STUBBED):
+        path = Path(module.__file__).relative_to(Path(jit.__file__).parents[1])
+        found[f"{path}i"] = module_stub(module)
     return found

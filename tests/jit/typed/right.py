@@ -10,7 +10,7 @@ import numpy as np
 import numpy.typing as npt
 
 from cuda.core import jit as cuda
-from cuda.core.jit import bf16, float32, libdevice, random, void
+from cuda.core.jit import bf16, float32, libdevice, random, tiles, void
 
 T = TypeVar("T")
 Floats = cuda.Array[float]
@@ -75,6 +75,22 @@ def sample(image: cuda.Texture[float], states: cuda.Array, out: cuda.Surface) ->
     x = cuda.grid(1)
     noise = random.xoroshiro128p_uniform_float32(states, x)
     out.write(image.fetch(x + 0.5) + math.floor(noise), x % out.width)
+
+
+def softmax(scores: cuda.Tile) -> cuda.Tile:
+    weights = np.exp(scores - tiles.max(scores, axis=1))
+    return weights / tiles.sum(weights, axis=1)
+
+
+@cuda.autotune({"K": [16, 32]})
+@cuda.jit
+def attend(a: Floats, b: Floats, c: Floats, K: cuda.Const[int]) -> None:
+    for top, left in tiles.over(c, (64, 64)):
+        sums = tiles.zeros((64, 64), np.float32)
+        for x, y in tiles.stream(tiles.rows(a, top, (64, K)), tiles.columns(b, left, (K, 64))):
+            sums += x @ y.astype(a.dtype)
+        sums = np.maximum(sums, 0)
+        tiles.store(c, (top, left), softmax(tiles.where(sums > 1, 2 * sums.T, -math.inf)))
 
 
 @cuda.vectorize(["f8(f8, f8)"])

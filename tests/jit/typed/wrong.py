@@ -3,7 +3,7 @@
 import numpy as np
 
 from cuda.core import jit as cuda
-from cuda.core.jit import bf16, fp8, libdevice, random
+from cuda.core.jit import bf16, fp8, libdevice, random, tiles
 
 
 @cuda.jit
@@ -60,5 +60,7 @@ def kernel(x: cuda.Array[float], image: cuda.Texture[float]) -> None:
     bf16.hadd(1.0)  # type: ignore[call-arg]
     fp8.fp8_e4m3(x)  # type: ignore[arg-type]
     random.xoroshiro128p_next(x)  # type: ignore[call-arg]
+    tiles.zeros((8, 8, 8), np.float32)  # type: ignore[arg-type]
+    _ = tiles.load(x, 0, (8, 8)).size  # type: ignore[attr-defined]
     _ = cuda.types.flaot32  # type: ignore[attr-defined]
     _ = cuda.config.TARGET  # type: ignore[attr-defined]

@@ -221,6 +221,7 @@ _SUBMODULES = (
 )
 _ON_DEMAND = {
     "Array": "_language.arrays",
+    "Tile": "_language.arrays",
     "Surface": "_arrays.textures",
     "Texture": "_arrays.textures",
     "autotune": "_tuning.tuner",

@@ -61,6 +61,7 @@ from cuda.core.jit._dispatch.staging import In as In
 from cuda.core.jit._dispatch.staging import InOut as InOut
 from cuda.core.jit._dispatch.staging import Out as Out
 from cuda.core.jit._language.arrays import Array as Array
+from cuda.core.jit._language.arrays import Tile as Tile
 from cuda.core.jit._language.intrinsics import intrinsic as intrinsic
 from cuda.core.jit._language.typed import (
     activemask,
@@ -411,6 +412,7 @@ __all__ = [
     "Reduce",
     "Surface",
     "Texture",
+    "Tile",
     "TypingError",
     "activemask",
     "all_sync",

@@ -1,4 +1,4 @@
-"""The annotation for arrays. What it says to type checkers is in ``arrays.pyi``."""
+"""The annotations for arrays and tiles. What they say to type checkers is in ``arrays.pyi``."""
 
 from typing import Protocol, TypeVar
 
@@ -12,3 +12,9 @@ class Array(Protocol[_T_co]):
     """
 
     __module__ = "cuda.core.jit"  # For pickles.
+
+
+class Tile(Protocol):
+    """Annotates a value of `tiles`, for type checkers and editors."""
+
+    __module__ = "cuda.core.jit"

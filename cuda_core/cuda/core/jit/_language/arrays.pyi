@@ -184,3 +184,32 @@ class Array(_InKernel[_T_co], Protocol[_T_co]):  # type: ignore[misc]
     """
 
     def __dlpack_device__(self) -> Sequence[object]: ...
+
+class _OfABlock:
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The rows and columns, as constants."""
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the elements, as a constant."""
+    @property
+    def T(self) -> Tile:
+        """The tile transposed."""
+    def astype(self, dtype: object) -> Tile:
+        """Return the tile with elements of another type."""
+    def __array__(self) -> np.ndarray[Any, np.dtype[Any]]: ...
+    def __neg__(self) -> Tile: ...
+    def __add__(self, other: Tile | Number, /) -> Tile: ...
+    def __eq__(self, other: Tile | Number, /) -> Tile: ...  # type: ignore[override]
+    def __ne__(self, other: Tile | Number, /) -> Tile: ...  # type: ignore[override]
+    __abs__ = __invert__ = __neg__
+    __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __pow__ = __add__
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = __rpow__ = __add__
+    __and__ = __or__ = __xor__ = __lshift__ = __rshift__ = __add__
+    __lt__ = __le__ = __gt__ = __ge__ = __add__
+
+# To a checker, NumPy's functions give NumPy's arrays, so those must count as tiles.
+class Tile(_OfABlock, Protocol):  # type: ignore[misc]
+    """A two-dimensional value that a whole block holds."""
+
+    def __matmul__(self, other: Any, /) -> Tile: ...
