@@ -195,7 +195,7 @@ def export(module: ModuleType, name: str) -> str:
     if name in own_classes:
         return ast.unparse(own_classes[name]).replace(": Any", ": int")
     if isinstance(value, _language.Name):
-        return f"from {LANGUAGE} import {name}"
+        return f"from {LANGUAGE} import {name} as {name}"
     if isinstance(value, types.Type) and module is types:
         doc = f"The type {value}."
         if isinstance(value, types.Scalar):

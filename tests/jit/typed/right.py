@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar, assert_type
+from typing import Any, TypeVar, assert_type
 
 import numpy as np
 import numpy.typing as npt
@@ -117,6 +117,34 @@ def types_in_a_kernel(a: Floats, op: Callable[[int, int], int]) -> None:
     assert_type(libdevice.sincosf(1.0), tuple[float, float])
     assert_type(either(True, "a", "b"), str)
     assert_type((a * 2 + a).T.sum(axis=0), Floats)
+    assert_type(len(a), int)
+    for pair in enumerate(a):
+        assert_type(pair, tuple[int, float])
+    a[:] = np.sqrt(a) + np.sum(a) + np.dot(a, a)
+
+
+class Tensor:
+    """What matters of PyTorch's class."""
+
+    def size(self) -> tuple[int, ...]:
+        return (0,)
+
+    def __len__(self) -> int:
+        return 0
+
+    def __iter__(self) -> Any: ...
+    def __array__(self, dtype: Any = None) -> Any: ...
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return 2, 0
+
+
+def arrays_of_any_library(
+    tensor: Tensor,
+    row: np.ndarray[tuple[int], np.dtype[np.float32]],
+    matrix: np.ndarray[tuple[int, int], np.dtype[np.float16]],
+) -> None:
+    saxpy[1, 1](1, tensor, row)
+    saxpy[1, 1](1, matrix, cuda.mapped_array(1))
 
 
 def main() -> None:

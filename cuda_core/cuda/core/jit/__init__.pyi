@@ -63,157 +63,155 @@ from cuda.core.jit._dispatch.staging import Out as Out
 from cuda.core.jit._language.arrays import Array as Array
 from cuda.core.jit._language.arrays import Tile as Tile
 from cuda.core.jit._language.intrinsics import intrinsic as intrinsic
-from cuda.core.jit._language.typed import (
-    activemask,
-    all_sync,
-    any_sync,
-    atomic,
-    ballot_sync,
-    block,
-    blockDim,
-    blockIdx,
-    brev,
-    carray,
-    cbrt,
-    cg,
-    char1,
-    char2,
-    char3,
-    char4,
-    cluster,
-    clz,
-    compute_capability,
-    const,
-    double1,
-    double2,
-    double3,
-    double4,
-    eq_sync,
-    farray,
-    ffs,
-    float1,
-    float2,
-    float3,
-    float4,
-    float32x1,
-    float32x2,
-    float32x3,
-    float32x4,
-    float64x1,
-    float64x2,
-    float64x3,
-    float64x4,
-    fma,
-    fp16,
-    grid,
-    gridDim,
-    gridsize,
-    int1,
-    int2,
-    int3,
-    int4,
-    int8x1,
-    int8x2,
-    int8x3,
-    int8x4,
-    int16x1,
-    int16x2,
-    int16x3,
-    int16x4,
-    int32x1,
-    int32x2,
-    int32x3,
-    int32x4,
-    int64x1,
-    int64x2,
-    int64x3,
-    int64x4,
-    laneid,
-    lanemask_lt,
-    ldca,
-    ldcg,
-    ldcs,
-    ldcv,
-    ldlu,
-    literal_unroll,
-    load_vector,
-    local,
-    long1,
-    long2,
-    long3,
-    long4,
-    longlong1,
-    longlong2,
-    longlong3,
-    longlong4,
-    make_tensor_map,
-    match_all_sync,
-    match_any_sync,
-    nanosleep,
-    popc,
-    selp,
-    shared,
-    shfl_down_sync,
-    shfl_sync,
-    shfl_up_sync,
-    shfl_xor_sync,
-    short1,
-    short2,
-    short3,
-    short4,
-    stcg,
-    stcs,
-    store_vector,
-    stwb,
-    stwt,
-    syncthreads,
-    syncthreads_and,
-    syncthreads_count,
-    syncthreads_or,
-    syncwarp,
-    threadfence,
-    threadfence_block,
-    threadfence_system,
-    threadIdx,
-    uchar1,
-    uchar2,
-    uchar3,
-    uchar4,
-    uint1,
-    uint2,
-    uint3,
-    uint4,
-    uint8x1,
-    uint8x2,
-    uint8x3,
-    uint8x4,
-    uint16x1,
-    uint16x2,
-    uint16x3,
-    uint16x4,
-    uint32x1,
-    uint32x2,
-    uint32x3,
-    uint32x4,
-    uint64x1,
-    uint64x2,
-    uint64x3,
-    uint64x4,
-    ulong1,
-    ulong2,
-    ulong3,
-    ulong4,
-    ulonglong1,
-    ulonglong2,
-    ulonglong3,
-    ulonglong4,
-    ushort1,
-    ushort2,
-    ushort3,
-    ushort4,
-    warp,
-    warpsize,
-)
+from cuda.core.jit._language.typed import activemask as activemask
+from cuda.core.jit._language.typed import all_sync as all_sync
+from cuda.core.jit._language.typed import any_sync as any_sync
+from cuda.core.jit._language.typed import atomic as atomic
+from cuda.core.jit._language.typed import ballot_sync as ballot_sync
+from cuda.core.jit._language.typed import block as block
+from cuda.core.jit._language.typed import blockDim as blockDim
+from cuda.core.jit._language.typed import blockIdx as blockIdx
+from cuda.core.jit._language.typed import brev as brev
+from cuda.core.jit._language.typed import carray as carray
+from cuda.core.jit._language.typed import cbrt as cbrt
+from cuda.core.jit._language.typed import cg as cg
+from cuda.core.jit._language.typed import char1 as char1
+from cuda.core.jit._language.typed import char2 as char2
+from cuda.core.jit._language.typed import char3 as char3
+from cuda.core.jit._language.typed import char4 as char4
+from cuda.core.jit._language.typed import cluster as cluster
+from cuda.core.jit._language.typed import clz as clz
+from cuda.core.jit._language.typed import compute_capability as compute_capability
+from cuda.core.jit._language.typed import const as const
+from cuda.core.jit._language.typed import double1 as double1
+from cuda.core.jit._language.typed import double2 as double2
+from cuda.core.jit._language.typed import double3 as double3
+from cuda.core.jit._language.typed import double4 as double4
+from cuda.core.jit._language.typed import eq_sync as eq_sync
+from cuda.core.jit._language.typed import farray as farray
+from cuda.core.jit._language.typed import ffs as ffs
+from cuda.core.jit._language.typed import float1 as float1
+from cuda.core.jit._language.typed import float2 as float2
+from cuda.core.jit._language.typed import float3 as float3
+from cuda.core.jit._language.typed import float4 as float4
+from cuda.core.jit._language.typed import float32x1 as float32x1
+from cuda.core.jit._language.typed import float32x2 as float32x2
+from cuda.core.jit._language.typed import float32x3 as float32x3
+from cuda.core.jit._language.typed import float32x4 as float32x4
+from cuda.core.jit._language.typed import float64x1 as float64x1
+from cuda.core.jit._language.typed import float64x2 as float64x2
+from cuda.core.jit._language.typed import float64x3 as float64x3
+from cuda.core.jit._language.typed import float64x4 as float64x4
+from cuda.core.jit._language.typed import fma as fma
+from cuda.core.jit._language.typed import fp16 as fp16
+from cuda.core.jit._language.typed import grid as grid
+from cuda.core.jit._language.typed import gridDim as gridDim
+from cuda.core.jit._language.typed import gridsize as gridsize
+from cuda.core.jit._language.typed import int1 as int1
+from cuda.core.jit._language.typed import int2 as int2
+from cuda.core.jit._language.typed import int3 as int3
+from cuda.core.jit._language.typed import int4 as int4
+from cuda.core.jit._language.typed import int8x1 as int8x1
+from cuda.core.jit._language.typed import int8x2 as int8x2
+from cuda.core.jit._language.typed import int8x3 as int8x3
+from cuda.core.jit._language.typed import int8x4 as int8x4
+from cuda.core.jit._language.typed import int16x1 as int16x1
+from cuda.core.jit._language.typed import int16x2 as int16x2
+from cuda.core.jit._language.typed import int16x3 as int16x3
+from cuda.core.jit._language.typed import int16x4 as int16x4
+from cuda.core.jit._language.typed import int32x1 as int32x1
+from cuda.core.jit._language.typed import int32x2 as int32x2
+from cuda.core.jit._language.typed import int32x3 as int32x3
+from cuda.core.jit._language.typed import int32x4 as int32x4
+from cuda.core.jit._language.typed import int64x1 as int64x1
+from cuda.core.jit._language.typed import int64x2 as int64x2
+from cuda.core.jit._language.typed import int64x3 as int64x3
+from cuda.core.jit._language.typed import int64x4 as int64x4
+from cuda.core.jit._language.typed import laneid as laneid
+from cuda.core.jit._language.typed import lanemask_lt as lanemask_lt
+from cuda.core.jit._language.typed import ldca as ldca
+from cuda.core.jit._language.typed import ldcg as ldcg
+from cuda.core.jit._language.typed import ldcs as ldcs
+from cuda.core.jit._language.typed import ldcv as ldcv
+from cuda.core.jit._language.typed import ldlu as ldlu
+from cuda.core.jit._language.typed import literal_unroll as literal_unroll
+from cuda.core.jit._language.typed import load_vector as load_vector
+from cuda.core.jit._language.typed import local as local
+from cuda.core.jit._language.typed import long1 as long1
+from cuda.core.jit._language.typed import long2 as long2
+from cuda.core.jit._language.typed import long3 as long3
+from cuda.core.jit._language.typed import long4 as long4
+from cuda.core.jit._language.typed import longlong1 as longlong1
+from cuda.core.jit._language.typed import longlong2 as longlong2
+from cuda.core.jit._language.typed import longlong3 as longlong3
+from cuda.core.jit._language.typed import longlong4 as longlong4
+from cuda.core.jit._language.typed import make_tensor_map as make_tensor_map
+from cuda.core.jit._language.typed import match_all_sync as match_all_sync
+from cuda.core.jit._language.typed import match_any_sync as match_any_sync
+from cuda.core.jit._language.typed import nanosleep as nanosleep
+from cuda.core.jit._language.typed import popc as popc
+from cuda.core.jit._language.typed import selp as selp
+from cuda.core.jit._language.typed import shared as shared
+from cuda.core.jit._language.typed import shfl_down_sync as shfl_down_sync
+from cuda.core.jit._language.typed import shfl_sync as shfl_sync
+from cuda.core.jit._language.typed import shfl_up_sync as shfl_up_sync
+from cuda.core.jit._language.typed import shfl_xor_sync as shfl_xor_sync
+from cuda.core.jit._language.typed import short1 as short1
+from cuda.core.jit._language.typed import short2 as short2
+from cuda.core.jit._language.typed import short3 as short3
+from cuda.core.jit._language.typed import short4 as short4
+from cuda.core.jit._language.typed import stcg as stcg
+from cuda.core.jit._language.typed import stcs as stcs
+from cuda.core.jit._language.typed import store_vector as store_vector
+from cuda.core.jit._language.typed import stwb as stwb
+from cuda.core.jit._language.typed import stwt as stwt
+from cuda.core.jit._language.typed import syncthreads as syncthreads
+from cuda.core.jit._language.typed import syncthreads_and as syncthreads_and
+from cuda.core.jit._language.typed import syncthreads_count as syncthreads_count
+from cuda.core.jit._language.typed import syncthreads_or as syncthreads_or
+from cuda.core.jit._language.typed import syncwarp as syncwarp
+from cuda.core.jit._language.typed import threadfence as threadfence
+from cuda.core.jit._language.typed import threadfence_block as threadfence_block
+from cuda.core.jit._language.typed import threadfence_system as threadfence_system
+from cuda.core.jit._language.typed import threadIdx as threadIdx
+from cuda.core.jit._language.typed import uchar1 as uchar1
+from cuda.core.jit._language.typed import uchar2 as uchar2
+from cuda.core.jit._language.typed import uchar3 as uchar3
+from cuda.core.jit._language.typed import uchar4 as uchar4
+from cuda.core.jit._language.typed import uint1 as uint1
+from cuda.core.jit._language.typed import uint2 as uint2
+from cuda.core.jit._language.typed import uint3 as uint3
+from cuda.core.jit._language.typed import uint4 as uint4
+from cuda.core.jit._language.typed import uint8x1 as uint8x1
+from cuda.core.jit._language.typed import uint8x2 as uint8x2
+from cuda.core.jit._language.typed import uint8x3 as uint8x3
+from cuda.core.jit._language.typed import uint8x4 as uint8x4
+from cuda.core.jit._language.typed import uint16x1 as uint16x1
+from cuda.core.jit._language.typed import uint16x2 as uint16x2
+from cuda.core.jit._language.typed import uint16x3 as uint16x3
+from cuda.core.jit._language.typed import uint16x4 as uint16x4
+from cuda.core.jit._language.typed import uint32x1 as uint32x1
+from cuda.core.jit._language.typed import uint32x2 as uint32x2
+from cuda.core.jit._language.typed import uint32x3 as uint32x3
+from cuda.core.jit._language.typed import uint32x4 as uint32x4
+from cuda.core.jit._language.typed import uint64x1 as uint64x1
+from cuda.core.jit._language.typed import uint64x2 as uint64x2
+from cuda.core.jit._language.typed import uint64x3 as uint64x3
+from cuda.core.jit._language.typed import uint64x4 as uint64x4
+from cuda.core.jit._language.typed import ulong1 as ulong1
+from cuda.core.jit._language.typed import ulong2 as ulong2
+from cuda.core.jit._language.typed import ulong3 as ulong3
+from cuda.core.jit._language.typed import ulong4 as ulong4
+from cuda.core.jit._language.typed import ulonglong1 as ulonglong1
+from cuda.core.jit._language.typed import ulonglong2 as ulonglong2
+from cuda.core.jit._language.typed import ulonglong3 as ulonglong3
+from cuda.core.jit._language.typed import ulonglong4 as ulonglong4
+from cuda.core.jit._language.typed import ushort1 as ushort1
+from cuda.core.jit._language.typed import ushort2 as ushort2
+from cuda.core.jit._language.typed import ushort3 as ushort3
+from cuda.core.jit._language.typed import ushort4 as ushort4
+from cuda.core.jit._language.typed import warp as warp
+from cuda.core.jit._language.typed import warpsize as warpsize
 from cuda.core.jit._libraries.exporting import export_library as export_library
 from cuda.core.jit._libraries.loading import load_library as load_library
 from cuda.core.jit._replacement import replace_numba as replace_numba
