@@ -69,7 +69,8 @@ def namespace_stub() -> str:
     lines = ["from cuda.core._version import __version__ as __version__"]
     lines += [f"from . import {name} as {name}" for name in namespace["_SUBMODULES"]]
     lines += [
-        f"from cuda.core.{module} import {name}" for name, module in namespace["_MODULES"].items()
+        f"from cuda.core.{module} import {name} as {name}"
+        for name, module in namespace["_MODULES"].items()
     ]
     return "\n".join([*lines, f"__all__ = {namespace['__all__']}", "_INDEPENDENT: bool"])
 

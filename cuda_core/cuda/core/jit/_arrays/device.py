@@ -240,7 +240,11 @@ class DeviceNDArray(DeviceNDArrayBase):
         return copy
 
     if TYPE_CHECKING:
+        shape: tuple[int, ...]  # type: ignore[misc]
+        strides: tuple[int, ...]  # type: ignore[misc]
 
+        @property
+        def dtype(self) -> np.dtype: ...
         def copy_to_host(self, ary: Any = None, stream: Any = 0) -> np.ndarray: ...
 
     def copy(self, order: str = "C", stream: Any = 0) -> DeviceNDArray:

@@ -174,7 +174,10 @@ class Specialization:
         self, build: Build, arch: str, block_size: int | None, shared: int | None
     ) -> Report:
         """Return what the compilers tell. With no `shared`, it has the static shared memory."""
-        carveout, figures = self._options.shared_memory_carveout, build.figures()
+        carveout = self._options.shared_memory_carveout
+        found: dict[str, Any] = {**build.figures(), **costly_lines(self._compiled)}
+        if shared is not None:
+            found["shared_bytes"] = shared
         return Report(
             name=self._name,
             signature=self.signature,
@@ -183,6 +186,5 @@ class Specialization:
             block_size=block_size,
             occupancy=None,
             widenings=self._compiled.widenings,
-            **costly_lines(self._compiled),
-            **figures | ({} if shared is None else {"shared_bytes": shared}),
+            **found,
         )
