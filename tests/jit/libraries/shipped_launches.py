@@ -88,7 +88,9 @@ def on_gpu(kernels):
     for launch, out, *others in launches(kernels):
         launch(out, *others)
         if launch.dispatcher.__name__ != "check":
-            yield out.copy_to_host().tolist()
+            # With its gaps, since a copy that skips them needs NVRTC.
+            whole = cuda.devicearray.DeviceNDArray(out.alloc_size, 1, "u1", gpu_data=out.gpu_data)
+            yield whole.copy_to_host().view(out.dtype).tolist()
 
 
 def refuse(name, load=pathfinder.load_nvidia_dynamic_lib):

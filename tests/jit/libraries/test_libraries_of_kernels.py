@@ -1,6 +1,7 @@
 """`export_library` and `load_library`."""
 
 import collections
+import dataclasses
 import hashlib
 import json
 import pickle
@@ -14,7 +15,7 @@ import pytest
 from cuda import core
 from cuda.core import jit as cuda
 from cuda.core.jit import _compiler
-from cuda.core.jit._libraries import container, portable, stored
+from cuda.core.jit._libraries import container, facts, portable, stored
 from support import ROOT, TESTS, fake_driver, run_python
 from support.fake_driver import on_fake_driver
 
@@ -178,6 +179,16 @@ def test_a_newer_card_gets_the_ptx_through_the_drivers_linker(tmp_path):
     (text,) = given
     assert b".target sm_75" in text
     assert text.endswith(b"\0")
+
+
+def test_each_field_of_compiled_code_is_stored_or_known_not_to_matter():
+    (signature,) = container.read(SAMPLE)[0]["kernels"]["fill"]["signatures"]
+    written = facts.encode(facts.decode(signature["variants"][0] | {"raises": []}, ()))
+    others = {field.name for field in dataclasses.fields(_compiler.Compiled)} - written.keys()
+    stored_otherwise = {"signature", "assumes", "for_any_launch"}
+    refused = {"captured", "written_addresses"}
+    unused = {"source", "externals", "link", "widenings", "dump", "sees_layout"}
+    assert others == {*stored_otherwise, *refused, *unused, "with_probes", "probes"}
 
 
 def test_types_and_values_survive():

@@ -180,13 +180,13 @@ class _Search:
         (start, end), stream, variant = self.events, self.case.stream, self.variants[index]
         if self.filler:  # It also keeps the GPU busy, so that the host's delays are not timed.
             self.target.transfer(*self.filler, True, stream)
-        with self.skipping(index):
-            self.target.record_event(start, stream)
-            self.launches[index]._run(variant.args)
-            self.target.record_event(end, stream)
-        if index in self.errors:
-            return
         try:
+            with self.skipping(index):
+                self.target.record_event(start, stream)
+                self.launches[index]._run(variant.args)
+                self.target.record_event(end, stream)
+            if index in self.errors:
+                return
             end.sync()
             if error := self._raised():
                 raise error
