@@ -53,13 +53,13 @@ class Placed:
     """A device array with chosen strides, inside a buffer whose other bytes must not change.
 
     `how` is "C", "F", "padded" (rows start at multiples of 16 bytes), "shifted" (they do not),
-    "spaced" (every other column) or "reversed" (the rows).
+    "torn" (elements are not even aligned), "spaced" (every other column) or "reversed" (the rows).
     """
 
     def __init__(self, values, how="C"):
         size, (*outer, width) = values.itemsize, values.shape
         pitch = {"C": width, "F": width, "spaced": 2 * width + 1}.get(how, width // 16 * 16 + 32)
-        start = 256 + (size if how == "shifted" else 0)
+        start = 256 + {"shifted": size, "torn": 1}.get(how, 0)
         self._bytes = np.full(start + int(np.prod(outer)) * pitch * size + 256, MARGIN, np.uint8)
         whole = np.ndarray(
             (*outer, pitch), values.dtype, self._bytes, start, order="CF"[how == "F"]

@@ -38,6 +38,7 @@ EXPRESSIONS = [
     "np.maximum(x, holed) + np.clip(x, -0.5, 0.25)",
     "x - tiles.max(x, axis=1) + tiles.min(x, 0) * tiles.sum(x)",
     "tiles.sum(x, axis=-1) + tiles.sum(n, axis=0) + tiles.max(column, 0) + tiles.sum(row, 1)",
+    "x.max(1, keepdims=True) + np.min(x, axis=0, keepdims=True) * x.sum() + n.max(keepdims=True)",
     "tiles.max(holed, 1) + tiles.min(holed, 0)",
     "tiles.sum(n > 0, 1) + tiles.min(n, 0) + (n << 1) // 7",
     "x.astype(bfloat16).astype(np.float32) + x.astype(np.float16) * 3",

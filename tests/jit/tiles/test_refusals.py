@@ -52,6 +52,7 @@ REFUSED = {
     "tiles.store(a, (0, 0), 1)": "takes a tile, got int64",
     "tiles.over(v, (8, 8))": "at least two axes",
     "tiles.sum(x, 2)": "axes 0 and 1",
+    "x.sum(axis=1)": "give keepdims=True",
     "tiles.tf32(x)": "use .astype(float32)",
     "tiles.map(abs, n)": "at least one tile",
     "tiles.map(lambda e: (e, e), x)": "real numbers or booleans",
@@ -140,6 +141,12 @@ def test_too_much_shared_memory_names_what_fits(architecture):
     compiled(text.format(shape, most), architecture)
     with pytest.raises(TypingError):
         compiled(text.format(shape, most + 1), architecture)
+
+
+def test_only_a_store_counts_as_a_write():
+    assert not compiled("for y in tiles.stream(walk): x += y\nprint(tiles.sum(x))").written
+    assert compiled("tiles.store(v, 0, tiles.sum(x, 0))").written == {(1,)}
+    assert compiled("tiles.store(a, (0, 0), x)").written == {(0,)}
 
 
 def test_the_functions_are_only_for_kernels():

@@ -1,6 +1,7 @@
 """Every way of entering and leaving a stream's loop, and products that run on across its rounds."""
 
 import numpy as np
+import pytest
 
 from cuda.core import jit as cuda
 from cuda.core.jit import tiles
@@ -130,3 +131,24 @@ def test_a_block_sees_its_own_stores_with_no_barrier(path):
     np.testing.assert_array_equal(arrays[0].fetch(), np.vstack([a[:M] + n for n in range(4)]))
     np.testing.assert_array_equal(arrays[1].fetch(), a[:M][::-1] + 3)
     np.testing.assert_array_equal(arrays[2].fetch().T, [np.minimum(np.arange(M + 19), 19)] * K)
+
+
+def test_elements_that_are_not_aligned_and_an_exception_in_a_round(path):
+    @cuda.jit
+    def kernel(a, b, out, fatal):
+        total = tiles.load(a, (0, 0), (M, K)).astype(np.float32)
+        for x in tiles.stream(tiles.rows(a, 0, (M, K))):
+            total += x @ tiles.load(b, (0, 0), (K, K))
+        for step, y in enumerate(tiles.stream(tiles.columns(b, 0, (K, K)))):
+            total += tiles.sum(y, 0)
+            if step == fatal:
+                raise ValueError("in a round")
+        tiles.store(out, (0, 0), total)
+
+    a, b = small_integers(0, (M, 3 * K)), small_integers(1, (6 * K, K))
+    arrays = Placed(a, "torn"), Placed(b), Placed(np.zeros((M, K), np.float32), "torn")
+    run(kernel, 1, 128, *arrays, -1)
+    expected = a[:, :K] + sum(np.hsplit(a.astype(float), 3)) @ b[:K] + b.sum(0)
+    np.testing.assert_array_equal(arrays[2].fetch(), expected)
+    with pytest.raises(ValueError, match="in a round"):
+        run(kernel, 1, 128, *arrays, 1)

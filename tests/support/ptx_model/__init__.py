@@ -8,9 +8,9 @@ fences and the rounding of the tensor cores' sums are not modelled.
 import re
 from pathlib import Path
 
-HEADER = "".join(
-    Path(__file__).with_name(name).read_text() for name in ("layouts.h", "copies.h", "products.h")
-)
+_PARTS = [Path(__file__).with_name(name) for name in ("layouts.h", "copies.h", "products.h")]
+# Outside such a namespace, the loader would share the model's state among all kernels.
+HEADER = "namespace {\n" + "".join(map(Path.read_text, _PARTS)) + "}\n"
 FAULT = "PTX MODEL:"
 
 #: For each instruction, the call that models it. $ stands for its operands.

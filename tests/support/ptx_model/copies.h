@@ -1,7 +1,5 @@
 // Asynchronous copies and their barriers. A copy spoils its destination when it starts, and delivers
 // only when it is waited for, so that code which is early or late gets a wrong answer.
-extern "C" void *malloc(size_t), free(void*);
-
 namespace ptx {
 
 inline bool has_failed;
@@ -42,7 +40,7 @@ template <class Item> struct Queue {
   struct Node { Item item; unsigned group; Node* next; } *first, *last;
   unsigned committed;
   void add(Item item) {
-    Node* node = (Node*)malloc(sizeof(Node));
+    Node* node = (Node*)__builtin_malloc(sizeof(Node));
     *node = {item, committed, nullptr};
     last = (first ? last->next : first) = node;
   }
@@ -52,7 +50,7 @@ template <class Item> struct Queue {
   template <class Visit> void finish(unsigned pending, Visit each) {
     while (Node* node = first) {
       if (node->group + pending >= committed) break;
-      each(node->item), first = node->next, free(node);
+      each(node->item), first = node->next, __builtin_free(node);
     }
   }
 };
@@ -176,7 +174,7 @@ inline void bulk_store(int rank, Wide map, const Registers& at, unsigned from) {
   Box box = Box::of(rank, map, at, from);
   for (int axis = 0; axis < rank; axis++) require(box.at[axis] >= 0, "a store starts before its array");
   require(box.map.extents[0] * box.map.itemsize % 16 == 0, "a store may end inside a piece of 16 bytes");
-  box.snapshot = (unsigned char*)malloc(box.bytes());
+  box.snapshot = (unsigned char*)__builtin_malloc(box.bytes());
   box.visit([&](unsigned offset, unsigned char* from, unsigned char*) { __builtin_memcpy(box.snapshot + offset, from, box.map.itemsize); });
   stores[threadIdx.x].add(box);
 }
@@ -193,7 +191,7 @@ inline void bulk_wait(unsigned pending) {
   bulk_wait_read(pending);
   stores[threadIdx.x].finish(pending, [](const Box& box) {
     box.visit([&](unsigned offset, unsigned char*, unsigned char* to) { if (to) __builtin_memcpy(to, box.snapshot + offset, box.map.itemsize); });
-    free(box.snapshot);
+    __builtin_free(box.snapshot);
   });
 }
 

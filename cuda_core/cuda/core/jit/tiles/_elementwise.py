@@ -331,8 +331,14 @@ rule(np.where)(_where_of_numpy)
 
 attribute(Tile, "shape")(lambda b, x: make_tuple(b.integer(index(n)) for n in x.type.shape))
 attribute(Tile, "dtype")(lambda b, x: static(x.type.dtype))
-attribute(Tile, "T")(lambda b, x: Value(x.type.copy(is_flipped=not x.type.is_flipped), x.atoms))
+attribute(Tile, "ndim")(lambda b, x: b.integer(index(2)))
 method(Tile, "astype")(lambda b, x, dtype: astype(b, x, element_type(known_dtype(dtype))))
+
+
+@attribute(Tile, "T")
+@rule(np.transpose, on=[Tile])
+def _transposed(b: Builder, x: Value, /) -> Value:
+    return Value(x.type.copy(is_flipped=not x.type.is_flipped), x.atoms)
 
 
 @rule(Hook.CONVERT, on=[Tile])

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import functools
+
+import numpy as np
+
 from cuda.core.jit import types
 from cuda.core.jit._compiler import ir
 from cuda.core.jit._compiler.lowering.builder import Builder
-from cuda.core.jit._compiler.lowering.values import NONE, Value, known_int, scalar
+from cuda.core.jit._compiler.lowering.registry import method, rule
+from cuda.core.jit._compiler.lowering.values import NONE, Value, index, known_int, scalar
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.tiles import _steps as steps
 from cuda.core.jit.tiles._elementwise import astype, held
@@ -52,3 +57,24 @@ def reduce(name: str, b: Builder, tile: Value, axis: Value = NONE) -> Value:
         return total
     step = Step("{0}.get(0, 0)")
     return scalar(steps.emit(b, "only", step, total.type.dtype, total.atom, effect=ir.Effect.NONE))
+
+
+def _as_in_numpy(
+    name: str, b: Builder, tile: Value, axis: Value = NONE, *, keepdims: Value | None = None
+) -> Value:
+    keeps_axes = bool(keepdims and known_int(keepdims, "keepdims"))
+    if axis.type is types.none:
+        if not keeps_axes:
+            return reduce(name, b, tile)
+        tile, axis = reduce(name, b, tile, scalar(index(1))), scalar(index(0))
+    elif not keeps_axes:
+        raise TypingError(
+            f"a tile always has two axes: give keepdims=True, or use tiles.{name}(tile, axis)"
+        )
+    return reduce(name, b, tile, axis)
+
+
+for _name in _HOW:
+    _rule = functools.partial(_as_in_numpy, _name)
+    method(Tile, _name)(_rule)
+    rule(getattr(np, _name), on=[Tile])(_rule)
