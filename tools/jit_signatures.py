@@ -27,12 +27,11 @@ class _Vector:
     def __neg__(self) -> Self: ...
     def __abs__(self) -> Self: ...
     def __invert__(self) -> Self: ...
+    def __add__(self, other: _Vector | _Real, /) -> Self: ...
+    __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __pow__ = __add__
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = __add__
+    __and__ = __or__ = __xor__ = __lshift__ = __rshift__ = __add__
 '''
-
-#: A vector's own operators, which replace a tuple's.
-VECTOR_OPERATORS = (
-    "add sub mul truediv floordiv mod pow and or xor lshift rshift radd rsub rmul rtruediv"
-)
 
 # For each kind of dtype, what its elements are to a checker.
 _ELEMENTS = {

@@ -29,7 +29,8 @@ PREAMBLES = {
 LANGUAGE = "cuda.core.jit._language.typed"
 PYTHON_TYPES = {"b": "bool", "i": "int", "u": "int", "f": "float", "c": "complex"}
 # A checker takes a bool for an int and an int for a float, so overloads by dtype overlap.
-LENIENT = '# mypy: disable-error-code="overload-overlap, override"'
+# A vector's operators are not those of the tuple that it is.
+LENIENT = '# mypy: disable-error-code="overload-overlap, override, misc"'
 
 
 def look_up(rows: dict[str, str], name: str) -> str:
@@ -92,10 +93,6 @@ def vector_base(count: int) -> str:
         "@overload\ndef __new__(cls, x: _Real, y: tuple[_Real, ...], /, *rest: _Part) -> Self: ...",
         "@overload\ndef __new__(cls, x: _Real, y: _Real, z: tuple[_Real, ...], /) -> Self: ...",
         *(f"@property\ndef {field}(self) -> _T: ..." for field in fields),
-    ]
-    body += [
-        f"def __{name}__(self, other: _Vector{count}[Any] | _Real, /) -> Self: ..."
-        for name in table.VECTOR_OPERATORS.split()
     ]
     return f"class _Vector{count}(_Vector, tuple[{', '.join(['_T'] * count)}]):\n{indented(body)}"
 

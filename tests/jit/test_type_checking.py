@@ -85,3 +85,11 @@ def test_each_declared_keyword_is_one_that_the_rule_takes():
                 assert keywords <= set(inspect.signature(entry.rule).parameters), node.name
                 checked += 1
     assert checked > 100
+
+
+def test_an_annotation_is_no_class_for_isinstance():
+    def kernel(x):
+        x[0] = isinstance(x, cuda.Array)
+
+    with pytest.raises(cuda.TypingError, match="only for annotations"):
+        cuda.jit("void(f4[:])")(kernel)

@@ -113,6 +113,7 @@ def types_in_a_kernel(a: Floats, op: Callable[[int, int], int]) -> None:
     assert_type(cuda.block.scan(1, op), int)
     assert_type(cuda.uint8(2.5), int)
     assert_type(cuda.int32x2(1, 2).y, int)
+    assert_type(2 * cuda.float2(1, 2) * 2 - cuda.float2(1, 2), cuda.float32x2)
     assert_type(cuda.fp16.hlt(1.0, 2.0), bool)
     assert_type(libdevice.sincosf(1.0), tuple[float, float])
     assert_type(either(True, "a", "b"), str)

@@ -75,6 +75,8 @@ def _isinstance(b: Builder, x: Value, classes: Value, /) -> Value:
         return boolean(cls is getattr(x.numeric.type, "strong", x.type))
     if not isinstance(cls, type):
         raise TypingError(f"isinstance needs a class or a type, got {classes.type}")
+    if getattr(cls, "_is_protocol", False) and not getattr(cls, "_is_runtime_protocol", False):
+        raise TypingError(f"{cls.__name__} is only for annotations: give isinstance a class")
     own = _classes(x.type)
     if isinstance(x.type, cls) or any(issubclass(mine, cls) for mine in own):
         return boolean(True)
