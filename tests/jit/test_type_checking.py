@@ -11,6 +11,7 @@ from cuda.core import jit as cuda
 from cuda.core.jit import _language, types
 from cuda.core.jit._compiler import pipeline  # noqa: F401 - it loads the rules
 from cuda.core.jit._compiler.lowering import registry
+from cuda.core.jit.tiles._types import Tile
 from support import ROOT, run_python
 
 SAMPLES = Path(__file__).with_name("typed")
@@ -57,9 +58,10 @@ def test_the_annotated_kernels_run(target):
     run_python(str(SAMPLES / "right.py"), env={"CUDA_CORE_JIT_TARGET": target})
 
 
-def test_the_annotation_for_arrays_has_what_kernels_have():
-    in_kernels = {name for owner, name in registry.ATTRIBUTES if owner is types.Array}
-    declared = declared_in("_language/arrays.pyi", "_InKernel")
+@pytest.mark.parametrize(("kind", "stub"), [(types.Array, "_InKernel"), (Tile, "_OfABlock")])
+def test_an_annotation_has_the_attributes_that_kernels_have(kind, stub):
+    in_kernels = {name for owner, name in registry.ATTRIBUTES if owner is kind}
+    declared = declared_in("_language/arrays.pyi", stub)
     assert {name for name in declared if name[0] != "_"} == in_kernels
 
 

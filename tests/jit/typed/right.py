@@ -78,7 +78,7 @@ def sample(image: cuda.Texture[float], states: cuda.Array, out: cuda.Surface) ->
 
 
 def softmax(scores: cuda.Tile) -> cuda.Tile:
-    weights = np.exp(scores - tiles.max(scores, axis=1))
+    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
     return weights / tiles.sum(weights, axis=1)
 
 

@@ -194,10 +194,28 @@ class _OfABlock:
     def dtype(self) -> np.dtype[Any]:
         """The type of the elements, as a constant."""
     @property
+    def ndim(self) -> int:
+        """The number of axes: 2."""
+    @property
     def T(self) -> Tile:
         """The tile transposed."""
     def astype(self, dtype: object) -> Tile:
         """Return the tile with elements of another type."""
+    @overload
+    def sum(self, axis: None = None) -> float:
+        """Return the sum: a number, or with `keepdims` a tile."""
+    @overload
+    def sum(self, axis: int | None = None, *, keepdims: Literal[True]) -> Tile: ...
+    @overload
+    def max(self, axis: None = None) -> float:
+        """Return the greatest element: a number, or with `keepdims` a tile."""
+    @overload
+    def max(self, axis: int | None = None, *, keepdims: Literal[True]) -> Tile: ...
+    @overload
+    def min(self, axis: None = None) -> float:
+        """Return the least element: a number, or with `keepdims` a tile."""
+    @overload
+    def min(self, axis: int | None = None, *, keepdims: Literal[True]) -> Tile: ...
     def __neg__(self) -> Tile: ...
     def __add__(self, other: Tile | Number, /) -> Tile: ...
     def __eq__(self, other: Tile | Number, /) -> Tile: ...  # type: ignore[override]
