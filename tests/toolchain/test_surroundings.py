@@ -4,12 +4,15 @@ import os
 import re
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 from cuda.bindings import nvjitlink, nvrtc
 
+from cuda import pathfinder
 from cuda.core import CUDAError, Linker, NVRTCError, ObjectCode, Program, jit
 from cuda.core._toolchain import folders
 from cuda.core._utils import libraries
@@ -218,3 +221,21 @@ def test_a_link_fails_though_nvjitlink_has_stopped_saying_so():
     caller = Program(CALLER, "c++", {**ARCH, "relocatable_device_code": True}).compile("ptx")
     with pytest.raises(CUDAError, match="NVJITLINK_ERROR_INTERNAL"):
         Linker(caller, options=ARCH).link("cubin")
+
+
+@in_child
+def test_threads_take_turns_to_load_a_library():
+    """A second thread would find NVRTC 13.0 mapped, and compile before its builtins are loaded."""
+    load, steps = pathfinder.load_nvidia_dynamic_lib, []
+
+    def load_slowly(name):
+        steps.append("start")
+        time.sleep(0.1)
+        loaded = load(name)
+        steps.append("end")
+        return loaded
+
+    pathfinder.load_nvidia_dynamic_lib = load_slowly
+    with ThreadPoolExecutor(3) as pool:
+        assert len(set(pool.map(libraries.load, ["NVRTC"] * 3))) == 1
+    assert steps and steps == ["start", "end"] * (len(steps) // 2)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import os
+import threading
 from typing import NamedTuple
 
 from cuda.core._utils import cuda12
@@ -93,6 +94,14 @@ def _toolkit_searched() -> str:
     return "".join(f" {name} is {os.environ[name]}, which has none that loads." for name in names)
 
 
+# Pathfinder takes a library as ready once it is mapped, but NVRTC 13.0 from a wheel cannot compile
+# until the thread that mapped it has loaded its builtins too.
+_loading = threading.RLock()
+os.register_at_fork(
+    before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
+)
+
+
 @functools.cache
 def load(name: str) -> Library:
     """Load one of LIBRARIES, or raise CUDAError with the cure. This starts no driver."""
@@ -100,7 +109,8 @@ def load(name: str) -> Library:
 
     stem, symbol = LIBRARIES[name]
     try:
-        path = pathfinder.load_nvidia_dynamic_lib(stem).abs_path
+        with _loading:
+            path = pathfinder.load_nvidia_dynamic_lib(stem).abs_path
         library = ctypes.CDLL(path)
     except (RuntimeError, OSError) as error:
         problem = f"{name} could not be loaded.{_toolkit_searched()}"
