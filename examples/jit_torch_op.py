@@ -1,8 +1,9 @@
-"""Two kernels as a ``torch.library`` operator with a gradient. It needs a GPU."""
+"""A small model whose activation is two kernels, trained under ``torch.compile``."""
 
 import math
 
 import torch
+from torch import Tensor
 
 from cuda.core import jit as cuda
 
@@ -27,47 +28,59 @@ def backward(x, beta, upstream, out):
         out[i] = upstream[i] * (s + beta * x[i] * s * (1 - s))
 
 
-@torch.library.custom_op("example::swish", mutates_args=(), device_types="cuda")
-def swish(x: torch.Tensor, beta: float) -> torch.Tensor:
-    out = x.new_empty(x.shape)
-    forward.forall(x.numel())(x.reshape(-1), beta, out.view(-1))
-    return out
-
-
-@torch.library.custom_op("example::swish_backward", mutates_args=(), device_types="cuda")
-def swish_backward(x: torch.Tensor, beta: float, upstream: torch.Tensor) -> torch.Tensor:
+def swish_gradient(upstream: Tensor, x: Tensor, beta: float) -> Tensor:
     out = x.new_empty(x.shape)
     backward.forall(x.numel())(x.reshape(-1), beta, upstream.reshape(-1), out.view(-1))
     return out
 
 
-def remember(ctx, inputs, output):
-    x, ctx.beta = inputs
-    ctx.save_for_backward(x)
+@cuda.torch_op(backward=swish_gradient)
+def swish(x: Tensor, beta: float) -> Tensor:
+    out = x.new_empty(x.shape)
+    forward.forall(x.numel())(x.reshape(-1), beta, out.view(-1))
+    return out
 
 
-def gradient(ctx, upstream):
-    return swish_backward(*ctx.saved_tensors, ctx.beta, upstream), None
+class Model(torch.nn.Module):
+    def __init__(self, activation):
+        super().__init__()
+        self.first, self.second = torch.nn.Linear(2, 32), torch.nn.Linear(32, 1)
+        self.activation = activation
+
+    def forward(self, x):
+        return self.second(self.activation(self.first(x), 1.5))
 
 
-# What torch.compile runs in place of the kernels, to learn the shapes of their results.
-swish.register_fake(lambda x, beta: x.new_empty(x.shape))
-swish_backward.register_fake(lambda x, beta, upstream: x.new_empty(x.shape))
-swish.register_autograd(gradient, setup_context=remember)
+def train(model, x: Tensor, y: Tensor) -> list[float]:
+    optimizer, losses = torch.optim.SGD(model.parameters(), lr=0.05, momentum=0.9), []
+    for _ in range(100):
+        optimizer.zero_grad()
+        loss = torch.nn.functional.mse_loss(model(x), y)
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.item())
+    return losses
 
 
 def main() -> None:
+    device = cuda.config.target  # "cuda" or "cpu"
     torch.manual_seed(0)
-    x = torch.randn(64, 1000, device="cuda", requires_grad=True)
-    ours, theirs = swish(x.T, 1.5), x.T * torch.sigmoid(1.5 * x.T)
-    torch.testing.assert_close(ours, theirs)
-    torch.testing.assert_close(*(torch.autograd.grad(y.sum(), x) for y in (ours, theirs)))
+    x = torch.randn(256, 2, device=device)
+    y = x[:, :1] * x[:, 1:]
+    torch.library.opcheck(swish, (x.clone().requires_grad_(), 1.5))
 
-    small = torch.randn(5, 3, device="cuda", dtype=torch.float64, requires_grad=True)
-    torch.autograd.gradcheck(swish, (small, 1.5))
-    checks = "test_schema", "test_autograd_registration", "test_faketensor"
-    torch.library.opcheck(swish, (small, 1.5), test_utils=checks)
-    print("The operator's result and gradient each match PyTorch's.")
+    ours = Model(swish).to(device)
+    theirs = Model(lambda x, beta: x * torch.sigmoid(beta * x)).to(device)
+    theirs.load_state_dict(ours.state_dict())
+    # On a GPU the model's passes are replayed as CUDA graphs.
+    options = {"mode": "reduce-overhead"} if device == "cuda" else {"backend": "aot_eager"}
+    losses = train(torch.compile(ours, fullgraph=True, **options), x, y)
+
+    torch.testing.assert_close(losses, train(theirs, x, y), rtol=1e-2, atol=1e-4)
+    print(
+        f"The loss fell from {losses[0]:.3f} to {losses[-1]:.3f} on "
+        f"{cuda.get_current_device().name}, which matches PyTorch's own operations."
+    )
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 With no GPU the JIT runs on its CPU target, and blocks that have ``:class: gpu`` are left out.
 """
 
+import importlib.util
 import re
 import textwrap
 
@@ -34,6 +35,10 @@ def cases():
 
 @pytest.mark.parametrize(("code", "target"), list(cases()))
 def test_the_code_on_a_page_runs(code, target, tmp_path):
+    for name in re.findall(r"^import (torch|jax)$", code, re.MULTILINE):
+        if importlib.util.find_spec(name) is None:
+            pytest.skip(f"needs {name}")
     (tmp_path / "page.py").write_text(code)
     env = {"CUDA_CORE_JIT_TARGET": target, "CUDA_CORE_LINKER": None, "CUDA_CORE_ENABLE_NRT": None}
+    env |= {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TF_CPP_MIN_LOG_LEVEL": "3"}
     assert run_python("page.py", env=env, cwd=tmp_path).stderr == ""

@@ -49,6 +49,7 @@ LAYERS = {
         "_tuning",
         "_libraries",
         "_algorithms",
+        "_frameworks",
         "_replacement",
     ],
     "jit._compiler": ["ir", "lowering", "rules", "frontend", "passes", "cpp"],

@@ -29,9 +29,10 @@ def test_tensors_with_linked_code(backend):
     assert f"linked by {backend}, matches" in output
 
 
-@pytest.mark.gpu
-def test_a_pytorch_operator():
-    assert "each match" in run("torch_op", "torch")
+@pytest.mark.parametrize(("name", "package"), [("torch_op", "torch"), ("jax_call", "jax")])
+def test_an_operation_of_a_framework(target, name, package):
+    env = {"CUDA_CORE_JIT_TARGET": target, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    assert "matches" in run(name, package, **env)
 
 
 def test_a_dask_cluster(target):

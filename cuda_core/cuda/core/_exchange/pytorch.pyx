@@ -117,7 +117,7 @@ def _problem(tensor: object) -> str | None:
     if hasattr(tensor, "fake_mode"):
         return (
             "a fake one, which has no memory: pass a real tensor. Under torch.compile, launch "
-            "inside a torch.library.custom_op that has a register_fake function"
+            "inside a cuda.torch_op, or a torch.library.custom_op that has a register_fake function"
         )
     if tensor.is_meta:
         return "on the meta device, which has no memory: make it with device='cuda'"

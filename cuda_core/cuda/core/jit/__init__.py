@@ -227,6 +227,8 @@ _ON_DEMAND = {
     "autotune": "_tuning.tuner",
     "export_library": "_libraries.exporting",
     "load_library": "_libraries.loading",
+    "jax_call": "_frameworks.jax_calls",
+    "torch_op": "_frameworks.torch_ops",
     "Reduce": "_algorithms.reduction",
     "reduce": "_algorithms.reduction",
     "to_surface": "_arrays.textures",

@@ -60,6 +60,8 @@ from cuda.core.jit._dispatch.decorator import jit as jit
 from cuda.core.jit._dispatch.staging import In as In
 from cuda.core.jit._dispatch.staging import InOut as InOut
 from cuda.core.jit._dispatch.staging import Out as Out
+from cuda.core.jit._frameworks.jax_calls import jax_call as jax_call
+from cuda.core.jit._frameworks.torch_ops import torch_op as torch_op
 from cuda.core.jit._language.arrays import Array as Array
 from cuda.core.jit._language.arrays import Tile as Tile
 from cuda.core.jit._language.intrinsics import intrinsic as intrinsic
@@ -548,6 +550,7 @@ __all__ = [
     "is_float16_supported",
     "is_fp8_supported",
     "is_supported_version",
+    "jax_call",
     "jit",
     "laneid",
     "lanemask_lt",
@@ -634,6 +637,7 @@ __all__ = [
     "to_device",
     "to_surface",
     "to_texture",
+    "torch_op",
     "typeof",
     "types",
     "u1",

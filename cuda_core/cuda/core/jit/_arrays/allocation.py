@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from contextvars import ContextVar
+from types import SimpleNamespace
 from typing import Any, overload
 
 import numpy as np
@@ -17,6 +20,9 @@ from cuda.core.jit._arrays.device import (
     wrap,
 )
 from cuda.core.utils.strides import dense_strides
+
+#: Whether launches are left out, because PyTorch only asks for the shapes of a function's results.
+is_dry_run = ContextVar("is_dry_run", default=False)
 
 
 def described(shape: Any, dtype: Any, strides: Any, order: str) -> tuple[Any, Any, np.dtype]:
@@ -97,6 +103,9 @@ def as_cuda_array(obj: Any, sync: bool = True) -> DeviceNDArray:
         return view
     if not hasattr(obj, "__dlpack__") and not is_cuda_array(obj):
         raise TypeError(f"{type(obj).__name__} offers neither DLPack nor the CUDA array interface")
+    if is_dry_run.get():  # It has no memory, but a launch's shape may be computed from it.
+        outline: Any = SimpleNamespace(shape=obj.shape, ndim=obj.ndim, size=math.prod(obj.shape))
+        return outline
     return wrap(obj)
 
 

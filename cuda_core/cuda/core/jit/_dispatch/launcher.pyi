@@ -9,6 +9,7 @@ from cuda.core.jit._dispatch.binding import Binder
 from cuda.core.jit._dispatch.choices import Choices
 
 launch_under_way: ContextVar[Any] = ContextVar("launch_under_way", default=None)
+kept_by_graphs: ContextVar[Any] = ContextVar("kept_by_graphs", default=None)
 
 @final
 class Plan:
@@ -97,6 +98,7 @@ class Launch:
     stream: Final[object]
 
     def __call__(self, *args: Any, **kwargs: object) -> None: ...
+    def _bind_and_run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None: ...
     def _run(self, args: tuple[Any, ...]) -> bool:
         """Launch, or return False if some argument must be staged first."""
 
@@ -129,10 +131,16 @@ class Launch:
     def _of(self, launcher: Launcher) -> Launch:
         """Return the same launch of another kernel."""
 
+    def _on(self, stream: Any) -> Launch:
+        """Return the same launch on another stream."""
+
     def __reduce__(self) -> tuple[Any, ...]: ...
 
 def _follow_config() -> None:
     """Take note of the settings, so that a launch need not look them up."""
+
+def dry_run(function: Callable[..., Any], /, *args: Any, **kwargs: object) -> Any:
+    """Call a function with its launches left out. Their shapes and arguments are not looked at."""
 
 def checked_carveout(value: int | str) -> int:
     """Return a carveout as the object model reads it."""

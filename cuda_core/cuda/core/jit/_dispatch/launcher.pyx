@@ -2,6 +2,7 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.pystate cimport PyInterpreterState
 from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcmp, memcpy
@@ -47,6 +48,7 @@ from cuda.core.jit._runtime.ordering cimport active_context, give_over, given_st
 from cuda.core.jit._runtime.storage cimport ANY_DEVICE, CPU, Memory, Strided, use_again
 
 import operator
+import sys
 import warnings
 from collections.abc import Callable, Collection, Sequence
 from contextvars import ContextVar
@@ -54,6 +56,7 @@ from typing import Any
 
 from cuda.core import CUDAWarning
 from cuda.core.jit import _pickling, _warnings, config
+from cuda.core.jit._arrays.allocation import is_dry_run
 from cuda.core.jit._arrays.device import wrap
 from cuda.core.jit._compiler import SMALL_GRID
 from cuda.core.jit._dispatch.recoding import recoder
@@ -68,12 +71,17 @@ cdef extern from "Python.h":
         unsigned long tp_flags
     const unsigned long Py_TPFLAGS_HAVE_VECTORCALL
     Py_ssize_t PyVectorcall_NARGS(size_t)
+    PyInterpreterState* PyInterpreterState_Get()
+    void* evaluator_of "(void*)_PyInterpreterState_GetEvalFrameFunc"(PyInterpreterState*)
+    void* DEFAULT_EVALUATOR "(void*)_PyEval_EvalFrameDefault"
 
 cdef enum:
     FULL_GRID = 128  # As in _warnings.
 
 #: While a launch compiles or runs its hooks, it and its arguments.
 launch_under_way: ContextVar[Any] = ContextVar("launch_under_way", default=None)
+#: If set, it is given the arguments of a launch that is captured, and returns what the graph keeps.
+kept_by_graphs: ContextVar[Any] = ContextVar("kept_by_graphs", default=None)
 
 cdef int64_t small_grid = SMALL_GRID
 cdef bint warns_of_small_grids = False
@@ -82,6 +90,9 @@ cdef uint64_t settings = 0  # Stands for all of config that a compiled kernel de
 cdef uint64_t launch_count = 0  # Of those that can raise.
 cdef Handle DEFAULT = default_stream()._h
 cdef object per_thread = faults.per_thread
+cdef PyInterpreterState* interpreter = PyInterpreterState_Get()
+cdef object untraced_call = None
+cdef int dry_runs = 0  # In all threads, so that other launches need not ask.
 
 
 def _follow_config() -> None:
@@ -93,6 +104,38 @@ def _follow_config() -> None:
 
 
 config._observe(_follow_config)
+
+
+def dry_run(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Call a function with its launches left out. Their shapes and arguments are not looked at."""
+    global dry_runs
+    token = is_dry_run.set(True)
+    dry_runs += 1
+    try:
+        return function(*args, **kwargs)
+    finally:
+        dry_runs -= 1
+        is_dry_run.reset(token)
+
+
+cdef inline bint is_left_out() except -1:
+    return dry_runs != 0 and is_dry_run.get()
+
+
+cdef inline bint may_be_traced() noexcept:
+    """Say whether a tool, such as torch.compile, is handed each Python frame that starts."""
+    return evaluator_of(interpreter) != DEFAULT_EVALUATOR
+
+
+cdef object untraced():
+    """Return an `operator.call` inside which torch.compile leaves Python code alone."""
+    global untraced_call
+    if untraced_call is None and may_be_traced() and "torch._dynamo" in sys.modules:
+        untraced_call = sys.modules["torch"].compiler.disable(operator.call)
+        # For the calls around a launch, such as as_cuda_array. This API is not public.
+        if skip := getattr(sys.modules.get("torch._dynamo.trace_rules"), "add", None):
+            untraced_call(skip, "cuda.core")
+    return untraced_call or operator.call
 
 
 def checked_carveout(value: int | str) -> int:
@@ -216,6 +259,10 @@ cdef class Launcher:
 
     def __getitem__(self, given: Sequence[Any]) -> Launch:
         """Take (grid, block[, stream[, dynamic shared bytes]]), and return a callable launch."""
+        if is_left_out():
+            return shapeless(self, None)
+        if may_be_traced():
+            untraced()  # Before the launch's arguments are evaluated.
         if isinstance(given, list):
             given = tuple(given)
         if not isinstance(given, tuple) or not 2 <= len(<tuple>given) <= 4:
@@ -238,6 +285,10 @@ cdef class Launcher:
 
         By default the block size is the one that fills the device best.
         """
+        if is_left_out():
+            return shapeless(self, None)
+        if may_be_traced():
+            untraced()
         cdef Launch launch = new_launch(self, stream, sharedmem)
         if not 0 <= operator.index(ntasks) < 2**62:
             raise ValueError(f"forall needs a task count of 0 or more, got {ntasks}")
@@ -342,7 +393,7 @@ cdef int check_grid(Launcher launcher, const unsigned int* grid) except -1:
     """Warn of a small grid, once for each kernel and size."""
     cdef double blocks = <double>grid[0] * grid[1] * grid[2]
     if blocks < FULL_GRID and not launcher.has_warned_of_grid[<int>blocks]:
-        _warnings.warn_of_small_grid(<int>blocks)
+        untraced()(_warnings.warn_of_small_grid, <int>blocks)
         launcher.has_warned_of_grid[<int>blocks] = True
     return 0
 
@@ -377,6 +428,14 @@ cdef class Launch:
     cdef void* entry
 
     def __call__(self, *args: Any, **kwargs: Any) -> None:
+        if is_left_out():
+            return
+        if may_be_traced():
+            untraced()(self._bind_and_run, args, kwargs)
+        else:
+            bind_and_run(self, args, kwargs)
+
+    def _bind_and_run(self, tuple args not None: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         bind_and_run(self, args, kwargs)
 
     def _run(self, tuple args not None: tuple[Any, ...]) -> bool:
@@ -422,6 +481,12 @@ cdef class Launch:
         """Return the same launch of another kernel."""
         return same_launch(self, launcher)
 
+    def _on(self, stream: Any) -> Launch:
+        """Return the same launch on another stream."""
+        cdef Launch launch = same_launch(self, self.launcher)
+        launch.stream = stream
+        return launch
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _pickling.reduce_launch(self)
 
@@ -430,16 +495,24 @@ cdef tuple tuple_of(PyObject** items, Py_ssize_t count):
     return tuple([<object>items[index] for index in range(count)])
 
 
+cdef dict named(PyObject** values, PyObject* names):
+    keywords = () if names == NULL else <tuple>names
+    return dict(zip(keywords, tuple_of(values, len(keywords))))
+
+
 cdef object vectorcall(Launch launch, PyObject** args, size_t flagged_count, PyObject* names):
     """`Launch.__call__`, without the tuple and the dict."""
     cdef Py_ssize_t total, count = PyVectorcall_NARGS(flagged_count)
     cdef PyObject* bound[MAX_BOUND]
+    if is_left_out():
+        return None
+    if may_be_traced():
+        untraced()(launch._bind_and_run, tuple_of(args, count), named(args + count, names))
+        return None
     if names != NULL or count != launch.launcher._arity:
         binder = launch.launcher._binder
         if binder is None or (total := binder.bind(args, count, names, bound)) < 0:
-            keywords = () if names == NULL else <tuple>names
-            named = dict(zip(keywords, tuple_of(args + count, len(keywords))))
-            bind_and_run(launch, tuple_of(args, count), named)
+            bind_and_run(launch, tuple_of(args, count), named(args + count, names))
             return None
         args, count = bound, total
     if launch.launcher._hooks is not None:
@@ -636,7 +709,9 @@ cdef inline bint submit(
     if captured:
         args = tuple_of(call.args, call.arg_count)
         fields = None if call.held == NULL else <object>call.held  # A struct may get others later.
-        keep_in_capture(raw_stream(stream), (args, fields, plan, plan.heap and plan.heap()))
+        select = kept_by_graphs.get()
+        kept = [args, fields] if select is None else select([args, fields])
+        keep_in_capture(raw_stream(stream), (kept, plan, plan.heap and plan.heap()))
         for index in range(call.array_count):
             if call.arrays[index].own != NULL:
                 (<Strided>call.arrays[index].own)._memory.is_movable = False

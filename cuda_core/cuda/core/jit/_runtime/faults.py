@@ -35,6 +35,7 @@ class Record:
 
     def __init__(self, device: int, allocate: Allocator) -> None:
         self.device, self.thread = device, threading.current_thread()
+        self.is_shared = False
         self._memory, self.address = allocate(device, ERROR_RECORD.size)
         self.words = _Words.from_address(self.address)
         self.words[:] = [0] * len(self.words)
@@ -82,7 +83,8 @@ def new_record(device: int, allocate: Allocator) -> Record:
     """Give this thread its record on a device: one that a finished thread has left, if any."""
     with _lock:
         for record in _records:
-            if record.device == device and not (record.thread.is_alive() or record.words[0]):
+            is_taken = record.is_shared or record.thread.is_alive() or record.words[0]
+            if record.device == device and not is_taken:
                 record.thread = threading.current_thread()
                 break
         else:
@@ -91,12 +93,18 @@ def new_record(device: int, allocate: Allocator) -> Record:
     return record
 
 
+def share(record: Record) -> None:
+    """Let the waits of every thread raise what lands in a record."""
+    record.is_shared = True
+    _records.append(record)
+
+
 def deliver(also: Record | None = None) -> None:
     """Raise what a kernel has raised: one of this thread's, of a finished one's, or in `also`."""
     for record in _records:
         if record.words[_SITE]:
             thread = record.thread
-            is_ours = record is also or thread is threading.current_thread()
+            is_ours = record is also or record.is_shared or thread is threading.current_thread()
             if (is_ours or not thread.is_alive()) and (error := record.take()) is not None:
                 raise error
 
