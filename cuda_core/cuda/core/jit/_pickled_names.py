@@ -17,7 +17,6 @@ from typing import Any
 from cuda.core.jit import _arrays, _language, devicearray
 from cuda.core.jit._compiler.interface import Widening
 from cuda.core.jit._dispatch.decorator import declare_device
-from cuda.core.jit._dispatch.report import Report, Reports, SourceLine
 from cuda.core.jit._language.declared import ExternalFunction
 from cuda.core.jit._language.intrinsics import Intrinsic, intrinsic
 from cuda.core.jit._targets.devices import Context, Device, MemoryInfo, _Devices, _Name
@@ -37,9 +36,6 @@ _UNEXPORTED = (
     ExternalFunction,
     Intrinsic,
     MemoryInfo,
-    Report,
-    Reports,
-    SourceLine,
     Stream,
     Widening,
     _compiler_version,
@@ -49,9 +45,17 @@ _UNEXPORTED = (
     _T,
     driver_version,
 )
+#: The same, from a module that loads on first use and then gives them this path itself.
+_REPORTS = ("Report", "Reports", "SourceLine")
 _FORMER_MODULES = """_ahead_of_time _allocation _compiler.source _decorator _devices _diagnostics
     _host_arrays _intrinsic _linking _nrt _nrt.heap _reduction _report _staging _streams
     _typeof""".split()  # noqa: SIM905
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _REPORTS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return pkgutil.resolve_name(f"{_PACKAGE}._dispatch.report:{name}")
 
 
 def _reduce_name(name: _language.Name) -> tuple[Any, ...]:
@@ -86,6 +90,8 @@ def _stand_in_for_former_modules(package: ModuleType) -> None:
     vars(former)["auto_device"] = devicearray.auto_device
 
     def find_export(name: str) -> Any:
+        if name in _REPORTS:
+            return __getattr__(name)
         if name not in package.__all__:
             raise AttributeError(f"{_PACKAGE} has no {name!r} for a pickle to name")
         return getattr(package, name)

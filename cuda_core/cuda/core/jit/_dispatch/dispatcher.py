@@ -9,7 +9,7 @@ import inspect
 import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from typing import IO, Any, NoReturn
+from typing import IO, TYPE_CHECKING, Any, NoReturn
 
 from cuda.core import Kernel
 from cuda.core.jit import _pickling, config, types
@@ -22,7 +22,6 @@ from cuda.core.jit._dispatch.binding import Binder, ConstReader
 from cuda.core.jit._dispatch.facts import facts_for
 from cuda.core.jit._dispatch.launcher import Launch, Launcher, Plan
 from cuda.core.jit._dispatch.plans import Callee, Code, Places, make_plan
-from cuda.core.jit._dispatch.report import Reports, checked_capability
 from cuda.core.jit._dispatch.specialization import Specialization
 from cuda.core.jit._refusals import DeviceFunctionError
 from cuda.core.jit._targets import module_callbacks
@@ -35,6 +34,9 @@ from cuda.core.jit._typing.const_signatures import ConstSignatures
 from cuda.core.jit._typing.signatures import as_signature
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Signature, Type
+
+if TYPE_CHECKING:
+    from cuda.core.jit._dispatch.report import Reports
 
 Types = tuple[Type, ...]
 
@@ -405,6 +407,8 @@ class Dispatcher(Launcher):
         Occupancy is for `block_size`, by default the best one, with that much dynamic memory.
         With `cc`, such as (9, 0), all is for that compute capability, and needs no GPU.
         """
+        from cuda.core.jit._dispatch.report import Reports, checked_capability
+
         if cc is None:
             return Reports(each.report(block_size, sharedmem) for each in self._selected(signature))
         cc = checked_capability(cc)

@@ -79,6 +79,10 @@ class Reports(list[Report]):
     __repr__ = __str__
 
 
+for _pickled in SourceLine, Report, Reports:
+    _pickled.__module__ = "cuda.core.jit._pickled_names"
+
+
 def checked_capability(cc: Any) -> tuple[int, int]:
     """Return the (major, minor) of a ``cc`` as `compile` takes it."""
     match cc:

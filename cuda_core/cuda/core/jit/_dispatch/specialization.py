@@ -7,12 +7,11 @@ import dataclasses
 import math
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cuda.core import Kernel
 from cuda.core.jit import config
 from cuda.core.jit._compiler import Compiled, Definition, LaunchFacts, compile_device
-from cuda.core.jit._dispatch.report import Report, costly_lines, with_occupancy
 from cuda.core.jit._refusals import DeviceFunctionError
 from cuda.core.jit._runtime import faults
 from cuda.core.jit._targets.cuda.build import (
@@ -26,6 +25,9 @@ from cuda.core.jit._targets.options import JitOptions
 from cuda.core.jit._targets.protocol import Executable, Target
 from cuda.core.jit._targets.selection import current_target
 from cuda.core.jit.types import Signature, Type
+
+if TYPE_CHECKING:
+    from cuda.core.jit._dispatch.report import Report
 
 
 def _attribute(name: str, doc: str) -> Any:
@@ -162,6 +164,8 @@ class Specialization:
 
     def _report_for(self, cc: tuple[int, int], block_size: int | None, shared: int) -> Report:
         """`report` for an architecture that it suits. This needs no GPU."""
+        from cuda.core.jit._dispatch.report import with_occupancy
+
         self._require_kernel("registers and memory")
         compiled, arch = self._compiled, "sm_{}{}".format(*cc)
         build = self._build(specific_arch(arch, compiled, self._inputs))
@@ -174,6 +178,8 @@ class Specialization:
         self, build: Build, arch: str, block_size: int | None, shared: int | None
     ) -> Report:
         """Return what the compilers tell. With no `shared`, it has the static shared memory."""
+        from cuda.core.jit._dispatch.report import Report, costly_lines
+
         carveout = self._options.shared_memory_carveout
         found: dict[str, Any] = {**build.figures(), **costly_lines(self._compiled)}
         if shared is not None:
