@@ -61,8 +61,9 @@ class CopyOptions(Options):
 
     Attributes:
         src_access_order: When the source may be read.
-        src_location_hint: Where a managed or pageable source now is.
-        dst_location_hint: Where a managed or pageable destination now is.
+        src_location_hint (cuda.core.Device | Host | None): Where a managed or pageable source
+            now is.
+        dst_location_hint (cuda.core.Device | Host | None): The same for the destination.
         overlap_mode: Whether to ask that the copy run alongside kernels.
     """
 
