@@ -120,10 +120,11 @@ def code_of(source):
 
 
 class _Sequence(ast.NodeTransformer):
-    """The decompiler calls ``len`` as a constant, which only the JIT can compile."""
+    """The decompiler measures a pattern's subject by a constant function, as only the JIT can."""
 
     def visit_Constant(self, node):
-        return ast.copy_location(ast.Name("len", ast.Load()), node) if node.value is len else node
+        measure = ast.copy_location(ast.Name("len", ast.Load()), node)
+        return measure if callable(node.value) else node
 
 
 def runnable(function):
