@@ -170,3 +170,6 @@ def _check_writes(call: Call, found: _Arguments) -> None:
             f"{kernel.__name__} writes to a global array, and XLA may drop, merge or repeat the "
             "call: make that array a parameter, and pass cuda.InOut(array)"
         )
+
+
+jax_call.__module__ = "cuda.core.jit"  # For pickles.

@@ -234,3 +234,6 @@ def _define(
     else:
         operator.register_fake(fake or without_launches)
     return operator
+
+
+torch_op.__module__ = "cuda.core.jit"  # For pickles.
