@@ -60,13 +60,18 @@ def take_journal():
 
 
 def launch_made_by(launch, *args):
-    """Call it, and return the grid, block, shared, cluster and parameters that the driver got."""
+    """Call it, and return the kernel, the shape and the parameters that the driver got."""
     _loaded().fake_note_launches()
     launch(*args)
-    shape, *parameters = map(bytes.fromhex, _loaded().fake_last_launch().decode().split())
+    kernel, shape, *parameters = map(bytes.fromhex, _loaded().fake_last_launch().decode().split())
     sizes = struct.unpack("10I", shape)
     return SimpleNamespace(
-        grid=sizes[:3], block=sizes[3:6], shared=sizes[6], cluster=sizes[7:], parameters=parameters
+        kernel=int.from_bytes(kernel, "little"),
+        grid=sizes[:3],
+        block=sizes[3:6],
+        shared=sizes[6],
+        cluster=sizes[7:],
+        parameters=parameters,
     )
 
 

@@ -20,6 +20,7 @@ import numpy as np
 import pytest
 
 from cuda.core import CUDAError, system
+from cuda.core.jit._targets.cuda.disassembly import _find_nvdisasm
 from support import fake_nvml, in_child
 from support.fake_driver import on_fake_driver
 from support.public_api import exports, members, parameters
@@ -169,6 +170,10 @@ NEVER_SATISFIED = {
     "MemoryResource.deallocate",
     "StridedMemoryView.from_cuda_array_interface",
 }
+try:
+    _find_nvdisasm()
+except RuntimeError:
+    NEVER_SATISFIED |= {"Dispatcher.inspect_sass", "Dispatcher.inspect_sass_cfg"}
 UNCHECKED = {"Dispatcher.inspect_types"}  # Its file goes to print(), and fails as it does there.
 DISCARDS = {
     "ManagedBuffer.discard",

@@ -53,6 +53,8 @@ def launches(k):
     yield k.linked[1, 4], ramp(4)
     yield k.recurse[1, 1], ramp(2, dtype="i8")
     yield k.product[1, 128], ramp(64, 64), ramp(64, 64, dtype="f2"), ramp(64, 64, dtype="f2")
+    # No tensor map can have rows of 126 bytes, so this takes the other variant.
+    yield k.product[1, 128], ramp(64, 64), ramp(64, 63, dtype="f2"), ramp(63, 64, dtype="f2")
     yield k.check[1, 1], ramp(4), -3
 
 
@@ -60,14 +62,15 @@ def on_fake_driver(kernels):
     loaded, get_kernel = [], core.ObjectCode.get_kernel
 
     def noting(code, name):
-        loaded.append((hashlib.sha256(code.code).hexdigest(), get_kernel(code, name)))
-        return loaded[-1][1]
+        kernel = get_kernel(code, name)
+        loaded.append((hashlib.sha256(code.code).hexdigest(), kernel))
+        return kernel
 
     core.ObjectCode.get_kernel = noting
     driver.cuCtxGetLimit = lambda _: 2**16  # The fake has no stack.
     for launch, *args in launches(kernels):
         made = fake_driver.launch_made_by(launch, *args)
-        code, kernel = loaded[-1]
+        code, kernel = next(pair for pair in loaded if int(pair[1].handle) == made.kernel)
         names = "preferred_shared_memory_carveout", "max_dynamic_shared_size_bytes"
         attributes = [getattr(kernel.attributes, name) for name in names]
         words, hidden = made.parameters, []

@@ -42,7 +42,7 @@ def both_ways(folder, archs, **env):
 
 def test_the_driver_gets_what_the_jit_gives_it(tmp_path):
     compiled, loaded = both_ways(tmp_path, ["sm_90"], LD_PRELOAD=fake_driver.library())
-    assert len({launch[0] for launch in compiled[:-1]}) == 10
+    assert len({launch[0] for launch in compiled[:-1]}) == 11
     assert loaded == compiled
 
 
@@ -187,8 +187,9 @@ def test_each_field_of_compiled_code_is_stored_or_known_not_to_matter():
     others = {field.name for field in dataclasses.fields(_compiler.Compiled)} - written.keys()
     stored_otherwise = {"signature", "assumes", "for_any_launch"}
     refused = {"captured", "written_addresses"}
-    unused = {"source", "externals", "link", "widenings", "dump", "sees_layout"}
-    assert others == {*stored_otherwise, *refused, *unused, "with_probes", "probes"}
+    unused = {"source", "externals", "link", "widenings", "dump", "sees_layout", "functions"}
+    of_the_cpu_target = {"with_probes", "probes", "for_debugger"}
+    assert others == {*stored_otherwise, *refused, *unused, *of_the_cpu_target}
 
 
 def test_types_and_values_survive():

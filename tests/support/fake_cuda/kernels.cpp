@@ -87,7 +87,7 @@ FAKE(cuOccupancyMaxActiveClusters, (int* clusters)) { return *clusters = 8, OK; 
 FAKE(cuOccupancyMaxPotentialClusterSize, (int* blocks)) { return *blocks = 8, OK; }
 FAKE(cuOccupancyMaxPotentialBlockSize, (int* grid, int* block)) { return *grid = *block = 1024, OK; }
 static std::string last_launch;
-// Words in hexadecimal: the grid, block, shared memory and cluster, and then each parameter.
+// Words in hexadecimal: the kernel, its grid, block, shared memory and cluster, and then each parameter.
 static void note_launch(const CUlaunchConfig* config, Kernel* kernel, void** parameters) {
   auto add = [](const void* data, size_t size) {
     for (size_t i = 0; i < size; i++)
@@ -98,7 +98,7 @@ static void note_launch(const CUlaunchConfig* config, Kernel* kernel, void** par
   memcpy(shape, config, 7 * sizeof(unsigned));
   for (unsigned i = 0; i < config->numAttrs; i++)
     if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) memcpy(shape + 7, &config->attrs[i].value, 12);
-  last_launch.clear(), add(shape, sizeof shape);
+  last_launch.clear(), add(&kernel, sizeof kernel), add(shape, sizeof shape);
   for (size_t i = 0; i < kernel->parameters.size(); i++) add(parameters[i], kernel->parameters[i].second);
 }
 static bool notes_launches;

@@ -15,7 +15,7 @@ from cuda.core.jit._typing.tensor_maps import Tiling
 
 #: The fields of Compiled that are JSON as they are.
 _PLAIN = ["entry", "parameter_bytes", "cooperative", "needs_nrt"]
-_PLAIN += ["static_shared_bytes", "reserved_shared_bytes"]
+_PLAIN += ["static_shared_bytes", "reserved_shared_bytes", "needs_maps"]
 
 
 def _encode_parameter(p: Parameter) -> list[Any]:
