@@ -86,9 +86,12 @@ def report(title: str, value: float | None, at_most: float | None) -> dict[str, 
 
 
 def card() -> str:
-    from cuda.core import Device
+    from cuda.core import CUDAError, Device
 
-    return Device(0).name
+    try:
+        return Device(0).name
+    except CUDAError:  # The rows of the CPU target can still run.
+        return "no GPU"
 
 
 def main() -> int:

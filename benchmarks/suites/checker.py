@@ -6,9 +6,10 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from harness import Measure, Row, Target
-from suites.jit_kernels import WORK, arrays, compiled
+from suites.jit_kernels import WORK, Work, arrays, close, compiled
 
 LONG, SIDE, BLOCKS, BODIES = 2**20, 256, 64, 1024
 # The kernels of jit_kernels.py, at sizes for one core.
@@ -20,17 +21,34 @@ SMALL = {
     "reduction": ((BLOCKS,), ((LONG,),), LONG, (BLOCKS,)),
     "histogram": ((BLOCKS, 256), ((LONG,),), LONG, (BLOCKS,)),
     "nbody": ((BODIES, 3), ((BODIES, 4),), BODIES, (BODIES // 256,)),
+    "one-thread": ((LONG,), ((LONG,),) * 2, LONG, (1,)),
 }
+
+
+def one_thread(out: Any, x: Any, y: Any, n: int) -> None:
+    """The worst case: the plain target has no threads to start, and the cache serves it well."""
+    for i in range(n):
+        out[i] += x[i] + y[i]
+
+
+def check_multiple(out: Any, x: Any, y: Any) -> None:
+    launches = round(out.sum() / (x + y).sum())
+    assert launches > 0
+    close(out, launches * (x + y))
 
 
 def run(name: str, is_checked: bool) -> Iterator[Measure]:
     from cuda.core import jit as cuda
 
     out, inputs, n, grid = SMALL[name]
-    work = replace(WORK[name], out=out, inputs=inputs, n=n, grid=grid)
+    if name in WORK:
+        work = replace(WORK[name], out=out, inputs=inputs, n=n, grid=grid)
+    else:
+        work = Work(out, inputs, n, grid, (1,), check_multiple)
     cuda.config.target = "cpu"
     args, check = arrays(cuda, work)
-    launch = compiled(cuda, name, [*args, n])[grid, work.block]
+    kernel = compiled(cuda, name, [*args, n]) if name in WORK else cuda.jit(one_thread)
+    launch = kernel[grid, work.block]
     cuda.config.target = "cuda"  # for the other rows of this process
 
     def measure() -> float:
