@@ -106,7 +106,7 @@ def main() -> int:
         row for row in ROWS.values() if any(fnmatch.fnmatch(row.name, x) for x in arguments.rows)
     ]
     if arguments.list or not rows:
-        print(*(f"{row.name:<24}{row.title}" for row in ROWS.values()), sep="\n")
+        print(*(f"{row.name:<27} {row.title}" for row in ROWS.values()), sep="\n")
         return int(not rows)
 
     processes = {process for row in rows for process, _ in row.contenders.values()}
