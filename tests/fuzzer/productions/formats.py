@@ -23,7 +23,9 @@ add("float8", CORE, {"E4M3({variable_int} % 600 - 100)": 2, "E4M3({0.1 0.003})":
 add("float8", "formats", {"({float8} {+ - *} {float8})": 3, "E4M3({brain})": 1})
 add("float8", "formats", {"E4M3(E5M2({brain}) {+ *} E5M2({0.3 5}))": 1})
 add(INT, "formats", {"in_sixteenths({brain})": 8, "in_sixteenths({float8})": 4})
-add(BOOL, "formats", {"({brain} {comparison} {brain})": 3, "({float8} {comparison} {float8})": 2})
+# Comparing NumPy's scalars gives its own bool, which is no index and adds as "or".
+add(BOOL, "formats", {"bool({brain} {comparison} {brain})": 3})
+add(BOOL, "formats", {"bool({float8} {comparison} {float8})": 2})
 
 add("span", CORE, {"SPAN({variable_int} % 5000 - 900, {'s' 'h' 'D'})": 6}, leaf=True)
 add("span", CORE, {"SPAN('NaT', 'm')": 0.5}, leaf=True)
