@@ -315,6 +315,8 @@ def test_what_is_refused():
         ("gpu.get_field_values(1)", TypeError, "list of FieldId"),
         ("gpu.get_field_values([(1, 2, 3)])", ValueError, "scope"),
         ("gpu.get_field_values([1, 13]).validate()", system.NotSupportedError, ""),
+        ("gpu.get_field_values([1, 14])[1].value", system.NotSupportedError, ""),
+        ("gpu.get_field_values([14])[0].value", system.NotSupportedError, ""),
         ("gpu.get_field_values([1])[1]", IndexError, ""),
         ("gpu.compute_running_processes[0].gpu_instance_id", system.NotSupportedError, ""),
         ("gpu.register_events('bind')", ValueError, "events must be one of"),

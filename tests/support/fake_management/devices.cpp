@@ -180,7 +180,7 @@ FAKE(nvmlDeviceGetDeviceHandleFromMigDeviceHandle, (Device d, Device* out), (d),
      if (d->id < GPUS) return INVALID_ARGUMENT;
      *out = device(1))
 
-// Fields. The type of one is its ID modulo 7, and field 13 is not supported.
+// Fields. The type of one is its ID modulo 7, field 13 is not supported, and 14 is passed over.
 struct Field {
   u32 id, scope;
   long long timestamp, latency;
@@ -194,6 +194,7 @@ static std::string named(int count, Field* fields) {
 }
 static void fill(Field& field) {
   constexpr u32 LINK_COUNT = 91;
+  if (field.id == 14) return;
   int base = 100 * field.id + field.scope;
   field.timestamp = (1ll << 50) + field.id, field.latency = 7 + field.id;
   field.type = field.id % 7, field.n64 = ~0ull;

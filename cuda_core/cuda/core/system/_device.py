@@ -16,7 +16,7 @@ from cuda.core.system._board import InforomInfo, RepairStatus, architecture, bra
 from cuda.core.system._clocks import ClockInfo, known_state, known_states, loads_in
 from cuda.core.system._cooling import CoolerInfo, FanInfo, Temperature
 from cuda.core.system._events import DeviceEvents
-from cuda.core.system._fields import FieldIds, FieldValue, FieldValues, requests
+from cuda.core.system._fields import FieldIds, FieldValue, FieldValues, blank_readings, requests
 from cuda.core.system._library import nvml
 from cuda.core.system._links import NvlinkInfo, PciInfo
 from cuda.core.system._mig import MigInfo
@@ -305,7 +305,7 @@ class Device(Live):
         A field that cannot be read raises only when its value is asked for.
         """
         wanted = requests(field_ids)
-        structs = self._call("device_get_field_values", wanted) if wanted else ()
+        structs = self._call("device_get_field_values", blank_readings(wanted)) if wanted else ()
         return FieldValues(map(FieldValue, structs))
 
     @changes_state

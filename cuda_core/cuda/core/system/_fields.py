@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from cuda.core._utils.checks import ArgumentError
 from cuda.core.system._library import nvml
@@ -29,6 +29,15 @@ def requests(field_ids: FieldIds) -> list[Pair]:
         field, scope = both
         found.append((unsigned(field, "a field's ID"), unsigned(scope, "a field's scope")))
     return found
+
+
+def blank_readings(wanted: list[Pair]) -> Any:
+    """Return the structs for NVML to fill. It passes over some fields, and sets no status there."""
+    structs = nvml.FieldValue(len(wanted))
+    structs.field_id, structs.scope_id = zip(*wanted, strict=True)
+    structs.timestamp = structs.latency_usec = 0
+    structs.nvml_return = nvml.Return.ERROR_NOT_SUPPORTED
+    return structs
 
 
 def _field_id(code: int) -> FieldId | int:
