@@ -13,11 +13,16 @@ AS_FLOATS = {"read_mode": "normalized_float"}
 LINEAR = {"filter_mode": "linear"}
 
 
+def is_scaled(image, options):
+    is_narrow_integer = image.dtype.kind != "f" and image.itemsize < 4
+    return is_narrow_integer and options.read_mode == "normalized_float"
+
+
 def decoded(image, options):
     """Return the values that are filtered."""
     values = image.astype(np.float64)
-    if options.read_mode == "normalized_float" and image.dtype.kind != "f" and image.itemsize < 4:
-        values = np.maximum(values / np.iinfo(image.dtype).max, -1)
+    if is_scaled(image, options):
+        values /= np.iinfo(image.dtype).max
     if options.srgb:
         color = values[..., :3]
         color[...] = np.where(color <= 0.04045, color / 12.92, ((color + 0.055) / 1.055) ** 2.4)
@@ -43,8 +48,13 @@ def _element(values, indices, options):
 
 def sample_image(image, points, options):
     """Return a row of channels for each row of coordinates. The image's last axis is channels."""
-    values = decoded(image, options)
-    points = points.astype(np.float64) * (image.shape[-2::-1] if options.normalized_coords else 1)
+    found = _filtered(decoded(image, options), points, options)
+    # The least signed integer is below -1 while it is filtered.
+    return np.maximum(found, -1) if is_scaled(image, options) else found
+
+
+def _filtered(values, points, options):
+    points = points.astype(np.float64) * (values.shape[-2::-1] if options.normalized_coords else 1)
     if options.filter_mode == "point":
         return _element(values, np.floor(points).astype(int).T, options)
     first, steps = np.divmod(np.floor((points - 0.5) * 256 + 0.5).astype(int), 256)

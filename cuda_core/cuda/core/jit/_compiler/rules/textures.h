@@ -64,7 +64,7 @@ struct cc_image {
     int unused = 32 - 8 * itemsize;
     f64 value = kind == 'u' ? (f64)bits : (i32)(bits << unused) >> unused;
     if (!reads_floats) return value;
-    value = limited(value / (~0U >> (unused + (kind == 'i'))), -1, 1);
+    value /= ~0U >> (unused + (kind == 'i'));
     if (!is_srgb || channel == 3) return value;
     return value <= 0.04045 ? value / 12.92 : __builtin_pow((value + 0.055) / 1.055, 2.4);
   }
@@ -111,6 +111,8 @@ struct cc_image {
     f64 share = (steps & 255) / 256.0;
     add_sample(total, 1 - share, levels[steps >> 8], point, layer);
     if (share) add_sample(total, share, levels[(steps >> 8) + 1], point, layer);
+    // The least signed integer is below -1 while it is filtered.
+    if (reads_floats && kind == 'i') for (f64& part : total) part = limited(part, -1, 1);
     cc_texel found;
     for (int c = 0; c < 4; ++c)
       found.at[c] = reads_floats ? cc_bitcast<u32>((f32)total[c]) : (u32)(i64)total[c];
