@@ -26,7 +26,8 @@ from cuda.core.jit._language import syncthreads, syncthreads_count
 Operator = Callable[[Any, Any], Any]
 _ALL_LANES = 2**WARP - 1
 _LAST_LANE = WARP - 1
-_STEPS = 5  # of doubling, up to a warp
+STEPS = 5  # of doubling, up to a warp
+_SHORT = 3  # and up to a short segment
 
 
 def lanes_of(rank: int, size: int) -> int:
@@ -46,7 +47,7 @@ def _combine(value: Any, other: Any, is_later: bool, op: Operator, commutes: boo
 def warp_reduce(rank: int, size: int, value: Any, op: Operator, commutes: bool) -> Any:
     lane, lanes = rank & _LAST_LANE, lanes_of(rank, size)
     if lanes == WARP:
-        for step in range(_STEPS):
+        for step in range(STEPS):
             other = from_across(_ALL_LANES, value, 1 << step)
             value = _combine(value, other, lane & (1 << step) != 0, op, commutes)
         return value
@@ -66,66 +67,74 @@ def starting_with(number: int, value: Any, op: Operator, initial: Any) -> Any:
     return op(own(initial), own(value)) if number == 0 else value
 
 
-def _scan_lanes(value: Any, op: Operator, lane: int, mask: int) -> Any:
-    for step in range(_STEPS):
+def _scan_steps(value: Any, op: Operator, place: int, mask: int, start: int, stop: int) -> Any:
+    for step in range(start, stop):
         earlier = from_below(mask, value, 1 << step)
-        if lane >= 1 << step:
+        if place >= 1 << step:
             value = op(own(earlier), own(value))
     return value
 
 
-def warp_scan(rank: int, size: int, value: Any, op: Operator) -> Any:
-    lane, lanes = rank & _LAST_LANE, lanes_of(rank, size)
-    if lanes == WARP:  # A shuffle with a constant mask is the cheaper.
-        return _scan_lanes(value, op, lane, _ALL_LANES)
-    return _scan_lanes(value, op, lane, mask_of(lanes))
+def _scan_lanes(value: Any, op: Operator, place: int, bits: int, mask: int) -> Any:
+    """`place` is this lane's number in its segment. Loops of a known length get unrolled."""
+    value = _scan_steps(value, op, place, mask, 0, _SHORT)
+    return value if bits == _SHORT else _scan_steps(value, op, place, mask, _SHORT, STEPS)
 
 
-def shifted(rank: int, size: int, value: Any, first: Any) -> Any:
-    """Return the value of the lane before, or `first` in lane 0."""
+def segment_scan(rank: int, size: int, bits: int, value: Any, op: Operator) -> Any:
+    """Scan within each segment: 2**bits neighbouring threads, which are a warp at most."""
+    place = rank & ((1 << bits) - 1)
+    if size % WARP == 0:  # A shuffle with a constant mask is the cheaper.
+        return _scan_lanes(value, op, place, bits, _ALL_LANES)
+    return _scan_lanes(value, op, place, bits, mask_of(lanes_of(rank, size)))
+
+
+def shifted(rank: int, size: int, bits: int, value: Any, first: Any) -> Any:
+    """Return the value of the thread before, or `first` at the start of a segment."""
     earlier = from_below(mask_of(lanes_of(rank, size)), value, 1)
-    return earlier if rank & _LAST_LANE else first
+    return earlier if rank & ((1 << bits) - 1) else first
 
 
-def scan_warps(rank: int, size: int, total: Any, op: Operator) -> tuple[bool, Any]:
-    """Say whether all threads have come, and return a table of the warps' running totals.
+def segment_bits(rank: int, size: int) -> int:
+    """Short segments save shuffles, where the first warp has a lane for each of them."""
+    return _SHORT if WARP < size <= WARP << _SHORT else STEPS
 
-    A warp's total is in its last lane. With two tables, the next call needs no barrier before it.
+
+def scan_segments(rank: int, size: int, bits: int, total: Any, op: Operator) -> tuple[bool, Any]:
+    """Say whether all threads have come, and return a table of the segments' running totals.
+
+    A segment's total is in its last lane. With two tables, the next call needs no barrier first.
     """
     totals, running = table_for(total), table_for(total)
-    if rank & _LAST_LANE == _LAST_LANE or rank == size - 1:
-        put(totals, rank // WARP, total)
+    if (rank + 1) & ((1 << bits) - 1) == 0 or rank == size - 1:
+        put(totals, rank >> bits, total)
     if syncthreads_count(True) != size:
         return False, running
     if rank < WARP:
-        last = (size - 1) // WARP
+        last = (size - 1) >> bits
         total = get(totals, min(rank, last))
-        for step in range(_STEPS):
-            if 1 << step > last:
-                break
-            earlier = from_below(_ALL_LANES, total, 1 << step)
-            if 1 << step <= rank <= last:
-                total = op(own(earlier), own(total))
+        if size > WARP:
+            total = _scan_lanes(total, op, rank if rank <= last else 0, STEPS, _ALL_LANES)
         put(running, rank, total)
     syncthreads()
     return True, running
 
 
-def block_reduce(rank: int, size: int, running: Any) -> Any:
-    return get(running, (size - 1) // WARP)
+def block_reduce(rank: int, size: int, bits: int, running: Any) -> Any:
+    return get(running, (size - 1) >> bits)
 
 
-def block_scan(rank: int, size: int, running: Any, value: Any, op: Operator) -> Any:
-    return value if rank < WARP else op(get(running, rank // WARP - 1), own(value))
+def block_scan(rank: int, size: int, bits: int, running: Any, value: Any, op: Operator) -> Any:
+    return op(get(running, (rank >> bits) - 1), own(value)) if rank >> bits else value
 
 
 def block_scan_exclusive(
-    rank: int, size: int, running: Any, value: Any, op: Operator, first: Any
+    rank: int, size: int, bits: int, running: Any, value: Any, op: Operator, first: Any
 ) -> Any:
-    if rank >= WARP:
-        first = get(running, rank // WARP - 1)
+    if rank >> bits:
+        first = get(running, (rank >> bits) - 1)
         value = op(own(first), own(value))
-    return shifted(rank, size, value, first)
+    return shifted(rank, size, bits, value, first)
 
 
 # A bitonic network in which every comparator puts the lesser value in the lower thread. The threads
@@ -153,7 +162,7 @@ def _merge_lanes(value: Any, precedes: Operator, lane: int, lanes: int, steps: i
 
 
 def _sort_lanes(value: Any, precedes: Operator, lane: int, lanes: int) -> Any:
-    for step in range(_STEPS):
+    for step in range(STEPS):
         value = _compare_lanes(value, precedes, lane, lanes, (2 << step) - 1)
         value = _merge_lanes(value, precedes, lane, lanes, step)
     return value
@@ -180,9 +189,9 @@ def block_sort(rank: int, size: int, value: Any, precedes: Operator) -> Any:
             distance >>= 1
             bits = distance
         if lanes == WARP:
-            value = _merge_lanes(value, precedes, lane, WARP, _STEPS)
+            value = _merge_lanes(value, precedes, lane, WARP, STEPS)
         else:
-            value = _merge_lanes(value, precedes, lane, lanes, _STEPS)
+            value = _merge_lanes(value, precedes, lane, lanes, STEPS)
         half <<= 1
     return value
 

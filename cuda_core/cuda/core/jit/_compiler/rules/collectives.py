@@ -32,6 +32,7 @@ from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Scalar, int32, int64, uint32, uint64
 
 _FALSE, _TRUE = boolean(False), boolean(True)
+_WARP_BITS = scalar(index(steps.STEPS))
 
 
 def _greatest(t: Any) -> Any:
@@ -74,6 +75,8 @@ class _Group:
             )
             rank, size = b.add(b.mul(rank, extent), place), b.mul(size, extent)
         self.rank, self.size = scalar(rank), scalar(size)
+        #: Threads scan by shuffles in segments of two to this power.
+        self.bits = self.run(steps.segment_bits) if scope is cuda.block else _WARP_BITS
         if scope is cuda.warp:
             mask = b.number(self.call(steps.mask_of, self.run(steps.lanes_of)), uint32)
             found = b.op(oc.COLLECTIVES["ballot_sync"], int32, mask, _TRUE.atom)
@@ -94,7 +97,7 @@ class _Group:
         return self.call(step, self.rank, self.size, *args)
 
     def running_totals(self, total: Value, op: Value) -> Value:
-        have_come, table = self.run(steps.scan_warps, total, op).items
+        have_come, table = self.run(steps.scan_segments, self.bits, total, op).items
         self.require_all(have_come.atom)
         return table
 
@@ -128,10 +131,10 @@ def _reduce(scope: cuda.Name, b: Builder, value: Value, op: Value) -> Value:
     value = _operand(b, value, op)
     _, commutes = _facts(op, value)
     group = _Group(b, scope, "reduce", value)
-    total = group.run(steps.warp_reduce, value, op, boolean(commutes))
     if scope is cuda.warp:
-        return total
-    return group.run(steps.block_reduce, group.running_totals(total, op))
+        return group.run(steps.warp_reduce, value, op, boolean(commutes))
+    total = group.run(steps.segment_scan, group.bits, value, op)
+    return group.run(steps.block_reduce, group.bits, group.running_totals(total, op))
 
 
 def _scan(
@@ -158,13 +161,13 @@ def _scan(
             "the first thread of an exclusive scan has no values before it, and this operator "
             f"has no known identity for {value.type}: give initial="
         )
-    value = group.run(steps.warp_scan, value, op)
+    value = group.run(steps.segment_scan, group.bits, value, op)
     if scope is cuda.warp:
-        return group.run(steps.shifted, value, first) if is_exclusive else value
+        return group.run(steps.shifted, group.bits, value, first) if is_exclusive else value
     running = group.running_totals(value, op)
     if is_exclusive:
-        return group.run(steps.block_scan_exclusive, running, value, op, first)
-    return group.run(steps.block_scan, running, value, op)
+        return group.run(steps.block_scan_exclusive, group.bits, running, value, op, first)
+    return group.run(steps.block_scan, group.bits, running, value, op)
 
 
 def _sort(

@@ -29,7 +29,7 @@ from_below = Name("from_below", "from_below(mask, value, delta): a lower lane's 
 from_across = Name("from_across", "from_across(mask, value, bits): that of lane ^ bits.")
 from_thread = Name("from_thread", "from_thread(value, rank, source): that thread's value.")
 own = Name("own", "own(value): the value, with new copies of the structs that can be written.")
-table_for = Name("table_for", "table_for(value): shared memory for one such value a warp.")
+table_for = Name("table_for", "table_for(value): shared memory for a warp of such values.")
 put = Name("put", "put(table, row, value): store a value in a table.")
 get = Name("get", "get(table, row): load a value from a table.")
 
