@@ -31,7 +31,7 @@ MIX = [
     *[(3000, 5000, 1000), (2047, 4095, 1023)],
 ]
 DEPTH = 128
-ROUNDS = 9
+ROUNDS, IN_GRAPH = 9, 8
 
 
 def threads_for(rows: int) -> int:
@@ -121,6 +121,17 @@ def check(got: Any, expected: Any) -> None:
     assert error < 0.02, error
 
 
+def replayed(run: Call) -> Measure:
+    """Time it in a graph: a small product ends sooner than Triton can launch the next."""
+    import torch
+
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        for _ in range(IN_GRAPH):
+            run()
+    measure = on_device_clock(jit_of("ours"), graph.replay)
+    return lambda: measure() / IN_GRAPH
+
+
 def product(library: str, sizes: tuple[int, int, int]) -> Iterator[Measure]:
     import torch
 
@@ -131,7 +142,7 @@ def product(library: str, sizes: tuple[int, int, int]) -> Iterator[Measure]:
     elif library == "Triton":
         run = fastest([call for tiling in TILINGS for call in triton_products(a, b, c, tiling)])
     run(), c.zero_()
-    yield on_device_clock(jit_of("ours"), run)
+    yield replayed(run) if sizes in MIX else on_device_clock(jit_of("ours"), run)
     check(c, a @ b)
 
 
