@@ -179,7 +179,7 @@ inline void bulk_store(int rank, Wide map, const Registers& at, unsigned from) {
   stores[threadIdx.x].add(box);
 }
 inline void bulk_commit() { stores[threadIdx.x].committed++; }
-inline void bulk_wait_read(unsigned pending) {
+inline void check_read(unsigned pending) {
   stores[threadIdx.x].visit(pending, [](Box& box) {
     if (box.map.swizzle != ~0U) box.visit([&](unsigned offset, unsigned char* from, unsigned char*) {
       require(!__builtin_memcmp(box.snapshot + offset, from, box.map.itemsize), "shared memory changed under a store");
@@ -188,11 +188,13 @@ inline void bulk_wait_read(unsigned pending) {
   });
 }
 inline void bulk_wait(unsigned pending) {
-  bulk_wait_read(pending);
+  check_read(pending);
   stores[threadIdx.x].finish(pending, [](const Box& box) {
     box.visit([&](unsigned offset, unsigned char*, unsigned char* to) { if (to) __builtin_memcpy(to, box.snapshot + offset, box.map.itemsize); });
     __builtin_free(box.snapshot);
   });
 }
+// Only a thread that ends waits for every read, and the kernel's end then completes its stores.
+inline void bulk_wait_read(unsigned pending) { pending ? check_read(pending) : bulk_wait(0); }
 
 }  // namespace ptx

@@ -165,11 +165,11 @@ def add_waits(
         openings = {p.opening for found in pipelines.values() for p in found if p.ring.is_bulk}
         text = "cc_global_proxy_fence(); __syncthreads()"
         _insert_before(function.body, openings.__contains__, lambda n: [_step(n, "fence", text)])
-    if ends_bulk_stores:
+    if ends_bulk_stores:  # The engine must have read the buffers before the block gives them up.
         _insert_before(
             function.body,
             lambda stmt: isinstance(stmt, ir.Return | ir.Raise),
-            lambda line: [_step(line, "flush", "cc_finish_stores()")],
+            lambda line: [_step(line, "flush", "cc_bulk_wait_read<0>()")],
         )
 
 

@@ -1,6 +1,18 @@
 // Moving tiles between arrays and the block, from sm_80. Each copy has a quick form for what is
 // aligned, and a general one that is chosen at run time.
 
+typedef cc_words<u32, 4> cc_piece;
+
+// Those of `count` rows or columns from `first` that an array has, numbered from `first`.
+struct cc_span {
+  int start, stop;
+  cc_inline bool has(int n) const { return start <= n && n < stop; }
+};
+cc_inline cc_span cc_overlap(i64 first, int count, i64 extent) {
+  if (first <= -count || first >= extent) return {};
+  return {first < 0 ? -int(first) : 0, extent - first < count ? int(extent - first) : count};
+}
+
 // Where a tile lies in the last two axes of an array. Strides are in bytes. `map` is the address of
 // a tensor map of the whole array or 0, and `outer` has its other coordinates, innermost first.
 template <class T, int rank> struct cc_window {
@@ -58,45 +70,47 @@ template <class Tile, class Window> cc_inline bool cc_load_pairs(Tile& tile, Win
   return true;
 }
 
+// Returns the 16 bytes that start `shift` bytes into two pieces, with zeros after `length` of them.
+cc_inline cc_piece cc_cut(cc_piece low, cc_piece high, u32 shift, int length) {
+  u32 words[8];
+  cc_each(i, 4) words[i] = low.at[i], words[4 + i] = high.at[i];
+  cc_each(i, 6) words[i] = shift & 8 ? words[i + 2] : words[i];
+  cc_each(i, 5) words[i] = shift & 4 ? words[i + 1] : words[i];
+  cc_piece cut;
+  cc_each(i, 4) {
+    const int kept = length - 4 * i;
+    cut.at[i] = u32((u64(words[i + 1]) << 32 | words[i]) >> shift % 4 * 8) & (kept >= 4 ? ~0U : kept <= 0 ? 0 : (1U << 8 * kept) - 1);
+  }
+  return cut;
+}
+
 // Rows that are contiguous, but start anywhere. Each piece of 16 bytes is cut from the two aligned
-// ones around it, and several are under way at once.
+// ones around it. A thread keeps to one column of pieces, and has several under way at once.
 template <int threads, class Staged, class Window> cc_inline void cc_copy_shifted(Staged to, Window from) {
   typedef typename Staged::element T;
-  typedef cc_words<u32, 4> Piece;
-  constexpr u32 across = Staged::row_bytes / 16, pieces = Staged::height * across, each = 16 / sizeof(T);
-  constexpr int batch = pieces >= 4 * threads ? 4 : (pieces + threads - 1) / threads;
-  const u64 end = (u64)from.at(from.row_stride < 0 ? 0 : from.height - 1, from.width);
-  cc_rolled for (u32 first = threadIdx.x; first < pieces; first += batch * threads) {
-    Piece low[batch] = {}, high[batch] = {};
-    u32 shifts[batch], lengths[batch];
-    bool is_near_end = false;
-    cc_each(n, batch) {
-      const u32 piece = first + n * threads;
-      const i64 row = from.top + piece / across, column = from.left + piece % across * each;
-      const u64 address = (u64)from.at(row, column);
-      const bool is_inside = piece < pieces && from.has(row, column);
-      shifts[n] = address % 16;
-      lengths[n] = is_inside ? (from.width - column < each ? from.width - column : each) * sizeof(T) : 0;
-      if (is_inside && address + 32 <= end) low[n] = *(const Piece*)(address & ~15ULL), high[n] = *(const Piece*)((address & ~15ULL) + 16);
-      else is_near_end |= is_inside;
-    }
-    cc_each(n, batch) if (const u32 piece = first + n * threads; piece < pieces) {
-      u32 words[8];
-      cc_each(i, 4) words[i] = low[n].at[i], words[4 + i] = high[n].at[i];
-      cc_each(i, 6) words[i] = shifts[n] & 8 ? words[i + 2] : words[i];
-      cc_each(i, 5) words[i] = shifts[n] & 4 ? words[i + 1] : words[i];
-      Piece cut;
-      cc_each(i, 4) {
-        const int kept = lengths[n] - 4 * i;
-        cut.at[i] = u32((u64(words[i + 1]) << 32 | words[i]) >> shifts[n] % 4 * 8) & (kept >= 4 ? ~0U : kept <= 0 ? 0 : (1U << 8 * kept) - 1);
+  constexpr u32 across = Staged::row_bytes / 16, each = 16 / sizeof(T), lanes = across < threads ? across : threads;
+  constexpr u32 down = threads / lanes, turns = (Staged::height + down - 1) / down, batch = turns < 8 ? turns : 8;
+  const u64 last = (u64)from.at(from.row_stride < 0 ? 0 : from.height - 1, from.width) - 32;
+  const cc_span rows = cc_overlap(from.top, Staged::height, from.height), columns = cc_overlap(from.left, Staged::width, from.width);
+  if (threadIdx.x < down * lanes) cc_rolled for (u32 piece = threadIdx.x % lanes; piece < across; piece += lanes) {
+    const int length = (columns.stop - int(piece * each)) * int(sizeof(T));
+    cc_rolled for (u32 first = threadIdx.x / lanes; first < Staged::height; first += batch * down) {
+      const u64 start = (u64)from.at(from.top + first, from.left + piece * each);
+      const auto address = [&](u32 n) { return start + n * down * from.row_stride; };
+      const auto is_inside = [&](u32 n) { return length > 0 && rows.has(first + n * down); };
+      cc_piece low[batch] = {}, high[batch] = {};
+      u32 near_end = 0;
+      cc_each(n, batch) if (is_inside(n)) {
+        const cc_piece* around = (const cc_piece*)(address(n) & ~15ULL);
+        if (address(n) <= last) low[n] = around[0], high[n] = around[1];
+        else near_end |= 1 << n;
       }
-      cc_at<Piece>(to.place(piece / across, piece % across * 16)) = cut;
-    }
-    // Nothing is read past the array's last byte, so the thread's pieces there go an element at a time.
-    if (is_near_end) cc_rolled for (u32 n = 0; n < batch * each; n++) {
-      const u32 piece = first + n / each * threads, row = piece / across, column = piece % across * each + n % each;
-      if (piece < pieces && from.has(from.top + row, from.left + column))
-        to.template at<false>(row, column) = *from.at(from.top + row, from.left + column);
+      cc_each(n, batch) if (Staged::height % (batch * down) == 0 || first + n * down < Staged::height)
+        cc_at<cc_piece>(to.place(first + n * down, 16 * piece)) = cc_cut(low[n], high[n], address(n), length);
+      // Nothing is read past the array's last byte, so the pieces there go an element at a time.
+      cc_rolled for (u32 n = 0; near_end >> n; n++) if (near_end >> n & 1)
+        cc_rolled for (int i = 0; i < each && i * int(sizeof(T)) < length; i++)
+          to.template at<false>(first + n * down, piece * each + i) = ((const T*)address(n))[i];
     }
   }
 }
@@ -119,7 +133,7 @@ template <int threads, class Staged, class Window> cc_inline void cc_copy_in(Sta
       const i64 row = from.top + n / across, column = from.left + n % across * each;
       const u32 place = to.place(n / across, n % across * 16);
       if (from.has(row, column)) cc_copy_async(place, from.at(row, column), (from.width - column < each ? from.width - column : each) * sizeof(T));
-      else cc_at<cc_words<u32, 4>>(place) = {};
+      else cc_at<cc_piece>(place) = {};
     }
     return;
   }
@@ -138,29 +152,35 @@ template <int threads, class Staged, class Window> cc_inline void cc_copy_in(Sta
     }
 }
 
-// One warp copies some rows of a panel to the array.
-template <bool is_rare, class Staged, class Window> cc_inline void cc_copy_out(Window to, Staged from, u32 rows) {
+// One warp copies some rows of a panel to the array. What is rare is kept short, to compile sooner.
+template <bool is_rare, class Staged, class Window> cc_inline void cc_copy_out(Window to, Staged from, u32 height) {
   typedef typename Staged::element T;
-  typedef cc_words<u32, 4> Piece;
-  constexpr u32 across = Staged::span / 16, each = 16 / sizeof(T);
-  if constexpr (!is_rare) if (to.is_aligned(16) && to.holds(rows, Staged::width)) {
-    cc_rolled for (u32 n = cc_tile_lane; n < rows * across; n += 32)
-      *(Piece*)to.at(to.top + n / across, to.left + n % across * each) = cc_at<Piece>(from.place(n / across, n % across * 16));
+  constexpr u32 across = Staged::span / 16, each = 16 / sizeof(T), batch = is_rare ? 1 : 8;
+  if constexpr (!is_rare) if (to.is_aligned(16) && to.holds(height, Staged::width)) {
+    cc_rolled for (u32 n = cc_tile_lane; n < height * across; n += 32)
+      *(cc_piece*)to.at(to.top + n / across, to.left + n % across * each) = cc_at<cc_piece>(from.place(n / across, n % across * 16));
     return;
   }
-  cc_rolled for (u32 n = cc_tile_lane; n < rows * Staged::width; n += 32) {
-    const i64 row = to.top + n / Staged::width, column = to.left + n % Staged::width;
-    if (to.has(row, column)) *to.at(row, column) = from.template at<false>(n / Staged::width, n % Staged::width);
-  }
+  const cc_span rows = cc_overlap(to.top, height, to.height), columns = cc_overlap(to.left, Staged::width, to.width);
+  cc_rolled for (int column = columns.start + cc_tile_lane; column < columns.stop; column += 32)
+    cc_rolled for (int first = rows.start / batch * batch; first < rows.stop; first += batch) {
+      T values[batch];
+      char* const place = (char*)to.at(to.top + first, to.left + column);
+      cc_each(n, batch) values[n] = from.template at<false>(first + n, column);
+      cc_each(n, batch) if (rows.has(first + n)) *(T*)(place + n * to.row_stride) = values[n];
+    }
 }
 
 // Each warp passes its own strips through shared memory, a panel at a time, so that whole lines of
 // the cache are written. With the copy engine it has two buffers, and does not wait for the last.
+//
+// The loop stays rolled, since it is much of a product's time to compile. Registers cannot be
+// indexed, so each turn takes the first panel, and moves the others down.
 template <bool is_bulk, bool has_map, class Tile, class Window>
-cc_inline void cc_store_tile(Window to, const Tile& tile, u32 staging) {
+cc_inline void cc_store_tile(Window to, Tile tile, u32 staging) {
   typedef typename Tile::element T;
   constexpr int span = cc_staged<T, 16, Tile::width>::span, width = span / sizeof(T), buffers = is_bulk ? 2 : 1;
-  constexpr int panels = Tile::width / width;
+  constexpr u32 panels = Tile::width / width, turns = Tile::rows / 2 * panels, in_panel = Tile::count / turns;
   bool uses_map = false;
 #ifdef CC_TILES_HOPPER
   if constexpr (is_bulk) {
@@ -169,31 +189,29 @@ cc_inline void cc_store_tile(Window to, const Tile& tile, u32 staging) {
     cc_finish_stores();
   }
 #endif
-  cc_each(strip, Tile::rows / 2) {
-    const int top = 16 * (cc_tile_warp + strip * Tile::warps);
-    if (Tile::height % (16 * Tile::warps) == 0 || top < Tile::height) cc_each(panel, panels) {
-      const int turn = strip * panels + panel;
-      const cc_staged<T, 16, width> buffer = {staging + (cc_tile_warp * buffers + turn % buffers) * (is_bulk ? 2048 : 16 * span)};
+  cc_rolled for (u32 turn = 0; turn < turns; turn++) {
+    const int top = 16 * (cc_tile_warp + turn / panels * Tile::warps), left = turn % panels * width;
+    if (Tile::height % (16 * Tile::warps) && top >= Tile::height) break;
+    const cc_staged<T, 16, width> buffer = {staging + (cc_tile_warp * buffers + turn % buffers) * (is_bulk ? 2048 : 16 * span)};
 #ifdef CC_TILES_HOPPER
-      if (is_bulk && turn >= buffers && cc_tile_lane == 0) cc_bulk_wait_read<buffers - 1>();
+    if constexpr (is_bulk) cc_bulk_wait_read<buffers - 1>();
 #endif
-      __syncwarp();
-      cc_each(half, 2) cc_each(square, width / 8) {
-        const int i = 2 * strip + half, j = panel * width / 4 + 2 * square;
-        const u32 place = buffer.place(8 * half + cc_tile_lane / 4, Tile::column(2 * square) * sizeof(T));
-        if constexpr (Tile::is_packed) cc_at<u32>(place) = tile.at[Tile::number(i, j) / 2];
-        else cc_at<cc_words<T, 2>>(place) = {{tile.get(i, j), tile.get(i, j + 1)}};
-      }
-      if (is_bulk) cc_proxy_fence();
-      __syncwarp();
-      if (!uses_map) cc_copy_out<is_bulk && has_map>(to.moved(top, panel * width), buffer, Tile::height % 16 && top + 16 > Tile::height ? 8 : 16);
-#ifdef CC_TILES_HOPPER
-      if constexpr (is_bulk) if (uses_map && cc_tile_lane == 0) {
-        to.bulk_store(top, panel * width, buffer.address);
-        cc_bulk_commit();
-      }
-#endif
+    __syncwarp();
+    cc_each(i, 2) cc_each(square, width / 8) {
+      const u32 place = buffer.place(8 * i + cc_tile_lane / 4, Tile::column(2 * square) * sizeof(T));
+      if constexpr (Tile::is_packed) cc_at<u32>(place) = tile.at[Tile::number(i, 2 * square) / 2];
+      else cc_at<cc_words<T, 2>>(place) = {{tile.get(i, 2 * square), tile.get(i, 2 * square + 1)}};
     }
+    cc_each(n, Tile::count - in_panel) tile.at[n] = tile.at[n + in_panel];
+    if (is_bulk) cc_proxy_fence();
+    __syncwarp();
+    if (!uses_map) cc_copy_out<is_bulk && has_map>(to.moved(top, left), buffer, Tile::height % 16 && top + 16 > Tile::height ? 8 : 16);
+#ifdef CC_TILES_HOPPER
+    if constexpr (is_bulk) if (uses_map && cc_elect()) {
+      to.bulk_store(top, left, buffer.address);
+      cc_bulk_commit();
+    }
+#endif
   }
   if (!is_bulk) cc_tile_sync();
 }

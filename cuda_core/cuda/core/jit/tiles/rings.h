@@ -121,14 +121,17 @@ template <class Sources, int stages, int threads, bool is_bulk, bool is_only_bul
   cc_inline void refill(u32 step) {
     if constexpr (is_bulk) if (uses_maps() && step > 0 && asked < steps) {
       __syncwarp();
+      bool is_last = false;
       if (cc_elect()) {
         cc_barrier_arrive(empty(asked));
-        if (atomicInc(&leavers(asked), threads / 32 - 1) == threads / 32 - 1) {
-          cc_barrier_wait(empty(asked), parity(asked) ^ 1);
-          bulk_copy(asked);
-        }
+        is_last = atomicInc(&leavers(asked), threads / 32 - 1) == threads / 32 - 1;
       }
-      __syncwarp();
+      // After a vote the assembler knows that the warp stays together, and keeps the whole loop in
+      // its uniform registers. A wait by one lane would cost every round hundreds of cycles.
+      if (__any_sync(~0U, is_last)) {
+        cc_barrier_wait(empty(asked), parity(asked) ^ 1);
+        if (cc_elect()) bulk_copy(asked);
+      }
       asked++;
     }
   }
