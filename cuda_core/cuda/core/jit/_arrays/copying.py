@@ -54,7 +54,7 @@ def assign(target: Array, source: Any, stream: Any, wait: bool) -> None:
         if source.dtype == target.dtype and target_of(source._memory.device) is place:
             _between_devices(target, source, stream)
             return
-        source = source.copy_to_host().astype(target.dtype)
+        source = source.copy_to_host().astype(target.dtype, copy=False)
     order = shapes.order_of(target)
     source = np.asarray(source, order=order)  # type: ignore[call-overload]
     if source.shape == target.shape and shapes.is_dense(target, order):
