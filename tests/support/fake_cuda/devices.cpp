@@ -44,6 +44,7 @@ FAKE(cuDeviceGetAttribute, (int* value, CUdevice_attribute attribute, int device
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return *value = 232448, OK;
     case CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES: return *value = 1, OK;
     case CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID: return *value = 0, OK;
+    case CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES: return *value = 0, OK;
     case CU_DEVICE_ATTRIBUTE_WARP_SIZE: return *value = 32, OK;
     case CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT: return *value = 256, OK;
     case CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT: return *value = 32, OK;

@@ -6,6 +6,8 @@ from typing import Any
 
 from cuda.core.jit._runtime.storage import Strided
 
+LARGE_COPY: int = 32 << 20
+
 def bound_stream(array: Strided, stream: object) -> Any:
     """Return the stream that an array was bound to, or 0 if its owner may have destroyed it.
 

@@ -6,7 +6,7 @@ from libc.stdint cimport uintptr_t
 from cuda.core._capture cimport is_copied_later, keep_in_capture, keep_until_done
 from cuda.core._exchange.arrays cimport NO_STREAM
 from cuda.core._exchange.dlpack cimport consumer_of, dlpack_type, export
-from cuda.core._handle cimport Handle, is_capturing, new_handle
+from cuda.core._handle cimport Handle, is_capturing, is_exiting, new_handle
 from cuda.core._stream cimport (
     PER_THREAD_STREAM,
     default_stream,
@@ -24,6 +24,9 @@ from collections.abc import Callable
 from typing import Any
 
 from cuda.core.utils import copy_strided
+
+#: From this many bytes, a copy from or to the host is worth starting threads for.
+LARGE_COPY: int = 32 << 20
 
 
 cdef Handle queue_for(Strided array, object stream):
@@ -70,6 +73,20 @@ cdef int release(Strided array, Handle stream, bint captured, uintptr_t producer
     return 0
 
 
+cdef bint copy_by_threads(Strided array, uintptr_t host, bint inward, Handle stream) except -1:
+    """Do a large copy from or to pageable memory. Return False for any other."""
+    cdef size_t size = array.high - array.low
+    if size < LARGE_COPY or array._memory.device == ANY_DEVICE:
+        return False
+    if is_exiting():  # Importing may no longer work.
+        return False
+    from cuda.core.jit._runtime.pageable import try_copy
+
+    if stream.is_borrowed:  # It now stands for earlier users, even if Ctrl-C ends the wait for it.
+        mark_progress(stream)
+    return try_copy(array.low, host, size, inward, stream)
+
+
 def transfer(Strided array not None: Strided, other: Any, inward: bool, stream: object) -> None:
     """Copy the bytes of a dense array from or to a dense host or device array of its size."""
     cdef Handle queue = queue_for(array, stream)
@@ -85,9 +102,10 @@ def transfer(Strided array not None: Strided, other: Any, inward: bool, stream: 
         producer = acquire(array, queue, inward)
         if peer is not None:
             peer_producer = acquire(peer, queue, not inward)
-        with nogil:
-            status = drv.cuMemcpyAsync(target, source, size, raw_stream(queue))
-        drv.check(status)
+        if peer is not None or not copy_by_threads(array, there, inward, queue):
+            with nogil:
+                status = drv.cuMemcpyAsync(target, source, size, raw_stream(queue))
+            drv.check(status)
         if queue.is_borrowed:
             mark_progress(queue)
         captured = is_capturing(raw_stream(queue))
