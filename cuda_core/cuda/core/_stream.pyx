@@ -24,7 +24,6 @@ from cuda.core._handle cimport (
 from cuda.core._utils cimport driver as drv
 from cuda.core._wait cimport wait_for_stream
 
-import os
 import weakref
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -353,5 +352,5 @@ LEGACY_DEFAULT_STREAM: Stream = Stream.from_handle(LEGACY_STREAM)
 PER_THREAD_DEFAULT_STREAM: Stream = Stream.from_handle(PER_THREAD_STREAM)
 
 cdef Stream DEFAULT = LEGACY_DEFAULT_STREAM
-if os.environ.get("CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM", "0").strip() not in ("", "0"):
+if drv.has_per_thread_default():
     DEFAULT = PER_THREAD_DEFAULT_STREAM

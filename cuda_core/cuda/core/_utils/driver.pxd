@@ -102,6 +102,7 @@ cdef CUresult (*cuGraphRetainUserObject)(
 # Loads and initialises the driver, once. Until then every function above fails harmlessly.
 cpdef int start() except -1
 cpdef bint is_started() noexcept
+cdef bint has_per_thread_default() except -1  # Whether cuda-bindings takes stream 0 for that one.
 cdef int fail(CUresult status) except -1
 
 

@@ -5,6 +5,8 @@ pointers declared in driver.pxd are instead taken from its `__pyx_capi__` when C
 """
 
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
+from cuda.bindings.cydriver cimport CUdriverProcAddress_flags
+from libc.stdint cimport uint64_t
 
 import os
 import sys
@@ -14,6 +16,18 @@ from cuda.core._utils.cuda_utils import WITHOUT_A_GPU, CUDAError, driver_error
 
 
 ctypedef CUresult (*VersionGetter)(int*) noexcept nogil
+ctypedef CUresult (*AddressGetter)(const char*, void**, int, uint64_t, void*) noexcept nogil
+
+# What a launch calls. Each has the signature in driver.pxd as of this version of the API.
+cdef int DIRECT_VERSION = 12000
+cdef tuple DIRECT = (
+    "cuCtxGetCurrent",
+    "cuEventRecord",
+    "cuLaunchKernelEx",
+    "cuStreamGetCtx",
+    "cuStreamIsCapturing",
+    "cuStreamWaitEvent",
+)
 
 cdef bint started = False
 cdef bint forked_after_start = False
@@ -67,6 +81,29 @@ cdef int refuse_an_old_driver() except -1:
     return 0
 
 
+cdef bint has_per_thread_default() except -1:
+    setting = os.environ.get("CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM", "0")
+    return setting.strip() not in ("", "0")
+
+
+cdef int skip_wrappers() except -1:
+    """Point the DIRECT functions at the driver. cuda-bindings reaches it through two modules."""
+    from cuda.bindings import cydriver
+
+    cdef AddressGetter find = <AddressGetter>pointer_in(cydriver.__pyx_capi__["cuGetProcAddress"])
+    cdef uint64_t flags = CUdriverProcAddress_flags.CU_GET_PROC_ADDRESS_DEFAULT
+    cdef void* function
+    if has_per_thread_default():
+        flags = CUdriverProcAddress_flags.CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
+    slots = table()
+    for name in DIRECT:
+        function = NULL
+        check(find(name.encode(), &function, DIRECT_VERSION, flags, NULL))
+        if function != NULL:
+            (<void**>pointer_in(slots[name]))[0] = function
+    return 0
+
+
 cpdef int start() except -1:
     """Load and initialise the driver, unless that is done."""
     global started
@@ -87,6 +124,7 @@ cpdef int start() except -1:
         ) from error
     check(status)
     refuse_an_old_driver()
+    skip_wrappers()
     started = True
     return 0
 
