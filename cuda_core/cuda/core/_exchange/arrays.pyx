@@ -4,6 +4,7 @@ cimport cython
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid, PyCapsule_SetName
 from cuda.bindings.cydriver cimport CUstream
 
+from cuda.core._exchange.attributes cimport Attribute, value_of
 from cuda.core._exchange.dlpack cimport (
     DL_CPU,
     DL_CUDA,
@@ -59,12 +60,18 @@ cdef PyObject* dlpack_dtypes[16][17]  # By code and size in bytes.
 cdef object cupy_stream = None
 cdef PyObject* cupy_dtype = NULL  # That of the last CuPy array, and its size.
 cdef int64_t cupy_itemsize = 0
+cdef Attribute DATA = Attribute("data"), DTYPE = Attribute("dtype")
+cdef Attribute NDIM = Attribute("ndim"), SIZE = Attribute("size"), SHAPE = Attribute("shape")
+cdef Attribute STRIDES = Attribute("strides"), IS_CONTIGUOUS = Attribute("_c_contiguous", False)
+cdef Attribute POINTER = Attribute("ptr"), DEVICE = Attribute("device_id")
 
 
-cdef Producer producer_for(object kind):
+cdef inline Producer producer_for(object kind):
+    return last_producer if kind is last_kind else find_producer(kind)
+
+
+cdef Producer find_producer(object kind):
     global last_kind, last_producer
-    if kind is last_kind:
-        return last_producer
     cdef Producer producer = producers.get(kind)
     if producer is None:
         if len(producers) >= MAX_KNOWN_TYPES:
@@ -117,6 +124,12 @@ cdef Producer study(object kind):
 
 
 cdef Protocol protocol_of(object obj) except? NOT_AN_ARRAY:
+    if type(obj) is last_kind and last_producer.protocol != NOT_AN_ARRAY:
+        return last_producer.protocol
+    return find_protocol(obj)
+
+
+cdef Protocol find_protocol(object obj) except? NOT_AN_ARRAY:
     cdef Producer producer = producer_for(type(obj))
     if producer.protocol != NOT_AN_ARRAY or isinstance(obj, type):
         return producer.protocol
@@ -149,7 +162,7 @@ cdef object read_array(
     return obj
 
 
-cdef int finish_layout(ArrayInfo* info) except -1:
+cdef inline int finish_layout(ArrayInfo* info) except -1:
     """Check the shape, count the elements, and fill in C-order strides if none were given."""
     cdef int axis
     cdef int64_t step = info.itemsize
@@ -194,28 +207,38 @@ cdef PyObject* intern(object dtype) except NULL:
     return <PyObject*>dtype
 
 
-cdef PyObject* dtype_for(DLDataType dtype) except? NULL:
+cdef inline PyObject* dtype_for(DLDataType dtype) except? NULL:
     if dtype.code >= 16 or dtype.bits > 128:
         return NULL
     cdef PyObject** known = &dlpack_dtypes[dtype.code][dtype.bits // 8]
     if known[0] == NULL:
-        try:
-            known[0] = intern(dtypes.from_dlpack(dtype.code, dtype.bits))
-        except NotImplementedError:
-            known[0] = <PyObject*>None
+        known[0] = find_dtype(dtype)
     return <PyObject*>NULL if known[0] == <PyObject*>None else known[0]
 
 
-cdef int find_stream(
+cdef PyObject* find_dtype(DLDataType dtype) except NULL:
+    try:
+        return intern(dtypes.from_dlpack(dtype.code, dtype.bits))
+    except NotImplementedError:
+        return <PyObject*>None
+
+
+cdef inline int find_stream(
     ArrayInfo* info, Protocol protocol, DLPackExchangeAPI* table, CurrentStream* memo
 ) except -1:
     """Set `info.producer` to the current stream of CuPy, PyTorch or the library with that table."""
-    cdef int device = info.device.device_id
-    cdef void* stream = NULL
     if memo != NULL and memo.protocol == protocol:
-        if memo.library == table and memo.device == device:
+        if memo.library == table and memo.device == info.device.device_id:
             info.producer = memo.stream
             return 0
+    return ask_for_stream(info, protocol, table, memo)
+
+
+cdef int ask_for_stream(
+    ArrayInfo* info, Protocol protocol, DLPackExchangeAPI* table, CurrentStream* memo
+) except -1:
+    cdef int device = info.device.device_id
+    cdef void* stream = NULL
     if protocol == CUPY:
         stream = <void*><uintptr_t>cupy_stream(device).ptr
     elif table == NULL:
@@ -260,7 +283,7 @@ cdef object describe_tensor(object obj, Producer producer, ArrayInfo* info):
         raise
 
 
-cdef object read_table(object obj, ArrayInfo* info, CurrentStream* memo):
+cdef inline object read_table(object obj, ArrayInfo* info, CurrentStream* memo):
     cdef Producer producer = producer_for(type(obj))
     cdef DLTensor tensor
     held = obj
@@ -291,16 +314,20 @@ cdef int read_extents(object shape, object strides, ArrayInfo* info) except -1:
 
 cdef int read_cupy(object obj, ArrayInfo* info, CurrentStream* memo) except -1:
     global cupy_dtype, cupy_itemsize
-    data, dtype = obj.data, obj.dtype
-    info.ptr = data.ptr
-    info.device = DLDevice(DL_CUDA, data.device_id)
+    data, dtype = value_of(DATA, obj), value_of(DTYPE, obj)
+    info.ptr = value_of(POINTER, data)
+    info.device = DLDevice(DL_CUDA, value_of(DEVICE, data))
     if <PyObject*>dtype != cupy_dtype:
         cupy_dtype, cupy_itemsize = intern(dtype), dtype.itemsize
     info.dtype, info.itemsize = cupy_dtype, cupy_itemsize
     find_stream(info, CUPY, NULL, memo)
-    # Making the tuple is slow, and a launch does not care whether strides were given.
-    is_implied = memo != NULL and getattr(obj, "_c_contiguous", False)
-    return read_extents(obj.shape, None if is_implied else obj.strides, info)
+    # CuPy is slow to make each tuple, and a launch does not care whether strides were given.
+    if memo == NULL or not value_of(IS_CONTIGUOUS, obj):
+        return read_extents(value_of(SHAPE, obj), value_of(STRIDES, obj), info)
+    if <int>value_of(NDIM, obj) != 1:
+        return read_extents(value_of(SHAPE, obj), None, info)
+    info.ndim, info.shape[0], info.has_strides = 1, value_of(SIZE, obj), False
+    return finish_layout(info)
 
 
 cdef int read_interface(object obj, bint on_device, ArrayInfo* info) except -1:
