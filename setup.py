@@ -15,6 +15,17 @@ REFCOUNT = str(SOURCES / "cuda/core/_utils/refcount.h")
 JOBS = int(os.environ.get("CUDA_CORE_BUILD_JOBS") or len(os.sched_getaffinity(0)))
 HEADERS = ("cuda.h", "cudaProfiler.h")
 WHEELS = (["cu13"], ["cuda_runtime", "cuda_profiler_api"])  # Their folders, in CUDA 13 and in 12.
+FLAGS = [
+    "-std=c++17",
+    "-O2",
+    "-g0",
+    "-fno-plt",
+    # The driver empties the instruction cache in each launch. With these, what is declared inline
+    # joins its caller, and rare work stays apart.
+    "--param=max-inline-insns-single=200",
+    "-fno-inline-functions-called-once",
+    *("-include", REFCOUNT),
+]
 DIRECTIVES = {
     "language_level": 3,
     "annotation_typing": False,  # Annotations are for the stubs; C types are declared with cdef.
@@ -84,7 +95,7 @@ if __name__ == "__main__":
                 [str(path)],
                 language="c++",
                 depends=[REFCOUNT],
-                extra_compile_args=["-std=c++17", "-O2", "-g0", "-fno-plt", "-include", REFCOUNT],
+                extra_compile_args=FLAGS,
             )
             for path in sorted(SOURCES.rglob("*.pyx"))
         ],

@@ -58,6 +58,8 @@ def extension_stubs() -> dict[Path, str]:
         stubs = {}
         for draft in Path(folder).rglob("*.pyi"):
             path = PACKAGE / draft.relative_to(folder)
+            if not path.with_suffix(".pyx").exists():  # A .pxd alone is no module.
+                continue
             cleaner = PythonOnly(path.with_suffix(".pyx").read_text())
             stubs[path] = ast.unparse(cleaner.visit(ast.parse(draft.read_text())))
         return stubs

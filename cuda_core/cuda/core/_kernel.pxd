@@ -20,6 +20,7 @@ cdef class Placement:
 
 @cython.final
 cdef class Kernel:
+    cdef Placement _recent  # The last that on() gave.
     cdef object _find  # Called with a device; returns the kernel's Handle there.
     cdef readonly str _name
     cdef list _placements  # By device.
@@ -39,3 +40,7 @@ cdef class Kernel:
 
 # The parser behind every carveout setting. Returns -1 to 100.
 cpdef int parse_carveout(object value) except -2
+
+
+cdef inline bint was_last_on(Kernel kernel, int device) noexcept:
+    return kernel._recent is not None and kernel._recent.device == device

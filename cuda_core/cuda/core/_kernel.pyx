@@ -68,7 +68,8 @@ cdef class Kernel:
 
     cdef Placement on(self, int device):
         placement = self._placements[device] if device < len(self._placements) else None
-        return self.place_on(device) if placement is None else <Placement>placement
+        self._recent = self.place_on(device) if placement is None else <Placement>placement
+        return self._recent
 
     cdef Placement place_on(self, int device):
         if self._find is None:

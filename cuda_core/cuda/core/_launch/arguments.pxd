@@ -1,5 +1,6 @@
-from cpython.ref cimport PyObject
+from cpython.ref cimport Py_XDECREF, PyObject
 from libc.stdint cimport uintptr_t
+from libc.stdlib cimport free
 
 from cuda.core._handle cimport Handle
 from cuda.core._kernel cimport Kernel
@@ -23,11 +24,19 @@ cdef struct Packed:
     char inline_values[INLINE_BYTES]
 
 # Checks and converts `args`. Arrays must be reachable from `context`, and their producers are
-# noted unless `stream` is None. `held` (unless None) gains held_by(packed).
-# Call release() afterwards, also after an error.
+# noted unless `stream` is None. Call release() afterwards, also after an error.
 cdef int pack(
-    Packed* packed, Kernel kernel, tuple args, Handle context, Handle stream, list held
+    Packed* packed, Kernel kernel, PyObject** args, Py_ssize_t count, Handle context, Handle stream
 ) except -1
 cdef list producers_of(const Packed* packed)  # Each is (stream, device).
 cdef list held_by(const Packed* packed)
-cdef void release(Packed* packed) noexcept
+
+
+cdef inline void release(Packed* packed) noexcept:
+    cdef Py_ssize_t index
+    for index in range(packed.held_count):
+        Py_XDECREF(packed.held[index])
+    Py_XDECREF(packed.more_producers)
+    Py_XDECREF(packed.unordered)
+    if packed.heap != NULL:
+        free(packed.heap)

@@ -2,9 +2,10 @@
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.long cimport PyLong_AsLongLongAndOverflow
-from cpython.ref cimport Py_DECREF, Py_INCREF, Py_XDECREF
+from cpython.ref cimport Py_INCREF
 from libc.math cimport isinf
-from libc.stdlib cimport free, malloc
+from libc.stdint cimport int32_t, int64_t
+from libc.stdlib cimport malloc
 from libc.string cimport memcpy
 
 from cuda.core._exchange.arrays cimport (
@@ -25,6 +26,7 @@ from cuda.core._exchange.arrays cimport (
 from cuda.core._exchange.dlpack cimport DL_CUDA, DL_CUDA_MANAGED
 from cuda.core._memory.buffer cimport Buffer, anchor
 from cuda.core._stream cimport LEGACY_STREAM, PER_THREAD_STREAM
+from cuda.core._utils.cpython cimport is_short_int, short_int, unlikely
 
 import ctypes
 import struct
@@ -71,10 +73,11 @@ cdef struct Ordering:
 
 
 cdef int pack(
-    Packed* packed, Kernel kernel, tuple args, Handle context, Handle stream, list held
+    Packed* packed, Kernel kernel, PyObject** args, Py_ssize_t count, Handle context, Handle stream
 ) except -1:
-    cdef Py_ssize_t index, count = len(args)
+    cdef Py_ssize_t index = 0
     cdef void* slot
+    cdef size_t size
     cdef char* values = packed.inline_values
     cdef Ordering ordering
     ordering.consumer = packed.producer = NO_STREAM
@@ -83,11 +86,11 @@ cdef int pack(
     packed.held = packed.inline_held
     packed.held_count = 0
     packed.pointers = packed.inline_pointers
-    if kernel._parameters == NULL:
+    if unlikely(kernel._parameters == NULL):
         kernel.on(context.device)
     if count != kernel._count:
         raise TypeError(f"{kernel._name} takes {kernel._count} arguments, but {count} were given")
-    if count > INLINE_COUNT or kernel._bytes > INLINE_BYTES:
+    if unlikely(count > INLINE_COUNT or kernel._bytes > INLINE_BYTES):
         packed.heap = malloc(2 * count * sizeof(void*) + kernel._bytes)
         if packed.heap == NULL:
             raise MemoryError
@@ -97,15 +100,22 @@ cdef int pack(
     if stream is not None:
         ordering.consumer = stream.raw or LEGACY_STREAM
     try:
-        for index in range(count):
+        while index < count:
             slot = packed.pointers[index] = values + kernel._parameters[index].offset
-            store(args[index], slot, kernel._parameters[index].size, context, &ordering, packed)
-    except (TypeError, ValueError, OverflowError, BufferError, RuntimeError) as error:
+            size = kernel._parameters[index].size
+            if not store_usual(args[index], slot, size, packed):
+                store(<object>args[index], slot, size, context, &ordering, packed)
+            index += 1
+    finally:  # An except clause would cost each launch the saving of the thread's exception.
+        if index < count:
+            name_argument(sys.exception(), index, kernel)
+    return 0
+
+
+cdef int name_argument(object error, Py_ssize_t index, Kernel kernel) except -1:
+    if isinstance(error, (TypeError, ValueError, OverflowError, BufferError, RuntimeError)):
         if len(error.args) == 1:
             error.args = (f"argument {index} of {kernel._name} (counted from 0): {error}",)
-        raise
-    if held is not None:
-        held += held_by(packed)
     return 0
 
 
@@ -124,13 +134,26 @@ cdef list held_by(const Packed* packed):
     return [<object>packed.held[index] for index in range(packed.held_count)]
 
 
-cdef void release(Packed* packed) noexcept:
-    cdef Py_ssize_t index
-    for index in range(packed.held_count):
-        Py_DECREF(<object>packed.held[index])
-    Py_XDECREF(packed.more_producers)
-    Py_XDECREF(packed.unordered)
-    free(packed.heap)
+cdef inline bint store_usual(PyObject* value, void* slot, size_t size, Packed* packed) noexcept:
+    """Do store(), and return True, for an int or a Buffer that needs no more checks."""
+    cdef int64_t number
+    if is_short_int(<object>value):
+        number = short_int(<object>value)
+        if size == sizeof(int32_t):
+            memcpy(slot, &number, sizeof(int32_t))
+        elif size == sizeof(int64_t):
+            memcpy(slot, &number, sizeof(int64_t))
+        return size in (sizeof(int32_t), sizeof(int64_t))
+    if type(<object>value) is not Buffer or size != sizeof(uintptr_t):
+        return False
+    cdef PyObject* memory = <PyObject*>(<Buffer>value)._h
+    if <object>memory is None or (<Buffer>value)._owner is not None:
+        return False
+    if not (<Buffer>value)._on_device:
+        return False
+    hold(packed, <object>memory)
+    memcpy(slot, &(<Handle>memory).raw, sizeof(uintptr_t))
+    return True
 
 
 cdef int store(

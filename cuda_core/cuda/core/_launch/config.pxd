@@ -1,4 +1,7 @@
 from cuda.bindings.cydriver cimport CUlaunchAttribute, CUlaunchConfig, CUstream
+from libc.string cimport memset
+
+from cuda.core._utils.cpython cimport is_short_int, short_int
 
 cdef enum:
     UNSET = -1
@@ -26,8 +29,42 @@ cdef class LaunchConfig:
     cdef object __weakref__
 
 
-# One block of one thread, with nothing else set.
-cdef void reset_geometry(Geometry* geometry) noexcept
-# Reads an integer, or a sequence of up to three, each at least 1.
-cdef int read_dims(object value, str what, unsigned int* dims) except -1
-cdef int to_native(const Geometry* geometry, CUstream stream, Native* native) except -1
+# The rare halves of read_dims() and to_native().
+cdef int read_any_dims(object value, str what, unsigned int* dims) except -1
+cdef int add_attributes(const Geometry* geometry, Native* native) except -1
+
+
+cdef inline void reset_geometry(Geometry* geometry) noexcept:
+    """Make it one block of one thread, with nothing else set."""
+    memset(geometry, 0, sizeof(Geometry))
+    geometry.grid[0] = geometry.grid[1] = geometry.grid[2] = 1
+    geometry.block[0] = geometry.block[1] = geometry.block[2] = 1
+    geometry.cluster_policy = geometry.carveout = UNSET
+
+
+cdef inline int read_dims(object value, str what, unsigned int* dims) except -1:
+    """Read an integer, or a sequence of up to three, each at least 1."""
+    if is_short_int(value) and short_int(value) >= 1:
+        dims[0], dims[1], dims[2] = short_int(value), 1, 1
+        return 0
+    return read_any_dims(value, what, dims)
+
+
+cdef inline int to_native(const Geometry* geometry, CUstream stream, Native* native) except -1:
+    native.config.gridDimX, native.config.blockDimX = geometry.grid[0], geometry.block[0]
+    native.config.gridDimY, native.config.blockDimY = geometry.grid[1], geometry.block[1]
+    native.config.gridDimZ, native.config.blockDimZ = geometry.grid[2], geometry.block[2]
+    native.config.sharedMemBytes = geometry.shmem_size
+    native.config.hStream = stream
+    native.config.attrs = native.attributes
+    native.config.numAttrs = 0
+    if (
+        geometry.cluster[0]
+        or geometry.is_cooperative
+        or geometry.programmatic_stream_serialization
+        or geometry.priority
+        or geometry.cluster_policy != UNSET
+        or geometry.carveout != UNSET
+    ):
+        return add_attributes(geometry, native)
+    return 0

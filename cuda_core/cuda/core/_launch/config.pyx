@@ -200,14 +200,6 @@ cdef tuple values(LaunchConfig config):
     return tuple([getattr(config, name) for name in FIELDS])
 
 
-cdef void reset_geometry(Geometry* geometry) noexcept:
-    cdef int axis
-    memset(geometry, 0, sizeof(Geometry))
-    for axis in range(3):
-        geometry.grid[axis] = geometry.block[axis] = 1
-    geometry.cluster_policy = geometry.carveout = UNSET
-
-
 cdef unsigned int read_extent(object extent, str what) except 0:
     cdef int overflow
     if not isinstance(extent, int) and not is_integer(extent):
@@ -218,7 +210,7 @@ cdef unsigned int read_extent(object extent, str what) except 0:
     return number
 
 
-cdef int read_dims(object value, str what, unsigned int* dims) except -1:
+cdef int read_any_dims(object value, str what, unsigned int* dims) except -1:
     cdef Py_ssize_t count = len(value) if isinstance(value, (tuple, list)) else 0
     if count == 0 and isinstance(value, tuple):  # The shape of an array with no axes.
         value = 1
@@ -237,7 +229,7 @@ cdef CUlaunchAttribute* add(Native* native, CUlaunchAttributeID kind) noexcept:
     return attribute
 
 
-cdef int to_native(const Geometry* geometry, CUstream stream, Native* native) except -1:
+cdef int add_cluster(const Geometry* geometry, Native* native) except -1:
     cdef CUlaunchAttribute* attribute
     cdef uint64_t blocks[3]
     cdef int axis
@@ -245,17 +237,17 @@ cdef int to_native(const Geometry* geometry, CUstream stream, Native* native) ex
         blocks[axis] = <uint64_t>geometry.grid[axis] * (geometry.cluster[axis] or 1)
         if blocks[axis] > MAX_EXTENT:
             raise ValueError(f"grid times cluster must be below 2**31, got {blocks[axis]}")
-    native.config.gridDimX, native.config.blockDimX = blocks[0], geometry.block[0]
-    native.config.gridDimY, native.config.blockDimY = blocks[1], geometry.block[1]
-    native.config.gridDimZ, native.config.blockDimZ = blocks[2], geometry.block[2]
-    native.config.sharedMemBytes = geometry.shmem_size
-    native.config.hStream = stream
-    native.config.attrs = native.attributes
-    native.config.numAttrs = 0
+    native.config.gridDimX = blocks[0]
+    native.config.gridDimY = blocks[1]
+    native.config.gridDimZ = blocks[2]
+    attribute = add(native, CUlaunchAttributeID.CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+    memcpy(&attribute.value, geometry.cluster, sizeof(geometry.cluster))
+    return 0
 
+
+cdef int add_attributes(const Geometry* geometry, Native* native) except -1:
     if geometry.cluster[0]:
-        attribute = add(native, CUlaunchAttributeID.CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
-        memcpy(&attribute.value, geometry.cluster, sizeof(geometry.cluster))
+        add_cluster(geometry, native)
     if geometry.is_cooperative:
         add_int(native, CUlaunchAttributeID.CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 1)
     if geometry.programmatic_stream_serialization:

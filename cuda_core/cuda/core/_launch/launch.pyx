@@ -1,11 +1,13 @@
 """launch()."""
 
+from cpython.object cimport Py_TYPE
+from cpython.ref cimport PyObject
 from cuda.bindings.cydriver cimport CUcontext, CUevent, CUfunction, CUresult, CUstream
 
 from cuda.core._capture cimport keep_in_capture, keep_until_done
 from cuda.core._event cimport Event
 from cuda.core._handle cimport is_capturing, raw_context
-from cuda.core._kernel cimport Placement
+from cuda.core._kernel cimport Placement, was_last_on
 from cuda.core._launch.arguments cimport Packed, held_by, pack, producers_of, release
 from cuda.core._launch.config cimport LaunchConfig, Native, to_native
 from cuda.core._stream cimport (
@@ -21,9 +23,17 @@ from cuda.core._stream cimport (
     take_event,
 )
 from cuda.core._utils cimport driver as drv
+from cuda.core._utils.cpython cimport PyVectorcall_NARGS, TypeSlots, items_of
 
 from cuda.core._launch.diagnosis import launch_error
 from cuda.core.typing import IsStreamType
+
+ctypedef object (*Vectorcall)(object function, PyObject** args, size_t count, PyObject* names)
+
+cdef enum:
+    LEADING = 3  # The parameters of launch() before the kernel's own.
+
+cdef Vectorcall call_as_declared
 
 
 def launch(
@@ -42,6 +52,36 @@ def launch(
     The driver gives sizes and not types: pass ``2.0``, not ``2``, for a ``float``. Keep a
     Buffer alive until the kernel has run, or free it on this stream.
     """
+    launch_with(stream, config, kernel, items_of(kernel_args), len(kernel_args))
+
+
+cdef object call_in_place(object function, PyObject** args, size_t flagged_count, PyObject* names):
+    """Call launch() without making a tuple of the kernel's arguments."""
+    cdef Py_ssize_t count = PyVectorcall_NARGS(flagged_count)
+    if names != NULL or count < LEADING:
+        return call_as_declared(function, args, flagged_count, names)
+    cdef PyObject* stream = args[0]
+    cdef PyObject* config = args[1]
+    cdef PyObject* kernel = args[2]
+    if not isinstance(<object>config, LaunchConfig) or type(<object>kernel) is not Kernel:
+        return call_as_declared(function, args, flagged_count, names)
+    launch_with(
+        <object>stream, <LaunchConfig>config, <Kernel>kernel, args + LEADING, count - LEADING
+    )
+
+
+cdef Vectorcall* entry_of(object function) noexcept:
+    cdef Py_ssize_t offset = (<TypeSlots*>Py_TYPE(function)).tp_vectorcall_offset
+    return <Vectorcall*>(<char*><PyObject*>function + offset)
+
+
+call_as_declared = entry_of(launch)[0]
+entry_of(launch)[0] = call_in_place
+
+
+cdef inline int launch_with(
+    object stream, LaunchConfig config, Kernel kernel, PyObject** args, Py_ssize_t count
+) except -1:
     cdef Packed packed
     cdef Handle context, queue = own_handle(stream)
     if queue is None:
@@ -50,13 +90,14 @@ def launch(
     else:
         context = queue.context
     try:
-        pack(&packed, kernel, kernel_args, context, queue, None)
+        pack(&packed, kernel, args, count, context, queue)
         if packed.producer or packed.unordered != NULL:
             launch_with_arrays(queue, context, &config.geometry, kernel, &packed)
         elif launch_packed(queue, context, &config.geometry, kernel, packed.pointers, None):
             keep_in_capture(raw_stream(queue), held_by(&packed))
     finally:
         release(&packed)
+    return 0
 
 
 cdef int launch_with_arrays(
@@ -151,7 +192,9 @@ cdef inline Placement place(
     Kernel kernel, Handle context, const Geometry* geometry, Handle stream, Native* native
 ):
     """Fill `native`, and return the kernel as it is loaded on the context's device."""
-    cdef Placement placement = kernel.on(context.device)
+    cdef Placement placement = (
+        kernel._recent if was_last_on(kernel, context.device) else kernel.on(context.device)
+    )
     to_native(geometry, raw_stream(stream), native)
     if geometry.shmem_size:
         kernel.allow_shared(placement, geometry.shmem_size)

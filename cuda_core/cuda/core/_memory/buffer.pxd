@@ -7,12 +7,12 @@ cdef class MemoryResource:
 
 cdef class Buffer:
     cdef readonly Handle _h  # `raw` is the address; `stream` orders the release.
+    cdef object _owner
+    cdef bint _on_device  # True if kernels are known to reach it; False if nobody has asked.
     cdef size_t _size
     cdef Py_hash_t _hash  # Once closed, what it was while open.
     cdef object _resource
-    cdef object _owner
     cdef object _location
-    cdef bint _on_device  # True if kernels are known to reach it; False if nobody has asked.
     cdef object __weakref__
 
 

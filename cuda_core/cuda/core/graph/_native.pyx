@@ -14,9 +14,10 @@ from libc.stdint cimport uintptr_t
 from cuda.core._event cimport Event
 from cuda.core._handle cimport Handle, opened
 from cuda.core._kernel cimport Kernel
-from cuda.core._launch.arguments cimport Packed, pack, release
+from cuda.core._launch.arguments cimport Packed, held_by, pack, release
 from cuda.core._stream cimport raw_stream, stream_handle, wrap_stream
 from cuda.core._utils cimport driver as drv
+from cuda.core._utils.cpython cimport items_of
 
 from cuda.core.typing import IsStreamType
 
@@ -52,8 +53,8 @@ cdef class Arguments:
         tuple args not None: tuple[object, ...],
         Handle context not None: Handle,
     ) -> None:
-        self.held = []
-        pack(&self.packed, kernel, args, context, None, self.held)
+        pack(&self.packed, kernel, items_of(args), len(args), context, None)
+        self.held = held_by(&self.packed)
 
     def __dealloc__(self):
         release(&self.packed)
