@@ -17,6 +17,8 @@ from cuda.core.jit._runtime.storage import note_host_write
 from cuda.core.jit._targets.selection import current_target
 from cuda.core.jit._typing.typeof import is_array, require_plain_array, typeof
 
+_RETURNED_AS_GIVEN = DeviceNDArrayBase, np.ndarray
+
 
 def is_scalar(operand: Any) -> bool:
     if isinstance(operand, np.generic):
@@ -47,7 +49,7 @@ def new_array(shape: Ints, strides: Ints, dtype: np.dtype, device: int, stream: 
 
 def as_returned(out: Any) -> Any:
     """Return what a call gives for an ``out`` on the device. As in numba-cuda, it is ours."""
-    return out if isinstance(out, DeviceNDArrayBase | np.ndarray) else as_cuda_array(out)
+    return out if isinstance(out, _RETURNED_AS_GIVEN) else as_cuda_array(out)
 
 
 def overlap(a: Any, b: Any) -> bool:

@@ -47,7 +47,7 @@ class Shortcut:
             views = tuple([as_array(x)._view(0, *layout) if layout else x for x, layout in pairs])
             inputs, targets = views[: len(inputs)], views[len(inputs) :]
         launch(inputs, targets, *self._rest)
-        return list(map(as_returned, outputs))
+        return [as_returned(output) for output in outputs]
 
 
 def converted(inputs: Sequence[Any], scalars: dict[int, np.dtype]) -> tuple[Any, ...]:
