@@ -22,9 +22,9 @@ _PEERS = tuple(Target("C", ours=name) for name in ("numba-cuda", "Triton", "CuPy
 ROWS = {
     library: Row(name, f"a JIT launch with three {what} and an int", (Target("C", limit), *_PEERS))
     for library, name, what, limit in (
-        ("own", "jit-launch", "of the JIT's own arrays", 1.3),
-        ("torch", "jit-launch-torch", "PyTorch tensors", 1.6),
-        ("cupy", "jit-launch-cupy", "CuPy arrays", 2),
+        ("own", "jit-launch", "of the JIT's own arrays", 1.15),
+        ("torch", "jit-launch-torch", "PyTorch tensors", 1.3),
+        ("cupy", "jit-launch-cupy", "CuPy arrays", 1.5),
     )
 }
 

@@ -24,7 +24,7 @@ extern "C" __global__ void add(const float* a, const float* b, float* c, int n) 
 LAUNCH = Row(
     "launch",
     "launch() with three Buffers and an int",
-    (Target("C", 1.15), Target("C", ours="NVIDIA")),
+    (Target("C", 1.1), Target("C", ours="NVIDIA")),
     200,
 )
 TORCH = Row(
