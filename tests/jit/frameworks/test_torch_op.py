@@ -5,7 +5,7 @@ import math
 import pytest
 
 from cuda.core import jit as cuda
-from cuda.core.jit._dispatch.launcher import kept_by_graphs
+from cuda.core.jit._dispatch.submission import kept_by_graphs
 from support import run_python
 
 torch = pytest.importorskip("torch")

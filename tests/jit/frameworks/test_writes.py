@@ -8,7 +8,8 @@ import pytest
 
 from cuda.core import jit as cuda
 from cuda.core.jit import tiles
-from cuda.core.jit._dispatch.launcher import dry_run, kept_by_graphs
+from cuda.core.jit._dispatch.submission import kept_by_graphs
+from cuda.core.jit._dispatch.tracing import dry_run
 from cuda.core.jit._frameworks.writes import effects_of
 from support import run_python
 from support.fake_driver import on_fake_driver

@@ -4,10 +4,6 @@ from libc.stdint cimport int64_t, uint64_t, uintptr_t
 from cuda.core._exchange.arrays cimport CurrentStream
 from cuda.core.jit._runtime.storage cimport Memory
 
-
-cdef extern from "Python.h":
-    PyObject** items_of "PySequence_Fast_ITEMS"(tuple)
-
 cdef enum:
     MAX_SLOTS = 4096  # As many as a kernel's parameter block can hold.
     MAX_KEYS = 2048
@@ -62,6 +58,7 @@ cdef void free_call(Call* call) noexcept
 cdef bint read_arguments(Call* call, set constants, tuple readers) except -1
 # Adds the stream that an array of ours must be handed back to, if it has one.
 cdef int note_producer_of(Call* call, Memory memory) except -1
+cdef tuple arguments_of(const Call* call)
 cdef tuple describe(const Call* call, bint weak)
 # Returns False if the value does not fit.
 cdef bint convert(const Conversion* conversion, int64_t* slots) except -1

@@ -23,6 +23,7 @@ from cuda.core._exchange.arrays cimport (
     read_array,
 )
 from cuda.core._exchange.dlpack cimport DL_CPU, DL_CUDA
+from cuda.core._utils.cpython cimport is_short_int, items_of, likely, short_int
 from cuda.core.jit._dispatch.binding cimport ConstReader
 from cuda.core.jit._runtime.storage cimport (
     ANY_DEVICE,
@@ -37,9 +38,11 @@ from cuda.core.jit._runtime.storage cimport (
     Tag,
     array_key,
     array_type,
+    largest_offset,
     make_key,
 )
 
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,6 +82,7 @@ cdef set descriptor_classes = DESCRIPTOR_CLASSES
 cdef int map_pieces = MAP_PIECES
 cdef object PIECE = types.complex128
 cdef Call* spare = NULL
+cdef object last_own_class = None
 cdef object last_library_class = None  # Of the last array that PyTorch or CuPy made.
 cdef object NUMPY_INTEGER = np.integer, NUMPY_SCALAR = np.generic
 cdef str READ_OTHERWISE = "?bhilqBHILQefdFDUV"  # NumPy's numbers, strings and records.
@@ -120,34 +124,34 @@ cdef inline int64_t* add_scalar(Call* call, Tag tag, object kind) noexcept:
     return slots
 
 
-cdef int add_array(
+cdef inline ArrayArgument* add_array(
     Call* call, uint64_t key, uintptr_t ptr, int ndim, const int64_t* shape, const int64_t* strides
 ) noexcept:
     cdef int64_t* slots = add(call, key, 1 + 2 * ndim)
     cdef int axis
-    cdef double span = 0
     slots[0] = ptr
     for axis in range(ndim):
         slots[1 + axis], slots[1 + ndim + axis] = shape[axis], strides[axis]
-        call.is_large |= shape[axis] > small
-        if shape[axis] > 1:
-            span += (shape[axis] - 1) * fabs(<double>strides[axis])
-    call.is_large |= span > small
     call.array_count += 1
-    return call.array_count - 1
+    return call.arrays + call.array_count - 1
 
 
-cdef int note_device(Call* call, int device, object array) except -1:
-    if call.types_only or device == call.device:
+cdef inline int note_device(Call* call, int device, object array) except -1:
+    if likely(device == call.device or call.types_only):
         return 0
+    if likely(call.device == ANY_DEVICE and device != CPU):
+        call.device = device
+        return 0
+    return check_devices(call, device, array)
+
+
+cdef int check_devices(const Call* call, int device, object array) except -1:
     if CPU in (device, call.device):
         raise out_of_reach(array, device == CPU)
     if device != ANY_DEVICE:
-        if call.device != ANY_DEVICE:
-            raise ValueError(
-                f"the arrays are on devices {call.device} and {device}: copy them to one device"
-            )
-        call.device = device
+        raise ValueError(
+            f"the arrays are on devices {call.device} and {device}: copy them to one device"
+        )
     return 0
 
 
@@ -170,32 +174,35 @@ cdef int note_producer_of(Call* call, Memory memory) except -1:
     return note_producer(call, memory.producer(), memory.has_current_stream)
 
 
-cdef int read_own(Call* call, Strided array) except -1:
-    cdef Memory memory = array._memory
-    if memory is None:
+cdef inline int read_own(Call* call, Strided array) except -1:
+    if array._memory is None:
         raise TypeError("this device array was never initialised")
-    if memory.device != call.device:
-        note_device(call, memory.device, array)
-    if memory.source is not None or memory.named_producer is not None:
-        note_producer_of(call, memory)
-    cdef int index = add_array(
+    note_device(call, array._memory.device, array)
+    if array._memory.source is not None or array._memory.named_producer is not None:
+        note_producer_of(call, array._memory)
+    cdef ArrayArgument* argument = add_array(
         call, array.key, array._ptr, array.ndim, array.extents, array.extents + array.ndim
     )
-    call.arrays[index] = ArrayArgument(<PyObject*>array, NULL, array._readonly)
+    argument[0] = ArrayArgument(<PyObject*>array, NULL, array._readonly)
+    call.is_large |= array.largest > small
     call.has_own = True
     return 0
+
+
+cdef PyObject* name_for_dtype(const ArrayInfo* info, object array) except NULL:
+    """Without ml_dtypes a narrow float has no dtype, but its name stands for one in the key."""
+    row = BY_DLPACK.get((info.dl_dtype.code, info.dl_dtype.bits))
+    if row is None:
+        dtype = getattr(array, "dtype", "of this array")
+        raise TypeError(f"kernels cannot use the dtype {dtype}")
+    return <PyObject*>row.name
 
 
 cdef int read_foreign(Call* call, object array, Protocol protocol) except -1:
     cdef ArrayInfo info
     read_array(array, protocol, NO_STREAM, &info, &call.memo)
     if info.dtype == NULL:
-        # Without ml_dtypes there is no dtype for it, but its name stands for one in the key.
-        row = BY_DLPACK.get((info.dl_dtype.code, info.dl_dtype.bits))
-        if row is None:
-            dtype = getattr(array, "dtype", "of this array")
-            raise TypeError(f"kernels cannot use the dtype {dtype}")
-        info.dtype = <PyObject*>row.name
+        info.dtype = name_for_dtype(&info, array)
     cdef int kind = info.device.device_type
     note_device(
         call,
@@ -204,12 +211,13 @@ cdef int read_foreign(Call* call, object array, Protocol protocol) except -1:
     )
     note_producer(call, info.producer, True)
     cdef Tag tag = RECORD if protocol == HOST_INTERFACE and isinstance(array, np.void) else ARRAY
-    cdef int index = add_array(
+    cdef ArrayArgument* argument = add_array(
         call, array_key(tag, &info), info.ptr, info.ndim, info.shape, info.strides
     )
-    call.arrays[index] = ArrayArgument(NULL, NULL, info.readonly)
+    argument[0] = ArrayArgument(NULL, NULL, info.readonly)
     if info.is_tensor:
-        call.arrays[index].tensor = <PyObject*>array
+        argument.tensor = <PyObject*>array
+    call.is_large |= largest_offset(&info) > small
     return 0
 
 
@@ -224,19 +232,33 @@ cdef int read_int(Call* call, object value) except -1:
     return 0
 
 
-cdef bint read(Call* call, object value, set constants, int depth) except -1:
-    global last_library_class
-    cdef Py_buffer view
+cdef inline bint read(Call* call, object value, set constants, int depth) except -1:
+    """Read the kinds that most launches have, and pass on the rest."""
     cdef Protocol protocol
     if call.key_count == MAX_KEYS or call.slot_count > MAX_SLOTS - MAX_ARRAY_SLOTS:
         raise TypeError("there are too many values for a kernel's parameters: pass an array")
-    if type(value) is int:
-        read_int(call, value)
+    if type(value) is last_own_class:
+        read_own(call, <Strided>value)
+    elif is_short_int(value):
+        call.is_large |= not -small <= short_int(value) <= small
+        add_scalar(call, PYTHON_NUMBER, INT)[0] = short_int(value)
     elif type(value) is float:
         (<double*>add_scalar(call, PYTHON_NUMBER, FLOAT))[0] = PyFloat_AS_DOUBLE(value)
     elif type(value) is last_library_class and (protocol := protocol_of(value)) != DLPACK:
         read_foreign(call, value, protocol)
+    else:
+        return read_other(call, value, constants, depth)
+    return True
+
+
+cdef bint read_other(Call* call, object value, set constants, int depth) except -1:
+    global last_library_class, last_own_class
+    cdef Py_buffer view
+    cdef Protocol protocol
+    if type(value) is int:
+        read_int(call, value)
     elif isinstance(value, Strided):
+        last_own_class = type(value)
         read_own(call, <Strided>value)
     elif type(value) is bool:
         add_scalar(call, SCALAR, BOOL)[0] = value is True
@@ -369,7 +391,7 @@ cdef void free_call(Call* call) noexcept:
         PyMem_Free(call)
 
 
-cdef inline int read_const(Call* call, object value, ConstReader reader, set constants) except -1:
+cdef int read_const(Call* call, object value, ConstReader reader, set constants) except -1:
     if call.key_count == MAX_KEYS:
         raise TypeError("there are too many values for a kernel's parameters: pass an array")
     kind = reader.last_type if value is reader.last else reader.read(value, constants)
@@ -378,8 +400,10 @@ cdef inline int read_const(Call* call, object value, ConstReader reader, set con
 
 
 cdef bint read_arguments(Call* call, set constants, tuple readers) except -1:
-    cdef Py_ssize_t position, reader_count = len(readers)
+    cdef Py_ssize_t position = 0, reader_count = len(readers)
     cdef PyObject** given = items_of(readers)
+    cdef PyObject* value
+    cdef bint was_read = True
     call.key_count, call.slot_count, call.array_count, call.producer_count = 1, FIRST_ARGUMENT, 0, 0
     call.current, call.has_own = NO_STREAM, False
     call.slots[ZERO] = call.slots[ZERO + 1] = 0
@@ -387,16 +411,27 @@ cdef bint read_arguments(Call* call, set constants, tuple readers) except -1:
     call.is_large = False
     call.memo.protocol = NOT_AN_ARRAY
     try:
-        for position in range(call.arg_count):
+        while was_read and position < call.arg_count:
+            value = call.args[position]
             if position < reader_count and given[position] != <PyObject*>None:
-                read_const(
-                    call, <object>call.args[position], <ConstReader>given[position], constants
-                )
-            elif not read(call, <object>call.args[position], constants, 0):
-                return False
-    except (TypeError, OverflowError, BufferError) as error:
+                read_const(call, <object>value, <ConstReader>given[position], constants)
+            else:
+                was_read = read(call, <object>value, constants, 0)
+            position += 1
+    finally:  # An except clause would cost each launch the saving of the thread's exception.
+        if was_read and position < call.arg_count:
+            name_argument(sys.exception(), position)
+    return was_read
+
+
+cdef int name_argument(object error, Py_ssize_t position) except -1:
+    if isinstance(error, (TypeError, OverflowError, BufferError)):
         raise type(error)(f"argument {position}: {error}") from None
-    return True
+    return 0
+
+
+cdef tuple arguments_of(const Call* call):
+    return tuple([<object>call.args[index] for index in range(call.arg_count)])
 
 
 cdef object describe_next(const Call* call, int* at, tuple path, dict places, bint weak):

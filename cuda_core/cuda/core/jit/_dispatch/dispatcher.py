@@ -20,7 +20,8 @@ from cuda.core.jit._dispatch import hooks, staging
 from cuda.core.jit._dispatch.arguments import argument_types
 from cuda.core.jit._dispatch.binding import Binder, ConstReader
 from cuda.core.jit._dispatch.facts import facts_for
-from cuda.core.jit._dispatch.launcher import Launch, Launcher, Plan
+from cuda.core.jit._dispatch.launch_plan import Plan
+from cuda.core.jit._dispatch.launcher import Launch, Launcher
 from cuda.core.jit._dispatch.plans import Callee, Code, Places, make_plan
 from cuda.core.jit._dispatch.specialization import Specialization
 from cuda.core.jit._refusals import DeviceFunctionError

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from cuda.core.jit import types
 from cuda.core.jit._compiler import Compiled, Parameter
 from cuda.core.jit._dispatch.arguments import FIXED_SLOTS, Place
-from cuda.core.jit._dispatch.launcher import Plan
+from cuda.core.jit._dispatch.launch_plan import Plan
 from cuda.core.jit._targets.protocol import Executable
 from cuda.core.jit._targets.selection import target_of
 from cuda.core.jit._typing.compounds import as_number

@@ -10,8 +10,9 @@ import numpy as np
 
 from cuda.core.jit._dispatch import hooks
 from cuda.core.jit._dispatch.dispatcher import Dispatcher
-from cuda.core.jit._dispatch.launcher import Launch, TunedLauncher
+from cuda.core.jit._dispatch.launcher import Launch
 from cuda.core.jit._dispatch.staging import In, InOut, Out, Path
+from cuda.core.jit._dispatch.tuned_launcher import TunedLauncher
 from cuda.core.jit._frameworks import xla, xla_launches
 from cuda.core.jit._frameworks.xla_launches import Buffer, Call
 from cuda.core.jit._targets.selection import current_target

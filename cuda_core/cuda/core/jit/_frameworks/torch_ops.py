@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from cuda.core.jit._compiler.frontend.source import function_source
-from cuda.core.jit._dispatch.launcher import dry_run, kept_by_graphs
+from cuda.core.jit._dispatch.submission import kept_by_graphs
+from cuda.core.jit._dispatch.tracing import dry_run
 from cuda.core.jit._frameworks.gradients import Gradient, holds_tensors
 from cuda.core.jit._frameworks.writes import Effects, effects_of
 from cuda.core.jit._typing.typeof import unpacked

@@ -16,7 +16,8 @@ from cuda.core.jit._dispatch import staging
 from cuda.core.jit._dispatch.arguments import argument_types
 from cuda.core.jit._dispatch.binding import Binder, ConstReader
 from cuda.core.jit._dispatch.dispatcher import Types, bound_arguments
-from cuda.core.jit._dispatch.launcher import Launch, Launcher, Plan
+from cuda.core.jit._dispatch.launch_plan import Plan
+from cuda.core.jit._dispatch.launcher import Launch, Launcher
 from cuda.core.jit._dispatch.plans import Callee, Places, make_plan
 from cuda.core.jit._libraries import container
 from cuda.core.jit._libraries.portable import (

@@ -1,4 +1,6 @@
 cimport cython
+from cpython.ref cimport PyObject
+from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint64_t, uintptr_t
 
 from cuda.core._exchange.arrays cimport ArrayInfo
@@ -36,21 +38,23 @@ cdef class Use:
 
 @cython.final
 cdef class Memory:
-    cdef readonly object owner
+    # What each launch reads comes first, to share a cache line.
     cdef readonly int device
+    cdef object source  # Another library's array that it came from, if any.
+    cdef Handle named_producer  # The stream that the source's array interface named.
+    cdef Handle borrowed_producer  # The same, if its owner may have destroyed it since.
+    cdef Use sole  # Set while only one stream has used the memory.
     cdef readonly uint64_t writes
+
+    cdef readonly object owner
     cdef object record  # The error record of the last kernel to write here that can raise.
     cdef readonly tuple dl_device
     cdef Handle pooled  # Set if the memory is freed in stream order.
     cdef size_t size
     cdef bint is_lent  # Another library may be using it, on any stream.
     cdef public bint is_movable  # It is ours, and no library, graph or user has its address.
-    cdef object source  # Another library's array that it came from, if any.
-    cdef bint has_current_stream  # That library has one, as PyTorch and CuPy do.
-    cdef Handle named_producer  # The stream that the source's array interface named.
-    cdef Handle borrowed_producer  # The same, if its owner may have destroyed it since.
+    cdef bint has_current_stream  # The source's library has one, as PyTorch and CuPy do.
     cdef dict uses  # By stream.
-    cdef Use sole  # Set while only one stream has used the memory.
 
     # The stream on which the memory's own library expects it to be ready, or NO_STREAM.
     cdef uintptr_t producer(self) except? 0
@@ -61,40 +65,56 @@ cdef class Memory:
     cdef bint needs_host_wait(self, Handle stream) noexcept
 
 
+cdef class Strided:
+    # What each launch reads comes first, to share a cache line.
+    cdef readonly Memory _memory
+    cdef readonly uintptr_t _ptr
+    cdef uint64_t key
+    cdef int64_t* extents  # The shape, then the strides.
+    cdef readonly int ndim
+    cdef readonly bint _readonly
+    cdef double largest  # As largest_offset() gives it.
+    cdef uintptr_t low, high
+
+    cdef readonly tuple shape, strides
+    cdef object element
+    cdef readonly int64_t size
+    cdef object __weakref__
+
+
 cdef inline void widen(Use use, uintptr_t low, uintptr_t high, bint writes) noexcept:
     use.low, use.high = min(use.low, low), max(use.high, high)
     if writes:
         use.written_low, use.written_high = min(use.written_low, low), max(use.written_high, high)
 
 
-cdef inline bint use_again(
-    Memory memory, Handle stream, uintptr_t low, uintptr_t high, bint writes
-) noexcept:
-    """Do Memory.use(), and return True, if no other stream has to do with the memory."""
-    if (
-        memory.sole is None
-        or memory.sole.stream is not stream
-        or memory.borrowed_producer is not None
-    ):
-        return False
+cdef inline bint is_only_on(Memory memory, Handle stream) noexcept:
+    """Say whether no other stream has to do with the memory."""
+    return (
+        memory.sole is not None
+        and memory.sole.stream is stream
+        and memory.borrowed_producer is None
+    )
+
+
+cdef inline void use_again(Memory memory, uintptr_t low, uintptr_t high, bint writes) noexcept:
+    """Do Memory.use() for the stream of which is_only_on() holds."""
+    cdef PyObject* sole = <PyObject*>memory.sole
     memory.writes += writes
-    memory.sole.seen = memory.writes
-    widen(memory.sole, low, high, writes)
-    return True
+    (<Use>sole).seen = memory.writes
+    widen(<Use>sole, low, high, writes)
 
 
-cdef class Strided:
-    cdef readonly Memory _memory
-    cdef readonly uintptr_t _ptr
-    cdef readonly bint _readonly
-    cdef readonly tuple shape, strides
-    cdef object element
-    cdef readonly int ndim
-    cdef readonly int64_t size
-    cdef uintptr_t low, high
-    cdef uint64_t key
-    cdef int64_t* extents  # The shape, then the strides.
-    cdef object __weakref__
+cdef inline double largest_offset(const ArrayInfo* info) noexcept:
+    """Return the most that an index, or a distance in bytes, can be within the array."""
+    cdef double span = 0
+    cdef int64_t longest = 0
+    cdef int axis
+    for axis in range(info.ndim):
+        longest = max(longest, info.shape[axis])
+        if info.shape[axis] > 1:
+            span += (info.shape[axis] - 1) * fabs(<double>info.strides[axis])
+    return max(span, <double>longest)
 
 
 cdef uint64_t array_key(Tag tag, const ArrayInfo* info) noexcept

@@ -19,9 +19,9 @@ class Use:
 class Memory:
     """One allocation. A stream that uses it waits only for those whose use conflicts."""
 
-    owner: Final[object]
     device: Final[int]
     writes: Final[int]
+    owner: Final[object]
     dl_device: Final[tuple[Any, ...]]
     is_movable: bool
 
@@ -44,10 +44,10 @@ class Strided:
 
     _memory: Final[Memory]
     _ptr: Final[int]
+    ndim: Final[int]
     _readonly: Final[bool]
     shape: Final[tuple[Any, ...]]
     strides: Final[tuple[Any, ...]]
-    ndim: Final[int]
     size: Final[int]
 
     def _lay_out(

@@ -72,6 +72,7 @@ WRITES_IMMUTABLE: str = (
 )
 
 cdef Handle LEGACY = (<Stream>LEGACY_DEFAULT_STREAM)._h
+cdef int max_dimensions = types.MAX_DIMENSIONS
 cdef dict dtypes = {}  # Keys hold their addresses, so they live for ever.
 
 
@@ -97,8 +98,7 @@ cdef class Memory:
         self.uses = {}
 
     def __init__(self, owner: object, dl_device: tuple[int, int]) -> None:
-        self.owner, self.dl_device = owner, dl_device
-        self.device = {DL_CPU: CPU, DL_CUDA: dl_device[1]}.get(dl_device[0], ANY_DEVICE)
+        own(self, owner, dl_device)
 
     @property
     def fault(self) -> Any:
@@ -194,6 +194,14 @@ cdef class Memory:
                 warnings.warn(f"memory was freed before its streams ended: {error!r}", CUDAWarning)
 
 
+cdef Memory own(Memory memory, object owner, tuple dl_device):
+    """Initialise `memory`, and return it."""
+    cdef int kind = dl_device[0]
+    memory.owner, memory.dl_device = owner, dl_device
+    memory.device = dl_device[1] if kind == DL_CUDA else CPU if kind == DL_CPU else ANY_DEVICE
+    return memory
+
+
 cdef Handle gather(Memory memory):
     """Return a stream that follows every use, or None if one of them cannot be touched."""
     cdef Use use
@@ -235,9 +243,9 @@ def allocate(size_t size: int, stream: object) -> tuple[Memory, int]:
         buffer = Device(device).allocate(size, stream=wrap_stream(queue))
         if queue.is_borrowed:
             mark_progress(queue)
-    cdef Memory memory = Memory(buffer, (DL_CUDA, device))
+    cdef Memory memory = own(Memory.__new__(Memory), buffer, (DL_CUDA, device))
     memory.pooled, memory.size = buffer._h, size
-    memory.sole = memory.uses[queue] = Use()
+    memory.sole = memory.uses[queue] = Use.__new__(Use)
     memory.sole.stream, memory.sole.is_allocation = queue, True
     return memory, buffer._h.raw
 
@@ -282,9 +290,9 @@ cdef class Strided:
         cdef int axis
         if self._memory is not None:
             raise RuntimeError("this device array is already initialised")
-        if len(shape) > types.MAX_DIMENSIONS or len(strides) != len(shape):
+        if len(shape) > max_dimensions or len(strides) != len(shape):
             raise ValueError(
-                f"expected up to {types.MAX_DIMENSIONS} extents and as many strides, "
+                f"expected up to {max_dimensions} extents and as many strides, "
                 f"got {shape} and {strides}"
             )
         interned = dtypes.setdefault(dtype, dtype)
@@ -305,6 +313,7 @@ cdef class Strided:
         memcpy(self.extents, info.shape, info.ndim * sizeof(int64_t))
         memcpy(self.extents + info.ndim, info.strides, info.ndim * sizeof(int64_t))
         self.key = array_key(RECORD if is_record else ARRAY, &info)
+        self.largest = largest_offset(&info)
         self._ptr, self.shape, self.strides, self.element = ptr, shape, strides, dtype
         self.ndim, self.size, self._readonly, self._memory = info.ndim, info.size, readonly, memory
 
@@ -381,7 +390,8 @@ def out_of_reach(array: object, is_on_host: bool) -> TypeError:
 cdef Memory lay_over(Strided array, object obj, object held, const ArrayInfo* info):
     if info.dtype == NULL:
         raise TypeError("NumPy has no such dtype. For bfloat16 and float8: pip install ml_dtypes")
-    cdef Memory memory = Memory((obj, held), (info.device.device_type, info.device.device_id))
+    dl_device = info.device.device_type, info.device.device_id
+    cdef Memory memory = own(Memory.__new__(Memory), (obj, held), dl_device)
     shape, strides = as_tuple(info.shape, info.ndim), as_tuple(info.strides, info.ndim)
     array._lay_out(memory, info.ptr, shape, strides, <object>info.dtype, info.readonly)
     memory.source = source_of(obj)

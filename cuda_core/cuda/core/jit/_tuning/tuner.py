@@ -17,7 +17,8 @@ from cuda.core.jit._dispatch import hooks, staging
 from cuda.core.jit._dispatch.binding import Binder, ConstReader
 from cuda.core.jit._dispatch.choices import Choices
 from cuda.core.jit._dispatch.dispatcher import Dispatcher
-from cuda.core.jit._dispatch.launcher import Launch, TunedLauncher
+from cuda.core.jit._dispatch.launcher import Launch
+from cuda.core.jit._dispatch.tuned_launcher import TunedLauncher
 from cuda.core.jit._targets.selection import refuse_if_disabled, target_of
 from cuda.core.jit._tuning import search, space, store
 from cuda.core.jit._tuning.case import Case, Decision, Variant

@@ -3,11 +3,11 @@
 from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t, uint64_t, uintptr_t
 
+from cuda.core._utils.cpython cimport items_of
 from cuda.core.jit._dispatch.arguments cimport (
     FIRST_ARGUMENT,
     Call,
     free_call,
-    items_of,
     new_call,
     read_arguments,
 )
