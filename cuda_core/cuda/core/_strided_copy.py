@@ -12,9 +12,7 @@ from cuda.core._kernel import Kernel
 from cuda.core._launch.config import LaunchConfig
 from cuda.core._launch.launch import launch
 from cuda.core._memory.buffer import Buffer
-from cuda.core._program import Program
 from cuda.core._stream import stream_context, stream_handle
-from cuda.core._toolchain import arch
 from cuda.core._utils.checks import as_address
 from cuda.core.typing import IsStreamType
 
@@ -90,6 +88,10 @@ def sides(
 
 @functools.cache
 def _kernel(device: int, word: int, rank: int, is_large: bool) -> Kernel:
+    # The JIT imports this module, and loads the toolchain only when it compiles.
+    from cuda.core._program import Program
+    from cuda.core._toolchain import arch
+
     index = "unsigned long long" if is_large else "unsigned"
     source = f"using WORD = {_WORDS[word]}; using INDEX = {index}; constexpr int RANK = {rank};"
     program = Program(source + _SOURCE, "c++", {"arch": arch.of_device(device), "minimal": True})

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import os
 import re
 import struct
@@ -15,6 +14,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self, SupportsIndex
 
+from cuda.core._toolchain.digests import SHA256_BYTES, sha256
 from cuda.core._toolchain.folders import default_folder, expanded, is_private
 from cuda.core._utils.checks import as_whole
 from cuda.core._utils.pickling import reduce_to_fields
@@ -24,7 +24,7 @@ Key = bytes | str
 # An entry on disk is the mark, the version, the SHA-256 of its name and payload, and the payload.
 FORMAT_VERSION = 1
 _PREFIX = b"cudacore" + struct.pack("<I", FORMAT_VERSION)
-_HEADER_BYTES = len(_PREFIX) + hashlib.sha256().digest_size
+_HEADER_BYTES = len(_PREFIX) + SHA256_BYTES
 _ENTRY = re.compile(r"[0-9a-f]{64}")
 _DRAFT = re.compile(r"[0-9a-f]{16}\.draft")
 _ABANDONED_SECONDS = 3600
@@ -156,7 +156,7 @@ class FileStreamProgramCache(ProgramCacheResource):
         self._ledger = self._folder / "sizes"
 
     def _file(self, key: Key) -> Path:
-        return self._folder / hashlib.sha256(_as_key(key)).hexdigest()
+        return self._folder / sha256(_as_key(key)).hexdigest()
 
     def _check_private(self) -> None:
         if not is_private(self._folder):
@@ -260,7 +260,7 @@ class FileStreamProgramCache(ProgramCacheResource):
 
 
 def _header(file: Path, payload: bytes) -> bytes:
-    checksum = hashlib.sha256(file.name.encode())
+    checksum = sha256(file.name.encode())
     checksum.update(payload)
     return _PREFIX + checksum.digest()
 

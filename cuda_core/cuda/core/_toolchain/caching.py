@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Collection
 from typing import Any
 
 from cuda.core._toolchain.cache import ProgramCacheResource
+from cuda.core._toolchain.digests import sha256
 from cuda.core._toolchain.images import Image, check
 from cuda.core._toolchain.jobs import Inputs, Job
 from cuda.core._utils.cuda_utils import CUDAWarning, warn
@@ -30,7 +29,7 @@ def _feed(digest: Any, value: object) -> None:
 
 def key_for(job: Job, inputs: Inputs, extra: bytes | None = None) -> bytes:
     """Return the key of a job's result."""
-    digest = hashlib.sha256()
+    digest = sha256()
     _feed(digest, [KEY_VERSION, type(job).__name__, job.target, inputs.values, extra])
     return digest.digest()
 
@@ -38,6 +37,8 @@ def key_for(job: Job, inputs: Inputs, extra: bytes | None = None) -> bytes:
 def _unpack(job: Job, entry: bytes, expressions: Collection[str]) -> bytes:
     """Raise ValueError for a damaged entry: a user's own store may have no checksum."""
     if expressions:
+        import json
+
         line, _, entry = entry.partition(b"\n")
         table = json.loads(line)
         for name in expressions:
@@ -48,8 +49,12 @@ def _unpack(job: Job, entry: bytes, expressions: Collection[str]) -> bytes:
 
 
 def _pack(job: Job, code: bytes) -> bytes:
+    if not job.symbols:
+        return code
+    import json
+
     table = {name: symbol.decode() for name, symbol in job.symbols.items()}
-    return json.dumps(table).encode() + b"\n" + code if table else code
+    return json.dumps(table).encode() + b"\n" + code
 
 
 def run(job: Job, cache: ProgramCacheResource | None, expressions: Collection[str] = ()) -> bytes:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import hashlib
 import os
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+
+from cuda.core._toolchain.digests import sha256
 
 SOURCES = "sources-v1"
 _NAME_BYTES = 200  # File systems take 255, and a mangled name can be longer.
@@ -23,6 +23,8 @@ def is_private(folder: Path) -> bool:
 @functools.cache
 def _temporary_folder() -> Path:
     """Return a folder of this user's own, which later processes find again if they can."""
+    import tempfile
+
     try:
         folder = Path(tempfile.gettempdir(), f"cuda-core-{os.geteuid()}")
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -71,9 +73,11 @@ def save_source(source: bytes, name: str) -> Path:
     since a profile is read afterwards.
     """
     base = os.fsdecode(os.fsencode(Path(name).name)[-_NAME_BYTES:])
-    folder = writable_folder(SOURCES, hashlib.sha256(source).hexdigest()[:32])
+    folder = writable_folder(SOURCES, sha256(source).hexdigest()[:32])
     file = folder / (base if Path(base).suffix else f"{base}.cu")
     if not file.is_file() or file.read_bytes() != source:
+        import tempfile
+
         with tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft:
             draft.write(source)
         os.replace(draft.name, file)

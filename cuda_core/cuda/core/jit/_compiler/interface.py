@@ -143,6 +143,23 @@ class Widening:
 Frame = tuple[str, int, str, str]
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class SourceText:
+    """Where a function is written. Line ``n`` of its statements is ``n + offset`` of ``file``."""
+
+    name: str
+    file: str
+    lines: Sequence[str]
+    offset: int
+    first_line: int
+
+    def frame(self, line: int | None = None) -> Frame:
+        """Return the file, line number, function name and text of a line, by default the first."""
+        line = self.first_line if line is None else line
+        text = self.lines[line - 1].strip() if 0 < line <= len(self.lines) else ""
+        return self.file, line + self.offset, self.name, text
+
+
 class ArrayKind(enum.IntEnum):
     """Where an array of a checked kernel comes from. checker.cpp has the same numbers."""
 

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import dataclasses
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from cuda.core import ObjectCode
 from cuda.core.jit import config
 from cuda.core.jit._compiler import Definition, LaunchFacts, compile_device
 from cuda.core.jit._dispatch.decorator import python_function
 from cuda.core.jit._dispatch.dispatcher import Dispatcher, const_signatures
 from cuda.core.jit._dispatch.options import checked_options
 from cuda.core.jit._refusals import UnsupportedValueError
-from cuda.core.jit._targets.cuda.build import Build, kernel_and_inputs, specific_arch
 from cuda.core.jit._targets.devices import get_current_device
 from cuda.core.jit._targets.linking import read_inputs
 from cuda.core.jit._typing.signatures import as_signature
 from cuda.core.jit.types import Type
+
+if TYPE_CHECKING:
+    from cuda.core import ObjectCode
+    from cuda.core.jit._targets.cuda.build import Build
 
 _OUTPUTS = ("ptx", "ltoir", "cubin")
 
@@ -46,6 +48,8 @@ def _content(code: ObjectCode) -> str | bytes:
 def _build(
     pyfunc: Any, sig: Any, cc: Any, abi: str, abi_info: Any, output: str, **given: Any
 ) -> tuple[Build, Type | None]:
+    from cuda.core.jit._targets.cuda.build import Build, kernel_and_inputs, specific_arch
+
     decorated = pyfunc._options if isinstance(pyfunc, Dispatcher) else None
     options, py_func = checked_options(decorated, **given), python_function(pyfunc)
     if py_func is None:

@@ -22,7 +22,6 @@ from cuda.core.jit._dispatch.binding import Binder, ConstReader
 from cuda.core.jit._dispatch.facts import facts_for
 from cuda.core.jit._dispatch.launcher import Launch, Launcher, Plan
 from cuda.core.jit._dispatch.plans import Callee, Code, Places, make_plan
-from cuda.core.jit._dispatch.specialization import Specialization
 from cuda.core.jit._refusals import DeviceFunctionError
 from cuda.core.jit._targets import module_callbacks
 from cuda.core.jit._targets.options import JitOptions
@@ -37,6 +36,7 @@ from cuda.core.jit.types import Signature, Type
 
 if TYPE_CHECKING:
     from cuda.core.jit._dispatch.report import Reports
+    from cuda.core.jit._dispatch.specialization import Specialization
 
 Types = tuple[Type, ...]
 
@@ -166,6 +166,11 @@ class Dispatcher(Launcher):
             for device in current_target().devices_to_build_for(may_start=False):
                 self._build_all(device)
 
+    def _compile(self, definition: Definition, argtypes: Types) -> Specialization:
+        from cuda.core.jit._dispatch.specialization import Specialization  # It loads the toolchain.
+
+        return Specialization(definition, argtypes, self._options)
+
     def _specialization(self, argtypes: Types, may_start: bool = True) -> Specialization:
         options, facts = self._options.for_compiler(outermost=True), facts_for(self, may_start)
         with self._lock:
@@ -174,7 +179,7 @@ class Dispatcher(Launcher):
             if found is None:
                 hooks.note_compile(self)
                 definition = Definition(self.py_func, options, link=self._options.link, facts=facts)
-                found = Specialization(definition, argtypes, self._options)
+                found = self._compile(definition, argtypes)
                 found.launch_config_sensitive = bool(self._hooks and self._hooks.by_shape)
                 self._specializations[key] = [*known, found]
             return found
@@ -431,7 +436,7 @@ class Dispatcher(Launcher):
             if found is None or not found._suits(facts):
                 definition = Definition(self.py_func, options, link=self._options.link, facts=facts)
                 argtypes = found.argument_types if found else argtypes
-                found = Specialization(definition, argtypes, self._options)
+                found = self._compile(definition, argtypes)
             yield found
 
     def inspect_types(self, file: IO[str] | None = None, signature: Any = None) -> None:
@@ -447,10 +452,10 @@ class Dispatcher(Launcher):
         )
 
     inspect_cpp = _for_each(lambda found: found._compiled.source, "the CUDA C++", is_figure=False)
-    inspect_asm = _for_each(Specialization.inspect_asm, "the PTX", is_figure=False)
-    inspect_lto_ptx = _for_each(Specialization.inspect_lto_ptx, "the linked PTX", is_figure=False)
-    inspect_sass = _for_each(Specialization.inspect_sass, "the SASS", is_figure=False)
-    inspect_sass_cfg = _for_each(Specialization.inspect_sass_cfg, "the SASS graph", is_figure=False)
+    inspect_asm = _for_each(lambda f: f.inspect_asm(), "the PTX", is_figure=False)
+    inspect_lto_ptx = _for_each(lambda f: f.inspect_lto_ptx(), "the linked PTX", is_figure=False)
+    inspect_sass = _for_each(lambda f: f.inspect_sass(), "the SASS", is_figure=False)
+    inspect_sass_cfg = _for_each(lambda f: f.inspect_sass_cfg(), "the SASS graph", is_figure=False)
     get_regs_per_thread = _for_each(lambda found: found.regs_per_thread, "the register count")
     get_const_mem_size = _for_each(lambda found: found.const_mem_size, "the constant memory")
     get_local_mem_per_thread = _for_each(lambda f: f.local_mem_per_thread, "the local memory")

@@ -53,7 +53,7 @@ def transpose(a: Any, b: Any = None) -> Any:
 
 def get_include() -> str:
     """Return the folder of the header for linked code that allocates arrays."""
-    return str(nrt.INCLUDE_DIR)
+    return nrt.INCLUDE_DIR
 
 
 def _raise_driver_not_found() -> NoReturn:

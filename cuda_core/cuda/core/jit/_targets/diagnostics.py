@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from types import SimpleNamespace
 
 from cuda.core import CUDAError
-from cuda.core.jit._targets.cuda.build import nvrtc_version
+from cuda.core.jit._targets.cuda.releases import nvrtc_version
 from cuda.core.jit._targets.devices import gpus, is_available
 from cuda.core.jit._targets.selection import current_target
 

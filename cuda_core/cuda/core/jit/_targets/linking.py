@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from cuda.core import ObjectCode
+from cuda import core
 from cuda.core.jit._refusals import LinkFormatError, MissingLinkError
 from cuda.core.jit._typing.numba_objects import is_numba_object
+
+if TYPE_CHECKING:
+    from pathlib import Path  # It is slow to import, and most programs link nothing.
 
 _KINDS = {
     ".cu": "cu",
@@ -23,7 +25,7 @@ _KINDS = {
 }
 _QUOTED_INCLUDE = rb'#\s*include\s*"([^"\n]+)"'
 
-Callback = Callable[[ObjectCode], object]
+Callback = Callable[["core.ObjectCode"], object]
 
 
 class LinkableCode:
@@ -117,8 +119,10 @@ def _callbacks(item: Any) -> tuple[Callback | None, Callback | None]:
     return getattr(item, "setup_callback", None), getattr(item, "teardown_callback", None)
 
 
-def _checked(item: Any) -> Path | ObjectCode | LinkableCode:
-    if isinstance(item, ObjectCode | LinkableCode):
+def _checked(item: Any) -> Path | core.ObjectCode | LinkableCode:
+    from pathlib import Path
+
+    if isinstance(item, core.ObjectCode | LinkableCode):
         return item
     if is_numba_object(item) and type(item).__name__ in _CLASSES:
         return _CLASSES[type(item).__name__](item.data, item.name, *_callbacks(item), item.nrt)
@@ -163,12 +167,14 @@ def _read(path: Path) -> bytes:
 class Input:
     """One item of ``link=``, read."""
 
-    def __init__(self, item: Path | ObjectCode | LinkableCode) -> None:
+    def __init__(self, item: Path | core.ObjectCode | LinkableCode) -> None:
+        from pathlib import Path
+
         self._item = item
         data: str | bytes
         if isinstance(item, Path):
             self.kind, self.name, data = _KINDS[item.suffix], str(item), _read(item)
-        elif isinstance(item, ObjectCode):
+        elif isinstance(item, core.ObjectCode):
             self.kind, self.name = item.code_type, item.name
             is_file = isinstance(item.code, str) and os.path.isfile(item.code)
             data = Path(os.fsdecode(item.code)).read_bytes() if is_file else item.code
@@ -179,11 +185,11 @@ class Input:
         self.uses_nrt = getattr(item, "nrt", False) or _uses_nrt(self.data, folder, set())
         self.callbacks = [_callbacks(item)] if any(_callbacks(item)) else []
 
-    def object_code(self) -> ObjectCode:
+    def object_code(self) -> core.ObjectCode:
         """Return it for the linker. It must not be C++."""
-        if isinstance(self._item, ObjectCode):
+        if isinstance(self._item, core.ObjectCode):
             return self._item
-        return getattr(ObjectCode, f"from_{self.kind}")(self.data, name=self.name)
+        return getattr(core.ObjectCode, f"from_{self.kind}")(self.data, name=self.name)
 
 
 def read_inputs(items: tuple[Any, ...]) -> list[Input]:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from cuda.core import ObjectCode
+from cuda import core
 from cuda.core.jit._runtime.ordering import SetUp, wait_for_device
 from cuda.core.jit._targets.linking import Input
 
@@ -20,7 +20,7 @@ dependents: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def _tear_down(
-    callbacks: Sequence[Callable[..., object]], code: ObjectCode, device: int, process: int
+    callbacks: Sequence[Callable[..., object]], code: core.ObjectCode, device: int, process: int
 ) -> None:
     if callbacks and process == os.getpid():
         wait_for_device(device)
@@ -39,7 +39,7 @@ class ModuleCallbacks:
         self._done: dict[int, weakref.finalize[Any, Any]] = {}
         self._lock = threading.RLock()
 
-    def set_up(self, code: ObjectCode, device: int) -> None:
+    def set_up(self, code: core.ObjectCode, device: int) -> None:
         """Call the setup callbacks, unless that is done. The device must be current."""
         if not self._setups and not self._teardowns:
             return

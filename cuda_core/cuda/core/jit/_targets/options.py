@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, fields
 from typing import Any
 
+from cuda.core import utils
 from cuda.core.jit import config
 from cuda.core.jit._compiler import Options
-from cuda.core.utils import FileStreamProgramCache
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,10 @@ class JitOptions:
         return Options(**given)
 
 
-def disk_cache() -> FileStreamProgramCache | None:
+def disk_cache() -> utils.FileStreamProgramCache | None:
     """Return the store for machine code, unless the settings turn it off."""
-    return FileStreamProgramCache(max_size_bytes=config.CACHE_SIZE) if config.CACHE_SIZE else None
+    size = config.CACHE_SIZE
+    return utils.FileStreamProgramCache(max_size_bytes=size) if size else None
 
 
 def search_paths() -> list[str]:

@@ -7,7 +7,6 @@ none does, the code object is decompiled.
 from __future__ import annotations
 
 import ast
-import hashlib
 import itertools
 import linecache
 import operator
@@ -24,7 +23,7 @@ from typing import Any
 from cuda.core.jit import _parsing
 from cuda.core.jit._compiler import limits
 from cuda.core.jit._compiler.frontend import bytecode
-from cuda.core.jit._compiler.ir import SourceText
+from cuda.core.jit._compiler.interface import SourceText
 from cuda.core.jit.errors import TypingError
 
 FunctionNode = ast.FunctionDef | ast.Lambda
@@ -85,6 +84,8 @@ def from_source(
     That is the function called ``name``, or else the last one. The text runs with a copy of
     ``namespace`` as its globals, and may use ``@cuda.jit`` itself.
     """
+    import hashlib
+
     if isinstance(text, bytes):
         from importlib.util import decode_source
 

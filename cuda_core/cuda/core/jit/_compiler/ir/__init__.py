@@ -1,6 +1,7 @@
 """The typed IR: nodes, opcodes, printer and verifier. It knows no Python syntax, and no C++."""
 # ruff: noqa: F401
 
+from cuda.core.jit._compiler.interface import SourceText
 from cuda.core.jit._compiler.ir.nodes import (
     NULL,
     Atom,
@@ -20,7 +21,6 @@ from cuda.core.jit._compiler.ir.nodes import (
     Raise,
     Return,
     Slot,
-    SourceText,
     Stmt,
     Storage,
     Types,

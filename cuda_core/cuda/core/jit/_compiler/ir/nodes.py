@@ -15,26 +15,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from cuda.core.jit._compiler.interface import Options, RaiseSite
+from cuda.core.jit._compiler.interface import Options, RaiseSite, SourceText
 from cuda.core.jit._typing.compounds import OWNER
 from cuda.core.jit.types import Record, Scalar, Type
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class SourceText:
-    """Where a function is written. Line ``n`` of its statements is ``n + offset`` of ``file``."""
-
-    name: str
-    file: str
-    lines: Sequence[str]
-    offset: int
-    first_line: int
-
-    def frame(self, line: int | None = None) -> tuple[str, int, str, str]:
-        """Return the file, line number, function name and text of a line, by default the first."""
-        line = self.first_line if line is None else line
-        text = self.lines[line - 1].strip() if 0 < line <= len(self.lines) else ""
-        return self.file, line + self.offset, self.name, text
 
 
 @dataclass(eq=False, slots=True, repr=False)

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from cuda.core.jit._compiler import Compiled
-from cuda.core.jit._targets.cuda.build import OLDEST_ARCH, Build, arch_for_figures
+from cuda.core.jit._targets.cuda.build import Build, arch_for_figures
+from cuda.core.jit._targets.cuda.releases import OLDEST_ARCH
 from cuda.core.jit._targets.linking import Input
 from cuda.core.jit._targets.options import JitOptions, disk_cache
 

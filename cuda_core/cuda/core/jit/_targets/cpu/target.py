@@ -14,11 +14,13 @@ from typing import Any
 import numpy as np
 
 from cuda.core.jit import config
+from cuda.core.jit._compiler import Compiled
 from cuda.core.jit._runtime import storage
 from cuda.core.jit._runtime.storage import Memory, Strided, host_view
-from cuda.core.jit._targets.cpu.executable import CpuExecutable
-from cuda.core.jit._targets.cuda.build import OLDEST_ARCH, nvrtc_version
+from cuda.core.jit._targets.cuda.releases import OLDEST_ARCH, nvrtc_version
+from cuda.core.jit._targets.linking import Input
 from cuda.core.jit._targets.nrt.heap import Heap, heap_handle
+from cuda.core.jit._targets.options import JitOptions
 from cuda.core.jit._targets.protocol import Allocation, Executable
 
 _HOST = (1, 0)  # As DLPack names it.
@@ -107,7 +109,6 @@ class CpuTarget:
 
     scope = using = contextlib.nullcontext
     event = _Event
-    executable = CpuExecutable
     cuda_version = staticmethod(nvrtc_version)
 
     def device_count(self) -> int:
@@ -245,6 +246,13 @@ class CpuTarget:
 
     def devices_to_build_for(self, may_start: bool) -> list[int]:
         return []
+
+    def executable(
+        self, compiled: Compiled, inputs: Sequence[Input], options: JitOptions
+    ) -> Executable:
+        from cuda.core.jit._targets.cpu.executable import CpuExecutable  # It loads the toolchain.
+
+        return CpuExecutable(compiled, inputs, options)
 
     def load_all(self, executables: Sequence[Executable], device: int) -> None:
         pass

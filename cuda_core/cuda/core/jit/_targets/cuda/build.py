@@ -20,7 +20,6 @@ from cuda.core.jit._targets.options import JitOptions, disk_cache, search_paths
 from cuda.core.jit.errors import TypingError
 from cuda.core.jit.types import Signature
 
-OLDEST_ARCH = "sm_75"
 _FAST_MATH = {"ftz": True, "prec_div": False, "prec_sqrt": False}
 _STATISTICS = {"ptxas_options": "--verbose"}
 _INCLUDE = re.compile(r"#\s*include")
@@ -45,13 +44,6 @@ _MISCOMPILED = (
     "{} has an integer clamp that the assembler may have compiled wrongly. Give what it links as "
     "CUDA C++ or PTX"
 )
-
-
-def nvrtc_version() -> tuple[int, int]:
-    """Return the (major, minor) of NVRTC."""
-    from cuda.bindings import nvrtc
-
-    return nvrtc.nvrtcVersion()[1:]
 
 
 def specific_arch(arch: str, compiled: Compiled, inputs: Sequence[Input]) -> str:

@@ -24,12 +24,6 @@ def _arch(device: int) -> str:
     return f"sm_{Device(device).arch}"
 
 
-def current_arch() -> str:
-    """Return the current device's architecture."""
-    with SetUp() as device:
-        return _arch(device)
-
-
 class CudaExecutable:
     """See `Executable`."""
 

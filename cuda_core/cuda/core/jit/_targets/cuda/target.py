@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from cuda import core
+from cuda.core.jit._compiler import Compiled
 from cuda.core.jit._runtime import ordering, storage, transfer
 from cuda.core.jit._runtime.ordering import SetUp, active_context, wait_for_device
 from cuda.core.jit._runtime.storage import Memory, Strided
-from cuda.core.jit._targets.cuda.executable import CudaExecutable, current_arch
+from cuda.core.jit._targets.linking import Input
 from cuda.core.jit._targets.nrt.heap import Heap, heap_handle
+from cuda.core.jit._targets.options import JitOptions
 from cuda.core.jit._targets.protocol import Allocation, Executable
 from cuda.core.utils import driver
 
@@ -105,8 +107,6 @@ class CudaTarget:
 
     device = scope = core.Device
     using = SetUp
-    executable = CudaExecutable
-    arch = staticmethod(current_arch)
     is_capturing = staticmethod(ordering.is_captured)
     allocate = staticmethod(storage.allocate)
     adopt = staticmethod(storage.adopt)
@@ -232,8 +232,12 @@ class CudaTarget:
     def from_host_dlpack(self, obj: Any, wrap: Callable[[Any], Strided], dtype: Any) -> Any:
         return np.asarray(np.from_dlpack(obj), dtype)
 
+    def arch(self) -> str:
+        with SetUp() as device:
+            return f"sm_{core.Device(device).arch}"
+
     def architecture(self) -> tuple[int, int]:
-        return divmod(int(current_arch().removeprefix("sm_")), 10)
+        return divmod(int(self.arch().removeprefix("sm_")), 10)
 
     def would_start(self) -> bool:
         return ordering.device_in_use() is None
@@ -241,6 +245,13 @@ class CudaTarget:
     def devices_to_build_for(self, may_start: bool) -> list[int]:
         device = self.current_device() if may_start else ordering.device_in_use()
         return [] if device is None else [device]
+
+    def executable(
+        self, compiled: Compiled, inputs: Sequence[Input], options: JitOptions
+    ) -> Executable:
+        from cuda.core.jit._targets.cuda.executable import CudaExecutable  # It loads the toolchain.
+
+        return CudaExecutable(compiled, inputs, options)
 
     def load_all(self, executables: Sequence[Executable], device: int) -> None:
         from concurrent.futures import ThreadPoolExecutor

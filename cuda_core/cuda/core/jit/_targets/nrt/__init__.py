@@ -3,41 +3,44 @@
 from __future__ import annotations
 
 import functools
+import os
 import threading
-from pathlib import Path
 from typing import Any
 
-from cuda.core import ObjectCode, Program, ProgramOptions
-from cuda.core.jit._compiler.cpp.prelude import prelude_for
+from cuda import core
 from cuda.core.jit._targets.nrt.heap import rtsys
 
 __all__ = ["INCLUDE_DIR", "rtsys", "runtime", "runtime_source"]
 
+_HERE = os.path.dirname(__file__)
 #: Holds cuda_core_nrt.h.
-INCLUDE_DIR = Path(__file__).parents[2] / "include"
+INCLUDE_DIR = os.path.join(os.path.dirname(os.path.dirname(_HERE)), "include")
 
 #: The runtime's cubin uses no more than these, so a kernel that may use as many can call it.
 CUBIN_REGISTERS = 32
 
-_built: dict[tuple[str, str], ObjectCode] = {}
+_built: dict[tuple[str, str], core.ObjectCode] = {}
 _building = threading.Lock()
 
 
 @functools.cache
 def runtime_source() -> str:
     """Return the runtime's C++, for either target."""
-    code = Path(__file__).with_name("runtime.cu").read_text("ascii")
+    from cuda.core.jit._compiler.cpp.prelude import prelude_for
+
+    with open(os.path.join(_HERE, "runtime.cu"), encoding="ascii") as file:
+        code = file.read()
     return prelude_for(code) + code
 
 
-def runtime(arch: str, kind: str, cache: Any = None) -> ObjectCode:
+def runtime(arch: str, kind: str, cache: Any = None) -> core.ObjectCode:
     """Return the runtime as "cubin", "ltoir" or "ptx". Each is compiled once an architecture.
 
     A cubin links in under a millisecond, where LTO compiles the allocator again for every kernel.
     """
     with _building:
         if (arch, kind) not in _built:
-            options = ProgramOptions(
+            options = core.ProgramOptions(
                 name="nrt.cu",
                 arch=arch,
                 std="c++17",
@@ -47,7 +50,7 @@ def runtime(arch: str, kind: str, cache: Any = None) -> ObjectCode:
                 # No kernel can call code that uses more registers than its own launch bounds allow.
                 max_register_count=CUBIN_REGISTERS if kind == "cubin" else None,
             )
-            _built[arch, kind] = Program(runtime_source(), "c++", options).compile(
+            _built[arch, kind] = core.Program(runtime_source(), "c++", options).compile(
                 kind, cache=cache
             )
         return _built[arch, kind]
