@@ -10,6 +10,7 @@ from cuda.core.jit._compiler import ExternalFunction
 from cuda.core.jit._dispatch.dispatcher import Dispatcher, kernel_signature
 from cuda.core.jit._dispatch.hooks import checked_extensions
 from cuda.core.jit._dispatch.options import checked_options
+from cuda.core.jit._targets.cuda.preloading import preloader
 from cuda.core.jit._targets.linking import checked_links
 from cuda.core.jit._typing import numba_objects
 from cuda.core.jit._typing.signatures import as_signature
@@ -122,6 +123,7 @@ def jit(
         if extensions:
             dispatcher.extensions.extend(extensions)
         if not options.device:
+            preloader.expect_compile()
             dispatcher._compile_declared()
         return dispatcher
 

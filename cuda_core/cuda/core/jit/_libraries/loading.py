@@ -28,6 +28,7 @@ from cuda.core.jit._libraries.portable import (
 )
 from cuda.core.jit._libraries.stored import Variant
 from cuda.core.jit._runtime.storage import CPU_TARGET
+from cuda.core.jit._targets.cuda.preloading import preloader
 from cuda.core.jit._targets.options import JitOptions
 from cuda.core.jit._targets.selection import refuse_if_disabled
 from cuda.core.jit._typing import ranking
@@ -43,6 +44,7 @@ def load_library(path: str | os.PathLike[str]) -> Library:
 
     This needs no GPU, and a launch needs only the driver. A damaged file is a ValueError.
     """
+    preloader.cancel()  # The program may have defined kernels that it never compiles.
     file = container.as_path(path)
     index, images = container.read(file)
     try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -14,6 +15,7 @@ from cuda.core.jit._compiler import Compiled
 from cuda.core.jit._runtime import ordering, storage, transfer
 from cuda.core.jit._runtime.ordering import SetUp, active_context, wait_for_device
 from cuda.core.jit._runtime.storage import Memory, Strided
+from cuda.core.jit._targets.cuda.preloading import preloader
 from cuda.core.jit._targets.linking import Input
 from cuda.core.jit._targets.nrt.heap import Heap, heap_handle
 from cuda.core.jit._targets.options import JitOptions
@@ -30,8 +32,13 @@ _PAGES_REFUSED = (1, 304, 800, 801)  # Invalid value, operating system, not perm
 _HEAP_BYTES_A_THREAD = 2048
 
 
+def _current_device() -> int:
+    """Return this thread's device. The first call starts the driver."""
+    return (preloader.during(active_context) if preloader.is_due else active_context()).device
+
+
 def _new_stream() -> core.Stream:
-    with SetUp() as device:
+    with SetUp(_current_device()) as device:
         return core.Device(device).create_stream(options={"nonblocking": False})
 
 
@@ -107,8 +114,8 @@ class CudaTarget:
 
     device = scope = core.Device
     using = SetUp
+    current_device = staticmethod(_current_device)
     is_capturing = staticmethod(ordering.is_captured)
-    allocate = staticmethod(storage.allocate)
     adopt = staticmethod(storage.adopt)
     copy_strided = staticmethod(transfer.transfer_strided)
     finish = staticmethod(transfer.finish)
@@ -117,13 +124,10 @@ class CudaTarget:
     transfer = staticmethod(transfer.transfer)
 
     def device_count(self) -> int:
-        return len(core.Device.get_all_devices())
-
-    def current_device(self) -> int:
-        return active_context().device
+        return len(preloader.during(core.Device.get_all_devices, makes_context=False))
 
     def select(self, device_id: int) -> None:
-        core.Device(device_id).set_current()
+        preloader.during(core.Device(device_id).set_current)
 
     def synchronize(self, device_id: int) -> None:
         core.Device(device_id).sync()
@@ -203,8 +207,13 @@ class CudaTarget:
 
         return sharing
 
+    def allocate(self, size: int, stream: Any) -> Allocation:
+        if preloader.is_due:
+            return preloader.during(functools.partial(storage.allocate, size, stream))
+        return storage.allocate(size, stream)
+
     def allocate_host(self, size: int, resource: Any, dl_device: tuple[int, int]) -> Allocation:
-        with SetUp():
+        with SetUp(_current_device()):
             buffer = resource.allocate(size or 1)
         return Memory(buffer, dl_device), int(buffer.handle)
 
