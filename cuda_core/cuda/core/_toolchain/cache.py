@@ -156,21 +156,23 @@ class FileStreamProgramCache(ProgramCacheResource):
         self._ledger = self._folder / "sizes"
 
     def _file(self, key: Key) -> Path:
-        return self._folder / sha256(_as_key(key)).hexdigest()
+        return self._folder / _name(key)
 
     def _check_private(self) -> None:
         if not is_private(self._folder):
             raise PermissionError(f"{self._folder} is not private to this user: remove it")
 
     def __getitem__(self, key: Key) -> bytes:
-        file = self._file(key)
+        name = _name(key)
+        file = f"{self._folder}/{name}"  # A Path would take longer to make than the file to read.
         try:
             self._check_private()
-            entry = file.read_bytes()
+            with open(file, "rb", buffering=0) as stream:
+                entry = stream.readall()
         except OSError:
             raise KeyError(key) from None
         payload = entry[_HEADER_BYTES:]
-        if entry[:_HEADER_BYTES] != _header(file, payload):
+        if entry[:_HEADER_BYTES] != _header(name, payload):
             raise KeyError(key)
         with contextlib.suppress(OSError):
             _touch(file)
@@ -184,7 +186,7 @@ class FileStreamProgramCache(ProgramCacheResource):
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._folder.mkdir(mode=0o700, exist_ok=True)
         self._check_private()
-        self._write(file, _header(file, payload) + payload)
+        self._write(file, _header(file.name, payload) + payload)
         with open(self._ledger, "ab", opener=_private) as ledger:
             ledger.write(struct.pack("<Q", len(payload)))
         if self._limit is not None and self._written() > self._limit:
@@ -259,8 +261,12 @@ class FileStreamProgramCache(ProgramCacheResource):
         return reduce_to_fields(self, {"path": str(self.path), "max_size_bytes": self._limit})
 
 
-def _header(file: Path, payload: bytes) -> bytes:
-    checksum = sha256(file.name.encode())
+def _name(key: Key) -> str:
+    return sha256(_as_key(key)).hexdigest()
+
+
+def _header(name: str, payload: bytes) -> bytes:
+    checksum = sha256(name.encode())
     checksum.update(payload)
     return _PREFIX + checksum.digest()
 
@@ -269,7 +275,7 @@ def _private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
-def _touch(file: Path) -> None:
+def _touch(file: Path | str) -> None:
     # The file system's own clock is too coarse to order two uses.
     now = time.time_ns()
     os.utime(file, ns=(now, now))

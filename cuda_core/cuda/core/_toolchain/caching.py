@@ -13,11 +13,12 @@ from cuda.core._utils.cuda_utils import CUDAWarning, warn
 
 # This number, and not the API level or the release, says when stored entries no longer apply.
 KEY_VERSION = 1
+_SEQUENCES = (list, tuple)
 
 
 def _feed(digest: Any, value: object) -> None:
     """Add a value with its length, so that no two different values feed the same bytes."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, _SEQUENCES):
         digest.update(b"L%d:" % len(value))
         for item in value:
             _feed(digest, item)

@@ -35,6 +35,8 @@ def _temporary_folder() -> Path:
 
 def expanded(path: str | os.PathLike[str]) -> Path:
     """Return `path` with a leading ``~`` as the home folder, or as a stand-in if there is none."""
+    if isinstance(path, str) and not path.startswith("~"):
+        return Path(path)
     first, *rest = Path(path).parts or (".",)
     home = os.path.expanduser(first)
     if first == "~" and (os.environ.get("HOME") == "" or home == "~" or not os.path.isdir(home)):

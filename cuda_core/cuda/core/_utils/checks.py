@@ -126,12 +126,13 @@ def as_pointer(ptr: Any) -> int:
 
 def as_member(kind: type[E], value: object, what: str) -> E:
     """Return the member of a string enum that `value` names, in any letter case."""
+    if isinstance(value, str):
+        for member in kind:
+            if member.value.lower() == value.lower():
+                return member
     choices = ", ".join(repr(member.value) for member in kind)
     if not isinstance(value, str):
         raise ArgumentError(f"{what} must be one of {choices}, got {type(value).__name__}")
-    for member in kind:
-        if member.value.lower() == value.lower():
-            return member
     raise ValueError(f"{what} must be one of {choices}, got {value!r}")
 
 

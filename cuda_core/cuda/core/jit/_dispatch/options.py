@@ -82,12 +82,12 @@ _CHECKS: dict[str, Callable[[Any, str], Any]] = {
 _NAMES = tuple(field.name for field in fields(JitOptions))
 
 
-def _from_settings() -> JitOptions:
-    return JitOptions(
-        debug=config.CUDA_DEBUGINFO_DEFAULT or None,
-        boundscheck=config.BOUNDSCHECK or None,
-        opt=None if config._optimises else False,
-    )
+def _from_settings() -> dict[str, Any]:
+    return {
+        "debug": config.CUDA_DEBUGINFO_DEFAULT or None,
+        "boundscheck": config.BOUNDSCHECK or None,
+        "opt": None if config._optimises else False,
+    }
 
 
 def checked_options(
@@ -121,4 +121,4 @@ def checked_options(
             )
     if checked.get("cluster") and checked.get("launch_bounds", ())[2:]:
         raise ValueError("cluster gives the blocks of a cluster: leave out the third launch bound")
-    return replace(defaults or _from_settings(), **checked)
+    return replace(defaults, **checked) if defaults else JitOptions(**_from_settings() | checked)

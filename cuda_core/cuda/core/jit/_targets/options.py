@@ -9,6 +9,8 @@ from cuda.core import utils
 from cuda.core.jit import config
 from cuda.core.jit._compiler import Options
 
+_OF_THE_COMPILER = tuple(field.name for field in fields(Options))
+
 
 @dataclass(frozen=True)
 class JitOptions:
@@ -33,7 +35,7 @@ class JitOptions:
 
     def for_compiler(self, outermost: bool) -> Options:
         """Return the options that change the C++. Only the outermost function reads `config`."""
-        given = {field.name: getattr(self, field.name) for field in fields(Options)}
+        given = {name: getattr(self, name) for name in _OF_THE_COMPILER}
         if outermost and self.nrt is None:
             given["nrt"] = config.CUDA_ENABLE_NRT
         return Options(**given)

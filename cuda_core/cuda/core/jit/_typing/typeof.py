@@ -105,17 +105,18 @@ def typeof(value: object, *, weak: bool = False) -> Type:
 
 
 def _typeof(value: Any, weak: bool, depth: int) -> Type:
-    if type(value) not in _PYTHON_NUMBERS:
-        value = unpacked(value)
-        if isinstance(value, enum.Enum):
-            return enum_type(type(value)) or types.Constant(value)
-        if isinstance(value, np.generic) and not isinstance(value, str | np.void):
-            if isinstance(value, bytes):
-                raise TypeError("a kernel cannot take bytes by value: pass an array of them")
-            element = types.from_dtype(value.dtype)
-            base = np.dtype(value.dtype.char) if isinstance(value, np.number) else element.dtype
-            require_plain(type(value), base.type, f"convert it to {element}")
-            return element
+    if type(value) in _PYTHON_NUMBERS:
+        return _number_type(value, _PYTHON_NUMBERS[type(value)], weak)
+    value = unpacked(value)
+    if isinstance(value, enum.Enum):
+        return enum_type(type(value)) or types.Constant(value)
+    if isinstance(value, np.generic) and not isinstance(value, str | np.void):
+        if isinstance(value, bytes):
+            raise TypeError("a kernel cannot take bytes by value: pass an array of them")
+        element = types.from_dtype(value.dtype)
+        base = np.dtype(value.dtype.char) if isinstance(value, np.number) else element.dtype
+        require_plain(type(value), base.type, f"convert it to {element}")
+        return element
     for python_type in (bool, int, float, complex):
         if isinstance(value, python_type):
             require_plain(type(value), python_type, f"convert it with {python_type.__name__}()")

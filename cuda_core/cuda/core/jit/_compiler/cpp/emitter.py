@@ -26,6 +26,8 @@ _TOO_DEEP = (
     "limit with cuCtxSetLimit(CU_LIMIT_STACK_SIZE, bytes)"
 )
 
+_WIDE = frozenset({types.int64, types.uint64})
+
 
 @dataclass(eq=False, slots=True, repr=False)
 class _Code:
@@ -120,7 +122,7 @@ class FunctionEmitter:
         self.module, self.function = module, function
         self.has_status = function.raises and not is_kernel
         self.names: dict[object, str] = {}
-        self.taken: Counter[str] = Counter()
+        self.taken: defaultdict[str, int] = defaultdict(int)
         self.declarations: list[str] = []
         self.lines: list[tuple[int, str]] = []  # with the Python line that each comes from
         self.depth, self.line = 1, 0
@@ -228,7 +230,7 @@ class FunctionEmitter:
     def code(self, atom: ir.Atom, narrow: bool | None = False) -> _Code:
         """Return C++ for an atom. A 64-bit one is an int if ``narrow``; None takes it as it is."""
         t = atom.type
-        wide = t is types.int64 or t is types.uint64
+        wide = t in _WIDE
         if isinstance(atom, ir.Slot):
             code = self.pending.pop(atom, None) or _Code(self.slot(atom), narrow=atom.narrow)
             if not wide or narrow in (None, code.narrow):
@@ -284,7 +286,7 @@ class FunctionEmitter:
         if opcode is oc.DYNAMIC_SHARED_BYTES and self.module.reserved_bytes:
             template += f" - {self.module.reserved_bytes}"
         dest = op.dests[0] if op.dests else None
-        narrow = op.narrow and dest is not None and dest.type in (types.int64, types.uint64)
+        narrow = op.narrow and dest is not None and dest.type in _WIDE
         if opcode is oc.CAST and narrow and op.args[0].type in (types.int32, types.int64):
             template = "{0}"
         counts, bare, simple = _analyse(template)
@@ -298,12 +300,10 @@ class FunctionEmitter:
             args.append(f"({code.text})" if enclose else code.text)
         if template == "{0}":
             simple, narrow = code.simple, code.narrow or (narrow and opcode is oc.CAST)
+            return self.deliver(op, dest, _Code(args[0], simple, narrow))
         t = "i32" if narrow else c_type(dest.type) if dest else ""
-        fields = {
-            "T": t,
-            "U": "u" + t[1:],
-            "f": "f" * bool(op.args and op.args[0].type is types.float32),
-        }
+        is_float32 = op.args and op.args[0].type is types.float32
+        fields = {"T": t, "U": "u" + t[1:], "f": "f" if is_float32 else ""}
         if "{out0}" in template:
             fields.update({f"out{i}": self.slot(slot) for i, slot in enumerate(op.dests)})
             dest = None

@@ -3,12 +3,21 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from cuda.core.jit._compiler import limits
 from cuda.core.jit._compiler.frontend.source import FunctionNode
 
 _SCOPES = (ast.FunctionDef, ast.Lambda)
+_NAMELESS = (ast.Constant, ast.expr_context, ast.operator, ast.cmpop)
+#: The commonest nodes, which only use their operands. Naming those spares a search of the fields.
+_OPERANDS: dict[type, Callable[[Any], Sequence[ast.AST]]] = {
+    ast.Attribute: lambda node: (node.value,),
+    ast.BinOp: lambda node: (node.left, node.right),
+    ast.Call: lambda node: (node.func, *node.args, *node.keywords),
+    ast.Subscript: lambda node: (node.value, node.slice),
+}
 
 
 def parameter_names(node: FunctionNode) -> list[str]:
@@ -81,13 +90,15 @@ class Flow:
         if isinstance(node, ast.Name):
             bit = self._bit(node.id)
             return (bit, 0) if isinstance(node.ctx, ast.Load) else (0, bit)
-        if isinstance(node, ast.Constant | ast.expr_context | ast.operator | ast.cmpop):
+        if isinstance(node, _NAMELESS):
             return 0, 0
         if depth > limits.NESTING:
             raise limits.LimitError(
                 f"statements and expressions are nested more than {limits.NESTING} deep: "
                 "split them, with variables or device functions"
             )
+        if operands := _OPERANDS.get(type(node)):
+            return self._scan_all(operands(node), depth)
         if isinstance(node, _SCOPES):
             inner = self.inner[node] = Flow(node)
             defaults = [d for d in (*node.args.defaults, *node.args.kw_defaults) if d]

@@ -100,11 +100,7 @@ class Program(Unit):
         self, callee: Callee, args: Sequence[Value], result: Type | None, caller: Options
     ) -> ir.Function:
         """Return the function for these arguments. Of their atoms only constants are looked at."""
-        own = callee.definition.options
-        inherited = {
-            name: getattr(caller, name) for name in _INHERITED if getattr(own, name) is None
-        }
-        options = dataclasses.replace(own, **inherited)
+        options = _inheriting(callee.definition.options, caller)
         key = (callee, options, result, *map(fingerprint, args))
         if key not in self._done:
             self._build(key, callee, args, result, options)
@@ -180,6 +176,12 @@ class Program(Unit):
             while len(self._done) > mark:
                 self._done.popitem()
         raise limits.LimitError(f"the result type of {function.source.name} keeps changing")
+
+
+@functools.lru_cache(maxsize=256)
+def _inheriting(own: Options, caller: Options) -> Options:
+    inherited = {name: getattr(caller, name) for name in _INHERITED if getattr(own, name) is None}
+    return dataclasses.replace(own, **inherited)
 
 
 def _parameters(callee: Callee, args: Sequence[Value]) -> tuple[list[ir.Slot], dict[str, Value]]:

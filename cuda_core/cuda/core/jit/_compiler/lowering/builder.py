@@ -58,13 +58,14 @@ class Builder:
 
     def op(self, opcode: ir.Opcode, t: Any, *args: Atom, exact: bool = False) -> Atom:
         """Return the result of an operation: a constant if it can be computed now."""
-        if opcode.fold and isinstance(t, Scalar) and all(isinstance(a, Const) for a in args):
+        if opcode.fold and Slot not in map(type, args) and isinstance(t, Scalar):
             with contextlib.suppress(ArithmeticError, ValueError, TypeError):
                 number = opcode.fold(*(a.value for a in args))  # type: ignore[union-attr]
                 if number is not None:
                     return Const(t, t._format.encode(number))
         result = Slot(t)
-        self.emit(opcode, [result], *args, exact=exact)
+        self.unit.spend()  # As `emit` does: this is too frequent to pay for that call.
+        self.block.append(ir.Op(self.line, [result], list(args), opcode=opcode, exact=exact))
         return result
 
     def temporary(self, t: Type) -> Slot:

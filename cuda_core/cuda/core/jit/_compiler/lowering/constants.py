@@ -56,6 +56,9 @@ def constant(b: Builder, obj: Any, depth: int = 0) -> Value:
     """Return the value that a Python object has in a kernel."""
     if obj is None:
         return NONE
+    if type(obj) is int or type(obj) is float:  # The commonest, and 64 bits hold them as they are.
+        t = checked(typeof, obj, weak=b.weak)
+        return Value(t, (ir.Const(t.strong, obj),))
     has_format = isinstance(obj, np.generic) and not isinstance(obj, bytes) and format_of(obj.dtype)
     if has_format or isinstance(obj, int | float | complex | np.number | enum.Enum):
         t = checked(typeof, obj, weak=b.weak)

@@ -6,6 +6,8 @@ from collections import defaultdict
 
 from cuda.core.jit._compiler import ir
 
+_ONLY_CHOOSE = (ir.If, ir.For)  # Each is needed only if something inside it is.
+
 
 def remove_dead_code(functions: list[ir.Function]) -> None:
     used: dict[ir.Function, list[bool]] = {}
@@ -36,7 +38,7 @@ def _sweep(function: ir.Function) -> set[ir.Atom]:
             if isinstance(stmt, ir.Op):
                 if stmt.opcode.effect is ir.Effect.WRITE or stmt.opcode.is_probe:
                     work.append(stmt)
-            elif not isinstance(stmt, ir.If | ir.For):
+            elif not isinstance(stmt, _ONLY_CHOOSE):
                 work.append(stmt)
     needed: set[ir.Stmt] = set()
     read: set[ir.Atom] = set()

@@ -63,7 +63,7 @@ def summarise(function: ir.Function, summaries: dict[ir.Function, Summary]) -> S
             for position, arg in enumerate(stmt.args):
                 returned[position] += pointers_among([arg])
         elif isinstance(stmt, ir.Call):
-            summary = summaries.get(stmt.callee, Summary())
+            summary = summaries.get(stmt.callee) or Summary()
             passed = dict(zip(stmt.callee.params, stmt.args, strict=False))
             written += [arg for param, arg in passed.items() if param in summary.written]
             for position, origins in summary.returned.items():

@@ -7,7 +7,7 @@ operators, division and loops; and marks the 64-bit arithmetic that fits in 32 b
 from __future__ import annotations
 
 import functools
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 from cuda.core.jit import types
@@ -19,7 +19,7 @@ from cuda.core.jit._compiler.passes import intervals
 from cuda.core.jit._compiler.passes.intervals import FULL, Interval, hull, meet, within
 
 _INT32 = FULL[types.int32]
-_WIDE = (types.int64, types.uint64)
+_WIDE = frozenset({types.int64, types.uint64})
 _WRAPPING = (oc.ADD, oc.SUB, oc.MUL, oc.NEG)
 _NEED_EXACT = (oc.FLOORDIV, oc.MOD, oc.SHL, oc.SHR)
 _FACT_DEPTH = 24
@@ -67,7 +67,7 @@ class _Analysis:
         self.passed = passed  # for each parameter, what the calls seen so far give it
         self.state: _Path = {}
         self.trail: list[tuple[ir.Slot, _Known | None]] = []  # to undo changes to the state
-        self.versions: Counter[ir.Atom] = Counter()
+        self.versions: defaultdict[ir.Atom, int] = defaultdict(int)
         self.assigned: dict[ir.Slot, Interval] = {}
         #: For each statement, what its last visit found. By then every loop around it had settled.
         self.found: dict[ir.Stmt, Any] = {}
@@ -75,7 +75,7 @@ class _Analysis:
         self.heads: dict[ir.Stmt, dict[ir.Slot, Interval]] = {}
         self.changing: dict[ir.Stmt, list[ir.Slot]] = {}
         self.jumps: dict[tuple[type, ir.Stmt], list[_Path]] = {}
-        self.writes = Counter(dest for stmt in ir.walk(function.body) for dest in stmt.dests)
+        self.writes = Counter([dest for stmt in ir.walk(function.body) for dest in stmt.dests])
         for param in function.params:
             if param.type in FULL:
                 interval = (0, intervals.MAX_EXTENT) if param.role == "shape" else FULL[param.type]
@@ -95,7 +95,8 @@ class _Analysis:
 
     def define(self, slot: ir.Slot, interval: Interval, fact: Any = None) -> None:
         self.versions[slot] += 1
-        self.assigned[slot] = hull(self.assigned.get(slot, interval), interval)
+        earlier = self.assigned.get(slot)
+        self.assigned[slot] = hull(earlier, interval) if earlier else interval
         self.put(slot, interval, fact)
 
     def undo(self, mark: int) -> _Path:
@@ -130,8 +131,8 @@ class _Analysis:
 
     def restrict(self, atom: ir.Atom, interval: Interval, depth: int = 0) -> bool:
         """Take it that the atom is in the interval, and follow that back. False if it cannot be."""
-        interval = meet(self.get(atom), interval)
-        if interval[0] > interval[1] or isinstance(atom, ir.Const) or interval == self.get(atom):
+        interval = meet(before := self.get(atom), interval)
+        if interval[0] > interval[1] or isinstance(atom, ir.Const) or interval == before:
             return interval[0] <= interval[1]
         fact = self.state.get(atom, (None, None))[1]
         self.put(atom, interval, fact)
@@ -171,8 +172,10 @@ class _Analysis:
         return True
 
     def op(self, op: ir.Op) -> None:
-        known = op.opcode in intervals.TRANSFER and all(arg.type in FULL for arg in op.args)
-        given = [self.get(arg) for arg in op.args] if known else None
+        given = None
+        if op.opcode in intervals.TRANSFER:
+            given = [self.get(arg) for arg in op.args if arg.type in FULL]
+            given = given if len(given) == len(op.args) else None
         for dest in op.dests:
             if full := FULL.get(dest.type):
                 true = intervals.TRANSFER[op.opcode](*given) if given else op.opcode.bounds or full
@@ -312,7 +315,10 @@ def _simplify(op: ir.Op, given: list[Interval] | None, result: Interval | None, 
     if given is None:
         return
     if result and result[0] == result[1]:
-        op.opcode, op.args = oc.COPY, [ir.Const(t, t.dtype.type(result[0]).item())]
+        op.opcode, op.args = (
+            oc.COPY,
+            [ir.Const(t, bool(result[0]) if t is types.boolean else int(result[0]))],
+        )
         given = [result]
     elif op.opcode is oc.EXTENT or (op.opcode is oc.WRAP and given[0][0] >= 0):
         op.opcode, op.args, given = oc.COPY, op.args[:1], [result]  # type: ignore[list-item]
@@ -333,8 +339,9 @@ def _simplify(op: ir.Op, given: list[Interval] | None, result: Interval | None, 
         op.exact = within(given[1], (0, 63)) and (
             op.opcode is oc.SHR or (fits and given[0][0] >= 0)
         )
-    wide = any(atom.type in _WIDE for atom in (*op.args, *op.dests))
-    small = all(within(interval, _INT32) for interval in (*given, result) if interval)
-    if op.opcode in (oc.SHL, oc.SHR):
-        small = small and given[1][1] < 32
-    op.narrow |= wide and small and fits and (op.exact or op.opcode not in _NEED_EXACT)
+    if op.narrow or not fits or (op.opcode in _NEED_EXACT and not op.exact):
+        return
+    if op.opcode in (oc.SHL, oc.SHR) and given[1][1] >= 32:
+        return
+    if t in _WIDE or any(atom.type in _WIDE for atom in (*op.args, *op.dests)):
+        op.narrow = within(functools.reduce(hull, given, result or (0, 0)), _INT32)

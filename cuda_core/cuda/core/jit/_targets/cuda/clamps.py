@@ -17,6 +17,7 @@ from cuda.core.utils import elf_sections
 
 # An instruction is two 64-bit words. The first has the opcode, and the second the rest.
 _OPCODE, _VIMNMX = np.uint64(0x1FF), np.uint64(0x048)
+_VIMNMX_FIRST_BYTE = int(_VIMNMX) & 0xFF
 _RELU, _NO_PREDICATES = np.uint64(1 << 12), np.uint64(0x3F << 17)
 _MAXIMUM = re.compile(rb"max\.s32\s+(\S+), (\S+), 0;")
 _MASKED = rb"{ .reg .b32 sign; shr.s32 sign, \2, 31; lop3.b32 \1, \2, sign, 0, 0x30; }"
@@ -28,7 +29,8 @@ def is_miscompiled(code: ObjectCode) -> bool:
         return False
     assert isinstance(code.code, bytes)
     for name, section in elf_sections(code.code).items():
-        if name.startswith(".text."):
+        # Most code has no such opcode, which the first byte of each instruction shows sooner.
+        if name.startswith(".text.") and _VIMNMX_FIRST_BYTE in bytes(section)[::16]:
             words = np.frombuffer(section, "<u8", len(section) // 16 * 2)
             rests = words[1::2][words[::2] & _OPCODE == _VIMNMX]
             if np.any((rests & _RELU != 0) & (rests & _NO_PREDICATES != _NO_PREDICATES)):
