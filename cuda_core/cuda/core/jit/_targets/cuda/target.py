@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -209,7 +208,9 @@ class CudaTarget:
 
     def allocate(self, size: int, stream: Any) -> Allocation:
         if preloader.is_due:
-            return preloader.during(functools.partial(storage.allocate, size, stream))
+            if ordering.given_stream(stream) is None:  # A stream may be of another device.
+                preloader.during(active_context)
+            preloader.cancel()
         return storage.allocate(size, stream)
 
     def allocate_host(self, size: int, resource: Any, dl_device: tuple[int, int]) -> Allocation:
