@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, fields
 from typing import Any
 
+from cuda.core import utils
 from cuda.core.jit import config
 from cuda.core.jit._compiler import Options
-from cuda.core.utils import FileStreamProgramCache
+
+_OF_THE_COMPILER = tuple(field.name for field in fields(Options))
 
 
 @dataclass(frozen=True)
@@ -33,15 +35,16 @@ class JitOptions:
 
     def for_compiler(self, outermost: bool) -> Options:
         """Return the options that change the C++. Only the outermost function reads `config`."""
-        given = {field.name: getattr(self, field.name) for field in fields(Options)}
+        given = {name: getattr(self, name) for name in _OF_THE_COMPILER}
         if outermost and self.nrt is None:
             given["nrt"] = config.CUDA_ENABLE_NRT
         return Options(**given)
 
 
-def disk_cache() -> FileStreamProgramCache | None:
+def disk_cache() -> utils.FileStreamProgramCache | None:
     """Return the store for machine code, unless the settings turn it off."""
-    return FileStreamProgramCache(max_size_bytes=config.CACHE_SIZE) if config.CACHE_SIZE else None
+    size = config.CACHE_SIZE
+    return utils.FileStreamProgramCache(max_size_bytes=size) if size else None
 
 
 def search_paths() -> list[str]:

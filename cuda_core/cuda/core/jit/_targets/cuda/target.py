@@ -10,11 +10,14 @@ from typing import Any
 import numpy as np
 
 from cuda import core
+from cuda.core.jit._compiler import Compiled
 from cuda.core.jit._runtime import ordering, storage, transfer
 from cuda.core.jit._runtime.ordering import SetUp, active_context, wait_for_device
 from cuda.core.jit._runtime.storage import Memory, Strided
-from cuda.core.jit._targets.cuda.executable import CudaExecutable, current_arch
+from cuda.core.jit._targets.cuda.preloading import preloader
+from cuda.core.jit._targets.linking import Input
 from cuda.core.jit._targets.nrt.heap import Heap, heap_handle
+from cuda.core.jit._targets.options import JitOptions
 from cuda.core.jit._targets.protocol import Allocation, Executable
 from cuda.core.utils import driver
 
@@ -28,8 +31,13 @@ _PAGES_REFUSED = (1, 304, 800, 801)  # Invalid value, operating system, not perm
 _HEAP_BYTES_A_THREAD = 2048
 
 
+def _current_device() -> int:
+    """Return this thread's device. The first call starts the driver."""
+    return (preloader.during(active_context) if preloader.is_due else active_context()).device
+
+
 def _new_stream() -> core.Stream:
-    with SetUp() as device:
+    with SetUp(_current_device()) as device:
         return core.Device(device).create_stream(options={"nonblocking": False})
 
 
@@ -105,10 +113,8 @@ class CudaTarget:
 
     device = scope = core.Device
     using = SetUp
-    executable = CudaExecutable
-    arch = staticmethod(current_arch)
+    current_device = staticmethod(_current_device)
     is_capturing = staticmethod(ordering.is_captured)
-    allocate = staticmethod(storage.allocate)
     adopt = staticmethod(storage.adopt)
     copy_strided = staticmethod(transfer.transfer_strided)
     finish = staticmethod(transfer.finish)
@@ -117,13 +123,10 @@ class CudaTarget:
     transfer = staticmethod(transfer.transfer)
 
     def device_count(self) -> int:
-        return len(core.Device.get_all_devices())
-
-    def current_device(self) -> int:
-        return active_context().device
+        return len(preloader.during(core.Device.get_all_devices, makes_context=False))
 
     def select(self, device_id: int) -> None:
-        core.Device(device_id).set_current()
+        preloader.during(core.Device(device_id).set_current)
 
     def synchronize(self, device_id: int) -> None:
         core.Device(device_id).sync()
@@ -203,8 +206,15 @@ class CudaTarget:
 
         return sharing
 
+    def allocate(self, size: int, stream: Any) -> Allocation:
+        if preloader.is_due:
+            if ordering.given_stream(stream) is None:  # A stream may be of another device.
+                preloader.during(active_context)
+            preloader.cancel()
+        return storage.allocate(size, stream)
+
     def allocate_host(self, size: int, resource: Any, dl_device: tuple[int, int]) -> Allocation:
-        with SetUp():
+        with SetUp(_current_device()):
             buffer = resource.allocate(size or 1)
         return Memory(buffer, dl_device), int(buffer.handle)
 
@@ -232,8 +242,12 @@ class CudaTarget:
     def from_host_dlpack(self, obj: Any, wrap: Callable[[Any], Strided], dtype: Any) -> Any:
         return np.asarray(np.from_dlpack(obj), dtype)
 
+    def arch(self) -> str:
+        with SetUp() as device:
+            return f"sm_{core.Device(device).arch}"
+
     def architecture(self) -> tuple[int, int]:
-        return divmod(int(current_arch().removeprefix("sm_")), 10)
+        return divmod(int(self.arch().removeprefix("sm_")), 10)
 
     def would_start(self) -> bool:
         return ordering.device_in_use() is None
@@ -241,6 +255,13 @@ class CudaTarget:
     def devices_to_build_for(self, may_start: bool) -> list[int]:
         device = self.current_device() if may_start else ordering.device_in_use()
         return [] if device is None else [device]
+
+    def executable(
+        self, compiled: Compiled, inputs: Sequence[Input], options: JitOptions
+    ) -> Executable:
+        from cuda.core.jit._targets.cuda.executable import CudaExecutable  # It loads the toolchain.
+
+        return CudaExecutable(compiled, inputs, options)
 
     def load_all(self, executables: Sequence[Executable], device: int) -> None:
         from concurrent.futures import ThreadPoolExecutor
