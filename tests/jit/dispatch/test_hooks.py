@@ -10,7 +10,7 @@ import pytest
 
 from cuda.core import jit as cuda
 from cuda.core.jit import launchconfig
-from cuda.core.jit._dispatch import dispatcher
+from cuda.core.jit._dispatch import specialization
 from cuda.core.jit.errors import NumbaInvalidConfigWarning, NumbaPerformanceWarning
 from support import TESTS, in_child
 
@@ -75,14 +75,14 @@ def test_callbacks_run_before_each_launch_of_their_shape(target):
 @pytest.fixture
 def while_compiling(monkeypatch, cpu):
     """Return a list of functions that each compile calls, as it would an overload."""
-    functions, real = [], dispatcher.Specialization
+    functions, real = [], specialization.Specialization
 
     def compile_and_call(*args):
         for function in functions:
             function()
         return real(*args)
 
-    monkeypatch.setattr(dispatcher, "Specialization", compile_and_call)
+    monkeypatch.setattr(specialization, "Specialization", compile_and_call)
     return functions
 
 

@@ -26,7 +26,7 @@ _DLPACK_HOSTS = (1, 3)  # Pageable and pinned.
 
 def as_dtype(dtype: Any) -> np.dtype:
     """Return the NumPy dtype for a dtype or a scalar type, ours or numba's."""
-    is_numbas = not isinstance(dtype, np.dtype | type | str) and is_numba_object(dtype)
+    is_numbas = not isinstance(dtype, (np.dtype, type, str)) and is_numba_object(dtype)
     found = np.dtype(as_type(dtype) if is_numbas else dtype)  # type: ignore[arg-type]
     if found.hasobject or not found.itemsize or found.shape:
         raise TypeError(f"a device array holds numbers or records, and cannot have dtype {found}")
