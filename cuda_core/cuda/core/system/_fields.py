@@ -32,11 +32,14 @@ def requests(field_ids: FieldIds) -> list[Pair]:
 
 
 def blank_readings(wanted: list[Pair]) -> Any:
-    """Return the structs for NVML to fill. It passes over some fields, and sets no status there."""
+    """Return the structs for NVML to fill. It passes over some fields, and sets nothing there.
+
+    Those keep the status that later releases of cuda-bindings give them, and no timestamp.
+    """
     structs = nvml.FieldValue(len(wanted))
     structs.field_id, structs.scope_id = zip(*wanted, strict=True)
     structs.timestamp = structs.latency_usec = 0
-    structs.nvml_return = nvml.Return.ERROR_NOT_SUPPORTED
+    structs.nvml_return = nvml.Return.ERROR_UNKNOWN
     return structs
 
 
@@ -58,7 +61,9 @@ class FieldValue(Snapshot):
     @property
     def value(self) -> int | float:
         """The reading. If this field could not be read, its `NvmlError` is raised here."""
-        nvml.check_status(self._struct.nvml_return)
+        status = self._struct.nvml_return
+        is_blank = status == nvml.Return.ERROR_UNKNOWN and not self._struct.timestamp
+        nvml.check_status(nvml.Return.ERROR_NOT_SUPPORTED if is_blank else status)
         kind = self._struct.value_type
         if not 0 <= kind < len(_MEMBERS):
             raise ValueError(f"NVML gave a value of unknown type {kind}: upgrade cuda-core")
