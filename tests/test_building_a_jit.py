@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[1]
 SOURCES = ROOT / "cuda_core" / "cuda" / "core"
 PAGE = (ROOT / "docs" / "source" / "building-a-jit.rst").read_text()
 LISTED = set(re.findall(r"^   \* - ``cuda\.core\.(_[\w.]+)``$", PAGE, re.MULTILINE))
-INTERNAL = {"_event", "_exchange.attributes", "_launch.arguments", "_memory.pool", "_memory.spare"}
+INTERNAL = {"_exchange.attributes", "_launch.arguments", "_memory.pool", "_memory.spare"}
 
 
 def test_each_pxd_file_is_listed_or_internal():
