@@ -50,17 +50,23 @@ def _struct(name: str, parameters: str, statement: str) -> Instruction:
 def warp_product(left: Scalar, right: Scalar) -> Instruction:
     """Return the mma.sync that adds to 16 x 8 accumulators."""
     (c_name, total, constraint), a, b = _total(left), PTX_TYPES[left], PTX_TYPES[right]
+    name = f"mma.sync.aligned.m16n8k{STEP_BYTES // left.itemsize}.row.col.{total}.{a}.{b}.{total}"
     d = _registers(range(4))
-    text = (
-        f"mma.sync.aligned.m16n8k{STEP_BYTES // left.itemsize}.row.col.{total}.{a}.{b}.{total} "
-        f"{d}, {_registers(range(4, 8))}, {_registers(range(8, 10))}, {d};"
+    sources = f"{_registers(range(4, 8))}, {_registers(range(8, 10))}, {d}"
+    operands = (
+        f"{_operands(constraint, 'd', 4)} : {_operands('r', 'a', 4)}, {_operands('r', 'b', 2)}"
     )
-    inputs = f"{_operands('r', 'a', 4)}, {_operands('r', 'b', 2)}"
-    return _struct(
-        f"cc_mma_{a}_{b}",
-        f"{c_name}* d, const u32* a, const u32* b",
-        f'asm volatile("{text}" : {_operands(constraint, "d", 4)} : {inputs});',
-    )
+    statement = f'asm volatile("{name} {d}, {sources};" : {operands});'
+    if left.kind == "f" and left.itemsize == 1:
+        # For sm_90, CUDA 12.4 builds this from two of float16, and writes the result before it
+        # reads the addend. So there they get different registers.
+        moves = " ".join(f"mov.f32 %{n}, sum{n};" for n in range(4))
+        apart = f"{{ .reg .f32 sum<4>; {name} {{sum0, sum1, sum2, sum3}}, {sources}; {moves} }}"
+        statement = (
+            "#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ == 4\n"
+            f'  asm volatile("{apart}" : {operands});\n#else\n  {statement}\n#endif'
+        )
+    return _struct(f"cc_mma_{a}_{b}", f"{c_name}* d, const u32* a, const u32* b", statement)
 
 
 def group_product(
