@@ -155,15 +155,17 @@ def add_row(way: str, size: int, *targets: Target, cores: int | None = None) -> 
     title = f"{WAYS[way]} of {amount}"
     if cores:
         name, title = f"{name}-{cores}-cores", f"{title} on {cores} cores"
-    row = Row(name, title, targets, 5 if size == LARGEST else 9 if size > MIB else 31)
+    row = Row(name, title, targets, 5 if size == LARGEST else 15 if size > MIB else 31)
     for contender in ("ours", *(target.against for target in targets)):
         row.contender(contender, process="ours")(partial(copies, contender, way, size, cores))
 
 
 for _way in ("in", "out"):
     add_row(_way, LARGEST, Target("driver", 1 / 3))
-    add_row(_way, LARGEST, Target("driver", 1), cores=2)
-    add_row(_way, 32 * MIB, Target("driver", 1), cores=2)
+    # On two cores, the driver does a copy to the host.
+    _on_two = [Target("driver", 1)] if _way == "in" else [Target("unshared", NOISE)]
+    for _size in (LARGEST, 32 * MIB):
+        add_row(_way, _size, *_on_two, cores=2)
     for _size in (64 * MIB, 32 * MIB):
         add_row(_way, _size, Target("driver", 1))
     for _size in (31 * MIB, MIB, 4 * KIB):

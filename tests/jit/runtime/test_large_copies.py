@@ -128,12 +128,13 @@ def test_memory_is_pinned_once_when_enough_has_been_copied():
 @on_fake_driver
 def test_the_threads_follow_the_cores_and_end_with_the_copy():
     array, host = cuda.device_array(SIZE, np.uint8), noise()
-    for cores, helpers in [(1, 0), (2, 1), (64, THREADS - 1)]:
+    for cores, helpers in [(1, 0), (2, 1), (3, 2), (4, 3), (64, THREADS - 1)]:
         with scaled_down(cores) as answers:
             fake_driver.take_calls()
             array.copy_to_device(host)
             assert fake_driver.take_calls().count("cuCtxSetCurrent") == helpers
-            assert answers == [cores > 1]
+            assert np.array_equal(array.copy_to_host(), host)
+            assert answers == [cores > 1, cores > 3]
             assert threading.active_count() == 1
             assert not fake_driver.unrestored()
 
@@ -146,7 +147,7 @@ def test_more_cores_get_more_buffers():
         fake_driver.take_calls()
         round_trip(seed=1)
         assert fake_driver.take_calls().count("cuCtxSetCurrent") == 2 * (THREADS - 1)
-    assert answers == [True] * 4
+    assert answers == [True, False, True, True]
 
 
 @on_fake_driver

@@ -36,6 +36,8 @@ cdef extern from "<pthread.h>" nogil:
 CHUNK: int = 2 << 20
 #: For one copy, counting the thread that asks for it.
 MAX_THREADS: int = 8
+#: To the host and from it. Into pages that are mapped already, the driver beats two threads.
+MIN_THREADS: tuple[int, int] = (4, 2)
 #: Pinning is slower than copying, so it waits until a device's large copies add up to this.
 #: A first copy of this size gains more than the pinning costs.
 PIN_AFTER: int = 512 << 20
@@ -212,7 +214,7 @@ def try_copy(
     cdef Handle context = required_context()
     cdef size_t threads = min(MAX_THREADS, len(os.sched_getaffinity(0)))
     # Pinned memory dies with its context, and only a primary one is sure to last.
-    if threads < 2 or not is_primary(context):
+    if threads < MIN_THREADS[inward] or not is_primary(context):
         return False
     if is_copied_later(on_host) or is_capturing(raw_stream(stream)):
         return False
