@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import math
 import runpy
 import statistics
@@ -21,8 +20,11 @@ Call = Callable[[], object]
 #: M, N, K and stages, for operands of 16 bits. A block has 2 M threads, or 256.
 TILINGS = [
     *[(128, 256, 64, 4), (128, 256, 64, 3), (256, 128, 64, 4), (128, 128, 64, 6)],
-    *[(128, 128, 64, 3), (128, 64, 64, 4), (64, 128, 64, 4), (64, 64, 128, 6), (64, 64, 64, 3)],
+    *[(128, 128, 64, 3), (128, 64, 64, 4), (64, 128, 128, 4), (64, 128, 64, 4)],
+    *[(64, 64, 128, 6), (64, 64, 64, 3)],
 ]
+#: These are tried too, for a product of 16 rows.
+SKINNY_TILINGS = [(16, 64, 256, 5), (16, 64, 256, 4), (16, 32, 256, 4), (16, 64, 128, 8)]
 #: The queries and the keys of a round.
 ATTENTION_TILINGS = [(128, 128), (128, 64), (64, 128), (64, 64)]
 #: M, N and K. The rows of the last are not aligned.
@@ -36,6 +38,10 @@ ROUNDS, IN_GRAPH = 9, 8
 
 def threads_for(rows: int) -> int:
     return min(2 * rows, 256)
+
+
+def tilings_for(rows: int) -> list[tuple[int, int, int, int]]:
+    return TILINGS + SKINNY_TILINGS if rows == 16 else TILINGS
 
 
 def count_tiles(c: Any, rows: int, columns: int) -> int:
@@ -64,8 +70,7 @@ def product_kernel(salt: int = 0) -> Any:
     return product
 
 
-@functools.cache
-def tuned_product(itemsize: int) -> Any:
+def tuned_product(itemsize: int, rows: int) -> Any:
     most = multiprocessors()
 
     def shape(c: Any, M: int, N: int, is_persistent: bool) -> tuple[int, int]:
@@ -75,7 +80,7 @@ def tuned_product(itemsize: int) -> Any:
     either = {"is_persistent": [True, False]}
     space = [
         {"M": [m], "N": [n], "K": [2 * k // itemsize], "stages": [stages], **either}
-        for m, n, k, stages in TILINGS
+        for m, n, k, stages in tilings_for(rows)
     ]
     return jit_of("ours").autotune(space, launch=shape, verbose=True)(product_kernel())
 
@@ -99,7 +104,7 @@ def triton_products(a: Any, b: Any, c: Any, tiling: tuple[int, ...], **salt: int
 
     m, n, k, stages = tiling
     count, sizes = count_tiles(c, m, n), (*c.shape, a.shape[1], m, n, k)
-    options = {"num_warps": threads_for(m) // 32, "num_stages": stages}
+    options = {"num_warps": max(threads_for(m) // 32, 4), "num_stages": stages}
     calls: list[Call] = [partial(pointer_product[(count,)], a, b, c, *sizes, **options)]
     if a.shape[1] % 8 == 0 and b.shape[1] % 8 == 0:
         maps = list(map(TensorDescriptor.from_tensor, (a, b, c), ([m, k], [k, n], [m, n])))
@@ -138,9 +143,11 @@ def product(library: str, sizes: tuple[int, int, int]) -> Iterator[Measure]:
     a, b, c = matrices(*sizes)
     run: Call = partial(torch.matmul, a, b, out=c)
     if library == "ours":
-        run = partial(tuned_product(2), a, b, c)
+        run = partial(tuned_product(2, len(a)), a, b, c)
     elif library == "Triton":
-        run = fastest([call for tiling in TILINGS for call in triton_products(a, b, c, tiling)])
+        run = fastest(
+            [x for tiling in tilings_for(len(a)) for x in triton_products(a, b, c, tiling)]
+        )
     run(), c.zero_()
     yield replayed(run) if sizes in MIX else on_device_clock(jit_of("ours"), run)
     check(c, a @ b)
@@ -158,7 +165,7 @@ def float8_product(library: str) -> Iterator[Measure]:
     # Ours leaves the running sum in the tensor cores, so PyTorch may too.
     run = partial(torch._scaled_mm, a, b, one, one, out_dtype=c.dtype, use_fast_accum=True, out=c)
     if library == "ours":
-        run = partial(tuned_product(1), a, b, c)
+        run = partial(tuned_product(1, len(a)), a, b, c)
     run(), c.zero_()
     yield on_device_clock(jit_of("ours"), run)
     check(c, a.bfloat16() @ b.bfloat16())

@@ -68,6 +68,7 @@ CASES = {
     "bfloat16": Case(bfloat16, bfloat16, bfloat16, "AAA", (128, 128, 64), 256),
     "float16": Case(np.float16, np.float16, np.float32, "FFC", (128, 24, 32), 128, 2),
     "float8": Case(float8_e4m3fn, float8_e5m2, np.float16, "CFF", (64, 32, 64), 128, 3),
+    "one warp": Case(bfloat16, bfloat16, bfloat16, "AAA", (16, 32, 64), 32, 5),
     "int8": Case(np.int8, np.uint8, np.int32, "CCC", (48, 16, 32), 64, 1),
     "tf32": Case(np.float32, np.float32, np.float32, "CCA", (64, 16, 8), 128, None, True, (0, 1)),
 }
@@ -76,6 +77,14 @@ CASES = {
 @pytest.mark.parametrize("name", CASES)
 def test_a_product(path, name):
     check(CASES[name], 1)
+
+
+@pytest.mark.parametrize("stages", [2, 4])
+def test_a_block_that_leaves_no_room_for_another_may_have_all_the_registers(stages):
+    kernel = product_kernel(CASES["bfloat16"]._replace(stages=stages)).py_func
+    signature = (cuda.bfloat16[:, ::1],) * 3
+    ptx, _ = cuda.compile_ptx(cuda.jit(kernel, launch_bounds=256), signature, cc=(9, 0))
+    assert (".minnctapersm 1" in ptx) == (stages == 4)
 
 
 def random_case(rng):

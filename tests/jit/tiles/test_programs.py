@@ -93,7 +93,7 @@ def test_a_random_program(path, seed):
     kernel = cuda.jit(cuda.from_source(text, namespace=scope | {"tiles": tiles}))
     for how in ("padded", "shifted"):
         out = Placed(expected * 0)
-        run(kernel, 1, 128, Placed(a, how), Placed(b), out, K)
+        run(kernel, 1, 128 << seed % 2, Placed(a, how), Placed(b), out, K)
         # Sums of whole numbers are exact, unless they outgrow a float32.
         np.testing.assert_allclose(
             out.fetch(), expected, 0, abs(expected).max() // 2**20, err_msg=text

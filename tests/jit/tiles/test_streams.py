@@ -15,7 +15,8 @@ def small_integers(seed, shape, dtype=np.float16):
     return np.random.default_rng(seed).integers(-3, 4, shape).astype(dtype)
 
 
-def test_a_loop_is_left_and_a_round_is_skipped(path):
+@pytest.mark.parametrize("threads", [128, 256])  # One group of warps goes in step, and two do not.
+def test_a_loop_is_left_and_a_round_is_skipped(path, threads):
     @cuda.jit
     def kernel(a, b, out, start, stop, skipped, last, fatal):
         total = tiles.zeros((M, K), np.float32)
@@ -44,7 +45,7 @@ def test_a_loop_is_left_and_a_round_is_skipped(path):
     cases += [(3, 70, 1, -1, -1), (50, 50, -1, -1, -1), (0, 999, -1, -1, 1)]
     for start, stop, skipped, last, fatal in cases:
         out = Placed(np.zeros((M, K), np.float32))
-        run(kernel, 1, 128, Placed(a), Placed(b), out, start, stop, skipped, last, fatal)
+        run(kernel, 1, threads, Placed(a), Placed(b), out, start, stop, skipped, last, fatal)
         starts = range(start + K, min(stop, 9 * K) + K, K)[: last + 1 or None]
         parts = [wide[0][:, at : at + K] @ wide[1][at : at + K] for at in starts]
         total = sum(part for step, part in enumerate(parts) if step != skipped)

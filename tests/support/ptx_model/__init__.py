@@ -29,6 +29,7 @@ INSTRUCTIONS = {
     r"max\.NaN\.f32": "extreme(true, $)",
     r"min\.NaN\.f32": "extreme(false, $)",
     r"fence\.proxy\.async(\.shared::cta)?": "dawdle()",
+    r"prefetch\.tensormap": "dawdle()",
     r"mbarrier\.init\.shared::cta\.b64": "barrier_init($)",
     r"mbarrier\.inval\.shared::cta\.b64": "barrier_end($)",
     r"mbarrier\.arrive(\.expect_tx)?\.shared::cta\.b64": "barrier_arrive($)",

@@ -238,7 +238,7 @@ def compile_kernel(
     meaning = dict(zip(job.declared, leaves, strict=True))
     read = [meaning[param] for param in entry.params]
     name, definitions, parameters = entry_points.kernel(
-        job.module, job.functions, read, needs_nrt, unit.assumes.get("block"), len(job.maps)
+        job.module, job.functions, read, needs_nrt, unit.assumes, len(job.maps)
     )
     arrays = {param: meaning[param].path for param in pointers.pointers_among(job.declared)}
     written = frozenset(path for param, path in arrays.items() if param in job.pointers.written)

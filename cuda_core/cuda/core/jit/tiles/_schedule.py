@@ -14,7 +14,7 @@ from cuda.core.jit.tiles._multiples import known_multiples
 from cuda.core.jit.tiles._pipelines import Pipelines, find_pipelines
 from cuda.core.jit.tiles._placement import place_rooms
 from cuda.core.jit.tiles._products import Product
-from cuda.core.jit.tiles._steps import Path, Room
+from cuda.core.jit.tiles._steps import Path, Room, Step
 from cuda.core.jit.tiles._waits import add_waits
 
 #: Each may use those before it.
@@ -58,6 +58,17 @@ def _count_on_maps(unit: Any, function: ir.Function, pipelines: Pipelines) -> No
         unit.needs_maps |= ring.is_only_bulk
 
 
+def _prefetch_maps(kernel: ir.Function) -> None:
+    """Start with this, or the first copy through each map waits until the engine has read it."""
+    ops = (stmt for stmt in ir.walk(kernel.body) if isinstance(stmt, ir.Op))
+    for op in {op.opcode.detail: op for op in ops if op.opcode.family == "made_map"}.values():
+        address, step = [ir.Slot(op.dests[0].type)], Step("cc_prefetch_map({0})")
+        kernel.body[:0] = [
+            ir.Op(op.line, list(address), [], opcode=op.opcode),
+            steps.operation(op.line, "prefetch", step, (), address),
+        ]
+
+
 def schedule_tiles(unit: Any, functions: list[ir.Function]) -> None:
     machine = steps.machine_of(unit)
     require_agreement(functions[-1])
@@ -73,6 +84,8 @@ def schedule_tiles(unit: Any, functions: list[ir.Function]) -> None:
         add_waits(
             function, pipelines[function], machine, is_synchronised, has_bulk_stores and is_kernel
         )
+    if machine.path is Path.GROUP:
+        _prefetch_maps(functions[-1])
     found = (steps.step_of(stmt) for function in functions for stmt in ir.walk(function.body))
     needs = {text: None for step in found if step for text in step.needs}
     unit.sources.append(source_of(machine.path, list(needs)))

@@ -57,6 +57,10 @@ cc_inline void cc_barrier_wait(u32 barrier, u32 parity) {
       " trap; done: }" :: "r"(barrier), "r"(parity) : "memory");
 }
 
+cc_inline void cc_prefetch_map(u64 map) {
+  if (threadIdx.x == 0 && map) asm volatile("prefetch.tensormap [%0];" :: "l"(map));
+}
+
 // `at` has the coordinates, with the innermost first.
 template <int rank> cc_inline void cc_bulk_load(u32 to, u64 map, const i32* at, u32 barrier) {
   if constexpr (rank == 2)

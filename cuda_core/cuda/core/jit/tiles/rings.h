@@ -41,8 +41,9 @@ template <class First, class Rest> struct cc_sources {
 // A round calls `take` at its start. On Hopper it also calls `refill`, once the products of the
 // round before have ended.
 //
-// With the copy engine, warps never wait for each other. Each says when it has done with a stage,
-// and the last to do so starts the next load into it. Otherwise all threads copy, between barriers.
+// With the copy engine, groups of warps never wait for each other. Each warp says when it has done
+// with a stage, and the last to do so starts the next load into it. A lone group goes in step
+// anyway, and a barrier costs it less. With no engine all threads copy, between barriers.
 template <class Sources, int stages, int threads, bool is_bulk, bool is_only_bulk> struct cc_ring {
   Sources sources;
   u32 steps, address, control;  // control: two barriers and a counter for each stage
@@ -78,6 +79,7 @@ template <class Sources, int stages, int threads, bool is_bulk, bool is_only_bul
   cc_inline u32 full(u32 step) const { return control + step % stages * 32; }
   cc_inline u32 empty(u32 step) const { return full(step) + 8; }
   cc_inline u32& leavers(u32 step) const { return cc_at<u32>(full(step) + 16); }
+  static constexpr bool is_in_step = threads <= 128;
   cc_inline bool uses_maps() const { return is_only_bulk || (is_bulk && has_maps); }
   static cc_inline u32 parity(u32 step) { return step / stages % 2; }
 
@@ -93,8 +95,7 @@ template <class Sources, int stages, int threads, bool is_bulk, bool is_only_bul
     if (cc_tile_warp == 0 && cc_elect()) {
       cc_each(step, stages) {
         cc_barrier_init(full(step), 1);
-        cc_barrier_init(empty(step), threads / 32);
-        leavers(step) = 0;
+        if constexpr (!is_in_step) cc_barrier_init(empty(step), threads / 32), leavers(step) = 0;
       }
       cc_proxy_fence();
       if constexpr (is_bulk) cc_rolled for (u32 step = 0; step < asked; step++) bulk_copy(step);
@@ -120,16 +121,17 @@ template <class Sources, int stages, int threads, bool is_bulk, bool is_only_bul
 
   cc_inline void refill(u32 step) {
     if constexpr (is_bulk) if (uses_maps() && step > 0 && asked < steps) {
-      __syncwarp();
-      bool is_last = false;
-      if (cc_elect()) {
+      bool is_last = is_in_step && cc_tile_warp == 0;
+      if constexpr (is_in_step) __syncthreads();
+      else __syncwarp();
+      if (!is_in_step && cc_elect()) {
         cc_barrier_arrive(empty(asked));
         is_last = atomicInc(&leavers(asked), threads / 32 - 1) == threads / 32 - 1;
       }
       // After a vote the assembler knows that the warp stays together, and keeps the whole loop in
       // its uniform registers. A wait by one lane would cost every round hundreds of cycles.
       if (__any_sync(~0U, is_last)) {
-        cc_barrier_wait(empty(asked), parity(asked) ^ 1);
+        if constexpr (!is_in_step) cc_barrier_wait(empty(asked), parity(asked) ^ 1);
         if (cc_elect()) bulk_copy(asked);
       }
       asked++;
@@ -148,7 +150,7 @@ template <class Sources, int stages, int threads, bool is_bulk, bool is_only_bul
     cc_tile_sync();
     if (uses_maps() && cc_tile_warp == 0 && cc_elect()) cc_each(step, stages) {
       cc_barrier_end(full(step));
-      cc_barrier_end(empty(step));
+      if constexpr (!is_in_step) cc_barrier_end(empty(step));
     }
   }
 #endif

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 from cuda.core.jit import types
-from cuda.core.jit._compiler import ir
+from cuda.core.jit._compiler import ir, limits
 from cuda.core.jit._compiler.cpp import abi
 from cuda.core.jit._compiler.cpp.emitter import FunctionEmitter, Module
 from cuda.core.jit._compiler.cpp.literals import CPP_KEYWORDS, c_type, identifier, string_literal
@@ -48,18 +50,26 @@ def cluster_of(entry: ir.Function) -> tuple[int, ...]:
     return entry.options.cluster if math.prod(entry.options.cluster) > 1 else ()
 
 
+def _launch_bounds(module: Module, entry: ir.Function, assumes: Mapping[str, Any]) -> list[int]:
+    block = assumes.get("block")
+    bounds = list(entry.options.launch_bounds or ([math.prod(block)] if block else []))
+    # The assembler cannot see dynamic shared memory, and would save registers for a second block.
+    is_alone = 2 * module.reserved_bytes > limits.shared_bytes(assumes.get("architecture"))
+    return [*bounds, 1] if is_alone and len(bounds) == 1 else bounds
+
+
 def kernel(
     module: Module,
     functions: list[ir.Function],
     leaves: list[Leaf],
     needs_nrt: bool,
-    block: tuple[int, ...] | None,
+    assumes: Mapping[str, Any],
     map_count: int,
 ) -> tuple[str, list[str], list[Parameter]]:
     """Return a kernel's name, definitions and parameters. ``leaves`` are those that it reads.
 
-    ``block`` is the shape of its blocks, if it takes that as a constant. The launcher makes
-    ``map_count`` tensor maps for it.
+    ``assumes`` has what it takes as constants of its launch. The launcher makes ``map_count``
+    tensor maps for it.
     """
     entry = functions[-1]
     hidden = ["error", "error_tag"] if entry.raises or entry.recurses else []
@@ -86,8 +96,7 @@ def kernel(
     declared = ", ".join(text for _, text, _ in rows)
     prologue = " ".join(use for _, _, use in rows if use)
     name = f"{identifier(entry.source.name)}_kernel"
-    threads = [math.prod(block)] if block else []
-    bounds = ", ".join(str(int(n)) for n in entry.options.launch_bounds or threads)
+    bounds = ", ".join(str(int(n)) for n in _launch_bounds(module, entry, assumes))
     attributes = f"__launch_bounds__({bounds}) " if bounds else ""
     if cluster := cluster_of(entry):
         attributes += f"cc_cluster_dims{cluster} "
