@@ -25,7 +25,8 @@ def rmsnorm(library: str, dtype: str) -> Iterator[Measure]:
     weight, out = torch.randn_like(x[0]), torch.empty_like(x)
     theirs = partial(torch.nn.functional.rms_norm, x, (WIDTH,), weight, EPSILON)
     ours = partial(runpy.run_path(str(EXAMPLE))["normalise"], x, weight, out)
-    yield on_device_clock(cuda, ours if library == "ours" else theirs)
+    runs = {"ours": ours, "PyTorch": theirs, "a copy": partial(out.copy_, x)}
+    yield on_device_clock(cuda, runs[library])
     if library == "ours":
         torch.testing.assert_close(out, theirs())
 
@@ -65,6 +66,6 @@ for _library in ("ours", "PyTorch"):
     SUM.contender(_library, process="ours")(partial(total, _library))
 for _dtype in ("float16", "bfloat16"):
     _title = f"RMSNorm of {ROWS} x {WIDTH} {_dtype}"
-    _row = Row(f"jit-rmsnorm-{_dtype}", _title, (Target("PyTorch", 0.8),), 15)
-    for _library in ("ours", "PyTorch"):
+    _row = Row(f"jit-rmsnorm-{_dtype}", _title, (Target("PyTorch", 0.8), Target("a copy")), 15)
+    for _library in ("ours", "PyTorch", "a copy"):
         _row.contender(_library, process="ours")(partial(rmsnorm, _library, _dtype))

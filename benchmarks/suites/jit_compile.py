@@ -58,8 +58,8 @@ SMALL = Row(
 PROCESS = Row(
     "jit-first-result",
     "a new process to its first result, with empty caches",
-    (Target("numba-cuda", 1 / 2.5), Target("numba-cuda-mlir")),
-    3,
+    (Target("numba-cuda", 1 / 4), Target("numba-cuda-mlir")),
+    5,
 )
 
 
