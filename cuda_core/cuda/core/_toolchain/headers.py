@@ -17,6 +17,7 @@ _INCLUDE = re.compile(
     rb"(?P<lead>#" + _GAP + rb"include(?P<next>_next)?" + _GAP + rb"|__has_include\s*\(\s*)"
     rb"(?:" + _TARGET + rb"|(?P<macro>[A-Za-z_]))"
 )
+_OLDEST_CUB = 200400  # That of CUDA 12.5, the first whose block headers NVRTC can compile.
 
 
 def _has_crt(folder: str) -> bool:
@@ -43,6 +44,15 @@ def toolkit_stamp() -> list[object]:
     versioned = ("cuda_runtime_api.h", "cuda/std/__cccl/version.h")
     paths = (os.path.join(folder, name) for folder in toolkit_folders() for name in versioned)
     return [file_stamp(path) for path in paths if os.path.exists(path)]
+
+
+def is_cub_too_old(folder: str) -> bool:
+    """Say whether the CUB in `folder` is from before it supported NVRTC."""
+    try:
+        found = re.search(rb"#define CUB_VERSION (\d+)", Path(folder, "version.cuh").read_bytes())
+    except OSError:
+        return False
+    return found is not None and int(found[1]) < _OLDEST_CUB
 
 
 def includes_any(source: bytes) -> bool:

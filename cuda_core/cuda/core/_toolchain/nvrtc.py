@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -14,7 +15,7 @@ from cuda.core._toolchain import arch as architectures
 from cuda.core._toolchain import folders, headers
 from cuda.core._toolchain.jobs import Inputs, Job, flags_of_release
 from cuda.core._toolchain.option_table import Settings, flags_for
-from cuda.core._utils import libraries
+from cuda.core._utils import cuda12, libraries
 from cuda.core._utils.cuda_utils import (
     CUDAWarning,
     NVRTCError,
@@ -28,6 +29,8 @@ from cuda.core.typing import ObjectCodeFormatType as Format
 from cuda.core.typing import PCHStatusType
 
 _BUNDLES_HEADERS = libraries.Version(13, 3)
+_KEEPS_LOCALE = libraries.Version(12, 7)  # A later build of 12.6 does too.
+_MISSING_IN_CUB = r"(?m)^(.*/cub)/[\w/]+\.cuh\(\d+\): catastrophic error: cannot open"
 _OUTPUTS = {Format.PTX: "PTX", Format.CUBIN: "CUBIN", Format.LTOIR: "LTOIR"}
 _PCH_STATUS = {
     "NVRTC_SUCCESS": PCHStatusType.CREATED,
@@ -41,6 +44,29 @@ def _destroy(raw: int) -> None:
 
 def _octal(character: re.Match[bytes]) -> bytes:
     return b"\\%03o" % ord(character[0])
+
+
+def _compile_program(program: Any, flags: list[bytes], release: libraries.Version) -> Any:
+    if release >= _KEEPS_LOCALE:
+        return nvrtc.nvrtcCompileProgram(program, len(flags), flags)[0]
+    # It leaves the calling thread in the C locale, where Python opens text files as ASCII.
+    uselocale = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)(("uselocale", ctypes.CDLL(None)))
+    locale = uselocale(None)
+    try:
+        return nvrtc.nvrtcCompileProgram(program, len(flags), flags)[0]
+    finally:
+        uselocale(locale)
+
+
+def _blame_on_cub(log: str) -> str:
+    """Give the cure if the compile stopped in a CUB that includes the host's C++ library."""
+    found = re.search(_MISSING_IN_CUB, log)
+    if not found or not headers.is_cub_too_old(found[1]):
+        return ""
+    return (
+        f"The CUB in {found[1]} cannot be compiled by NVRTC, which needs that of CUDA 12.5 or "
+        f"later: pip install --upgrade {cuda12.WHEELS['cccl']}"
+    )
 
 
 class NvrtcJob(Job):
@@ -150,11 +176,11 @@ class NvrtcJob(Job):
             handle_return(nvrtc.nvrtcAddNameExpression(program, expression.encode()), program)
         given = flags_of_release(flags + self.spare_the_driver("--no-cache"), self._library.version)
         encoded = [os.fsencode(flag) for flag in given]
-        (status,) = nvrtc.nvrtcCompileProgram(program, len(encoded), encoded)
+        status = _compile_program(program, encoded, self._library.version)
         self.log = nvrtc_log(program)
         if status:
-            message = ". ".join(filter(None, (status.name, self._library.blame)))
-            raise NVRTCError(message, status=status, log=self.log)
+            parts = status.name, _blame_on_cub(self.log), self._library.blame
+            raise NVRTCError(". ".join(filter(None, parts)), status=status, log=self.log)
         if self.settings.keys() & {"pch", "create_pch"}:
             (status,) = nvrtc.nvrtcGetPCHCreateStatus(program)
             self.pch_status = _PCH_STATUS.get(status.name, PCHStatusType.FAILED)
