@@ -1,9 +1,12 @@
 """What differs under CUDA 12. These run with either cuda-bindings, and with older fake drivers."""
 
 import ast
+import contextlib
 import ctypes
+import locale
 import re
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -18,7 +21,10 @@ from cuda.core import (
     Device,
     Host,
     LegacyPinnedMemoryResource,
+    Linker,
     ManagedMemoryResource,
+    NVRTCError,
+    ObjectCode,
     PinnedMemoryResource,
     Program,
     VirtualMemoryResource,
@@ -30,9 +36,9 @@ from cuda.core.__main__ import mismatches
 from cuda.core._toolchain import images
 from cuda.core._utils import cuda12, libraries
 from cuda.core.graph import GraphDefinition
-from support import ROOT, download, fake_driver, in_child, upload
-from support.kernels import ARCH, EMPTY
-from support.releases import IS_CUDA_12, PlainManagedResource
+from support import ROOT, build_library, download, fake_driver, in_child, run_python, upload
+from support.kernels import ARCH, CALLEE, CALLER, EMPTY
+from support.releases import IS_CUDA_12, PlainManagedResource, is_before
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 SOURCES = ROOT / "cuda_core"
@@ -291,6 +297,78 @@ def test_ptx_tells_the_release_that_it_needs():
     ptx = Program(EMPTY, "c++", ARCH).compile("ptx")
     release = libraries.load("NVRTC").version
     assert images.made_by(ptx._image) == ((12, 5) if release == (12, 6) else release)
+
+
+@in_child(LC_ALL="C.UTF-8")
+def test_a_compile_keeps_the_locale_of_its_thread():
+    def encoding_after(source):
+        with contextlib.suppress(NVRTCError):
+            Program(source, "c++", ARCH).compile("ptx")
+        return locale.getencoding()
+
+    sources = [EMPTY, "nonsense"] * 2
+    with ThreadPoolExecutor(2) as pool:
+        assert {*pool.map(encoding_after, sources), *map(encoding_after, sources)} == {"UTF-8"}
+
+
+def test_a_link_needs_no_device_where_there_is_a_driver(tmp_path):
+    """nvJitLink's cache starts the driver, and before 12.5 the link fails if that does."""
+    (source := tmp_path / "driver.cpp").write_text('extern "C" int cuInit(int) { return 100; }')
+    script = (
+        "from cuda.core import Linker, Program\n"
+        f"Linker(Program({EMPTY!r}, 'c++', {ARCH}).compile('ltoir'), options={ARCH}).link('cubin')"
+    )
+    driver = build_library("libcuda.so", source)
+    run_python("-c", script, env={"LD_PRELOAD": driver, "CUDA_CORE_LINKER": None})
+
+
+def link(*sources, target="ptx", relocatable=True):
+    options = {**ARCH, "relocatable_device_code": relocatable}
+    units = [Program(source, "c++", options).compile(target) for source in sources]
+    return Linker(*units, options=ARCH).link("cubin")
+
+
+@in_child(CUDA_CORE_LINKER="nvjitlink")
+def test_a_refused_input_neither_stops_other_threads_nor_hides_their_failures():
+    with contextlib.suppress(CUDAError):
+        link(CALLER, CALLEE, CALLEE)
+    with pytest.raises(CUDAError, match="version"):
+        Linker(ObjectCode.from_ptx(b".version 99.0\n.target sm_75\n"), options=ARCH)
+    with pytest.raises(CUDAError, match="NVJITLINK_ERROR_INTERNAL"):
+        link(CALLER)
+    with ThreadPoolExecutor(3) as pool:
+        assert len({code.code for code in pool.map(link, [CALLER] * 6, [CALLEE] * 6)}) == 1
+
+
+@in_child(CUDA_CORE_LINKER="nvjitlink")
+def test_a_finished_cubin_that_is_refused_gets_the_cure():
+    if not is_before("nvJitLink", 12, 6):
+        assert link(EMPTY, target="cubin", relocatable=False)
+        return
+    with pytest.raises(CUDAError, match=r"default_program is a finished .*relocatable_device_code"):
+        link(EMPTY, target="cubin", relocatable=False)
+
+
+def test_the_figures_of_a_linked_kernel_are_not_printed(capfd, monkeypatch):
+    monkeypatch.setattr(jit.config, "target", "cpu")
+    twice = jit.declare_device("twice", "int32(int32)", link=jit.CUSource(CALLEE), abi="c")
+
+    @jit.jit("void(i4[::1])")
+    def kernel(x):
+        x[0] = twice(x[0])
+
+    assert kernel.get_regs_per_thread("(i4[::1],)") > 0
+    assert capfd.readouterr().err == ""
+
+
+def test_only_an_old_cub_is_blamed_for_a_missing_header(tmp_path):
+    (cub := tmp_path / "cub").mkdir()
+    (cub / "block.cuh").write_text("#include <cstdio>\n")
+    for version, is_blamed in (200302, True), (200400, False):
+        (cub / "version.cuh").write_text(f"#define CUB_VERSION {version}\n")
+        with pytest.raises(NVRTCError, match="cstdio") as caught:
+            Program(f'#include "{cub}/block.cuh"', "c++", ARCH).compile("ptx")
+        assert ("--upgrade nvidia-cuda-cccl-cu12" in str(caught.value)) == is_blamed
 
 
 def test_the_toolkits_headers_are_whole():

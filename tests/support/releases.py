@@ -1,16 +1,43 @@
 """What tests need in order to run under CUDA 12 as well as 13."""
 
 import re
+from pathlib import Path
 
 import pytest
 
 from cuda.core import Device, ManagedBuffer, MemoryResource
-from cuda.core._utils import cuda12
+from cuda.core._toolchain.headers import toolkit_folders
+from cuda.core._utils import cuda12, libraries
 from cuda.core.utils import driver
 
 IS_CUDA_12 = cuda12.is_in_use()
 needs_cuda_13 = pytest.mark.skipif(IS_CUDA_12, reason="needs CUDA 13")
 _REFUSAL = re.compile(r"MissingFeatureError\W+(.* needs CUDA 13\.0)")
+
+
+def is_before(library, *release):
+    """Say whether "NVRTC" or "nvJitLink" is older than a release."""
+    return libraries.load(library).version < release
+
+
+def skip_before(library, *release):
+    if is_before(library, *release):
+        pytest.skip(f"needs {library} {libraries.Version(*release)}")
+
+
+def has_cub_of_12_4():
+    files = (Path(folder, "cub/version.cuh") for folder in toolkit_folders())
+    return "#define CUB_VERSION 2003" in next(x for x in files if x.exists()).read_text()
+
+
+def assert_names_the_undefined(name, error, capfd):
+    """nvJitLink before 12.9 prints an undefined name, and the error must then say so."""
+    if "ERROR 9" in error.log and is_before("nvJitLink", 12, 9):
+        assert "printed the cause to stderr" in str(error)
+        assert f"Undefined reference to '{name}'" in capfd.readouterr().err
+    else:
+        assert name in error.log
+        assert name in str(error)
 
 
 def refusal_by_cuda_12(error):

@@ -46,7 +46,7 @@ ON_THE_HOST = {
     "program": lambda _: cc.Program(EMPTY, "c++", ARCH),
     "mod": lambda _: cc.ObjectCode.from_ptx(_compiled("ptx")),
     "kernel": lambda s: s.mod.get_kernel("k"),
-    "linker": lambda s: cc.Linker(s.mod, options=ARCH),
+    "linker": lambda _: cc.Linker(cc.ObjectCode.from_ptx(_compiled("ptx")), options=ARCH),
     "program_options": lambda _: cc.ProgramOptions(**ARCH),
     "linker_options": lambda _: cc.LinkerOptions(**ARCH),
     "config": lambda _: cc.LaunchConfig(grid=1, block=1),

@@ -11,6 +11,7 @@ from cuda.core.utils import InMemoryProgramCache
 from support import run_for
 from support.backends import force
 from support.kernels import ARCH, CALLEE, CALLER, STORE
+from support.releases import assert_names_the_undefined
 
 BUSY = """
 extern "C" __global__ void k(float* x) {
@@ -54,15 +55,16 @@ class TestWithoutADriver:
         assert b".entry k" in ptx
         assert b"call" not in ptx
 
-    def test_an_unresolved_name_carries_the_status_and_the_log(self):
+    def test_an_unresolved_name_carries_the_status_and_the_log(self, capfd):
         linker = Linker(unit(CALLER, "ptx", **ARCH), options=ARCH)
-        with pytest.raises(CUDAError, match="twice") as caught:
+        with pytest.raises(CUDAError) as caught:
             linker.link("cubin")
+        assert_names_the_undefined("twice", caught.value, capfd)
         assert isinstance(caught.value, nvjitlink.nvJitLinkError)
         assert isinstance(caught.value.status, nvjitlink.Result)
         assert pickle.loads(pickle.dumps(caught.value)).log == caught.value.log
         linker.close()
-        assert "twice" in caught.value.log == linker.get_error_log()
+        assert caught.value.log == linker.get_error_log()
 
     def test_input_newer_than_the_library(self):
         library = libraries.load("nvJitLink")
@@ -154,12 +156,13 @@ def test_linked_code_runs(backend, stream, callee):
 
 
 @pytest.mark.gpu
-def test_logs_and_options_under_each_backend(backend, device):
+def test_logs_and_options_under_each_backend(backend, device, capfd):
     linker = Linker(unit(CALLER, "ptx"))
-    with pytest.raises(CUDAError, match="twice") as caught:
+    with pytest.raises(CUDAError) as caught:
         linker.link("cubin")
+    assert_names_the_undefined("twice", caught.value, capfd)
     assert caught.value.status
-    assert "twice" in linker.get_error_log()
+    assert caught.value.log == linker.get_error_log()
     assert int(linker.handle)
 
     def registers(**options):

@@ -19,6 +19,7 @@ from cuda.core.typing import ObjectCodeFormatType as Format
 from support import download, in_child, run_for
 from support.backends import force
 from support.kernels import ARCH, CALLEE, CALLER, EMPTY
+from support.releases import is_before, skip_before
 
 VARIABLES = """
 __constant__ int table[4];
@@ -183,20 +184,40 @@ def test_code_for_one_architecture_alone_loads(stream, device):
         assert run_for("i4", 1, stream, code.get_kernel("k")) == 9
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize(
-    ("kind", "flag"), [("fatbin", "-fatbin"), ("object", "-c"), ("library", "-lib")]
-)
-def test_what_nvcc_makes_links_and_runs(backend, stream, device, tmp_path, kind, flag):
+NVCC_FLAGS = {"fatbin": "-fatbin", "object": "-c", "library": "-lib"}
+
+
+def linked_with_what_nvcc_makes(kind, arch, folder):
+    """Return the cubin, or None once a linker that is too old for nvcc has said so."""
     nvcc = shutil.which("nvcc") or shutil.which("nvcc", path=f"{os.getenv('CUDA_HOME')}/bin")
     if nvcc is None:
         pytest.skip("needs nvcc")
-    (tmp_path / "callee.cu").write_text(CALLEE)
-    command = [nvcc, f"-arch=sm_{device.arch}", "-rdc=true", flag, "callee.cu", "-o", "made"]
-    subprocess.run(command, cwd=tmp_path, check=True)
-    caller = Program(CALLER, "c++", {"relocatable_device_code": True}).compile("ptx")
-    linked = Linker(caller, getattr(ObjectCode, f"from_{kind}")(tmp_path / "made")).link("cubin")
-    assert run_for("i4", 1, stream, linked.get_kernel("k"), 4) == 8
+    (folder / "callee.cu").write_text(CALLEE)
+    command = [nvcc, f"-arch={arch}", "-rdc=true", NVCC_FLAGS[kind], "callee.cu", "-o", "made"]
+    subprocess.run(command, cwd=folder, check=True)
+    caller = Program(CALLER, "c++", {"arch": arch, "relocatable_device_code": True}).compile("ptx")
+    units = caller, getattr(ObjectCode, f"from_{kind}")(folder / "made")
+    is_old = Linker.which_backend() == "nvJitLink" and is_before("nvJitLink", 12, 5)
+    if not is_old or b"release 12." in subprocess.check_output([nvcc, "--version"]):
+        return Linker(*units, options={"arch": arch}).link("cubin")
+    words = r"input 1 .* toolkit newer than nvJitLink 12\.4 .* --upgrade nvidia-nvjitlink-cu12"
+    with pytest.raises(CUDAError, match=words):
+        Linker(*units, options={"arch": arch})
+    return None
+
+
+@pytest.mark.parametrize("kind", NVCC_FLAGS)
+def test_what_nvcc_makes_links_or_is_called_too_new(monkeypatch, tmp_path, kind):
+    force(monkeypatch, "nvjitlink")
+    if linked := linked_with_what_nvcc_makes(kind, "sm_90", tmp_path):
+        assert ".text.twice" in images.elf_sections(linked.code)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("kind", NVCC_FLAGS)
+def test_what_nvcc_makes_links_and_runs(backend, stream, device, tmp_path, kind):
+    if linked := linked_with_what_nvcc_makes(kind, f"sm_{device.arch}", tmp_path):
+        assert run_for("i4", 1, stream, linked.get_kernel("k"), 4) == 8
 
 
 @pytest.mark.gpu
@@ -227,6 +248,8 @@ def test_a_caller_that_took_the_handle_may_unload_it():
 
 @pytest.mark.parametrize("arch", ["sm_75", "sm_90", "sm_120"])
 def test_the_size_of_the_parameters_is_read_from_the_cubin(arch):
+    if arch == "sm_120":
+        skip_before("NVRTC", 12, 8)
     source = """
     struct Large { char bytes[8000]; };
     extern "C" __global__ void k() {}

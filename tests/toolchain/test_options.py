@@ -16,6 +16,7 @@ from support import in_child
 from support.backends import force
 from support.fake_driver import on_fake_driver
 from support.kernels import ARCH, CALLEE, CALLER, EMPTY
+from support.releases import is_before, skip_before
 
 SAMPLES = {
     "max_register_count": 32,
@@ -82,12 +83,22 @@ def test_no_option_is_dropped_in_silence(backend):
 
 # These depend on the compiler's release, or have tests of their own.
 APART = {"numba_debug", "use_bundled_headers", "use_pch", "extra_sources", "use_libdevice"}
+# The release of NVRTC that brought each of the later ones.
+SINCE = {
+    **{name: (12, 8) for name in names(ProgramOptions) if "pch" in name},
+    **dict.fromkeys(("device_float128", "fdevice_time_trace"), (12, 8)),
+    **dict.fromkeys(("frandom_seed", "ofast_compile"), (12, 9)),
+}
 
 
 @pytest.mark.parametrize("name", sorted(set(names(ProgramOptions)) - APART))
 def test_nvrtc_accepts_its_spelling(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    options = {"arch": "sm_100", name: SAMPLES.get(name, True)}
+    skip_before("NVRTC", *SINCE.get(name, (12, 4)))
+    options = {
+        "arch": "sm_90" if is_before("NVRTC", 12, 8) else "sm_100",
+        name: SAMPLES.get(name, True),
+    }
     target = "ltoir" if "lto" in name or name == "link_time_optimization" else "ptx"
     assert Program(EMPTY, "c++", options).compile(target).code
 
@@ -197,6 +208,7 @@ def test_a_bad_value_names_its_option(options, error):
 def test_other_spellings_of_a_value(given, same):
     options = ProgramOptions(**ARCH, **given)
     assert options.as_bytes("nvrtc") == ProgramOptions(**ARCH, **same).as_bytes("nvrtc")
+    skip_before("NVRTC", *max(SINCE.get(name, (12, 4)) for name in given))
     assert Program(EMPTY, "c++", options).compile("ptx").code
 
 

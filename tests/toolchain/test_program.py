@@ -14,6 +14,7 @@ from cuda.core._utils import driver
 from cuda.core._utils.cuda_utils import handle_return
 from support import in_child, run_for
 from support.kernels import ARCH, EMPTY, STORE
+from support.releases import skip_before
 
 SAVED_AS = {
     "bom": lambda text: codecs.BOM_UTF8 + text.encode(),
@@ -216,6 +217,7 @@ def test_handle_and_close(code, language, backend):
 
 
 def test_precompiled_headers(tmp_path):
+    skip_before("NVRTC", 12, 8)
     (tmp_path / "value.h").write_text("#define VALUE 7\n")
     source = '#include "value.h"\n' + STORE
     options = {**ARCH, "include_path": tmp_path}
@@ -258,8 +260,9 @@ def test_other_threads_run_while_the_toolchain_works(stage):
     sys.setswitchinterval(1000)
     try:
         worker.start()
-        while frame := sys._current_frames().get(worker.ident):
-            places.add(linecache.getline(frame.f_code.co_filename, frame.f_lineno))
+        while worker.ident in (frames := sys._current_frames()):
+            for frame in frames.values():  # An old nvJitLink works on a thread of its own.
+                places.add(linecache.getline(frame.f_code.co_filename, frame.f_lineno))
             worker.join(0.001)
     finally:
         sys.setswitchinterval(interval)

@@ -14,16 +14,18 @@ from cuda.bindings import nvjitlink, nvrtc
 
 from cuda import pathfinder
 from cuda.core import CUDAError, Linker, NVRTCError, ObjectCode, Program, jit
-from cuda.core._toolchain import folders
+from cuda.core._toolchain import folders, link_thread
+from cuda.core._toolchain.nvjitlink import NvJitLinkJob
 from cuda.core._utils import libraries
 from cuda.core._utils.cuda_utils import CONTEXT_LOST, driver_error
 from cuda.core.utils import FileStreamProgramCache, InMemoryProgramCache
 from support import in_child
 from support.backends import force
-from support.kernels import ARCH, CALLER, EMPTY
-from support.releases import IS_CUDA_12
+from support.kernels import ARCH, CALLEE, CALLER, EMPTY
+from support.releases import IS_CUDA_12, is_before
 
 STORE = "__global__ void k(int* a) {\n  *a = 1;\n}\n"
+OLD_PTX = b".version 8.0\n.target sm_75\n.address_size 64\n.visible .entry k() { ret; }\n"
 
 
 @pytest.fixture
@@ -36,7 +38,9 @@ def release(monkeypatch):
 
         def call(*arguments):
             seen.extend(map(os.fsdecode, arguments[position]))
-            return real(*arguments)
+            # The library at hand may be older than it claims.
+            flags = [flag for flag in arguments[position] if "no-cache" not in os.fsdecode(flag)]
+            return real(*arguments[: position - 1], len(flags), flags)
 
         monkeypatch.setattr(module, name, call)
 
@@ -45,6 +49,11 @@ def release(monkeypatch):
         monkeypatch.setattr(libraries, "load", lambda name: load(name)._replace(version=claimed))
         return seen
 
+    def on_its_thread(_, work):
+        return link_thread.call(work, load("nvJitLink").version)
+
+    if is_before("nvJitLink", 12, 9):  # Whatever it claims.
+        monkeypatch.setattr(NvJitLinkJob, "_on_a_sound_thread", on_its_thread)
     spy(nvrtc, "nvrtcCompileProgram", 2)
     spy(nvjitlink, "create", 1)
     force(monkeypatch, "nvjitlink")
@@ -52,19 +61,21 @@ def release(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("version", "expected"),
+    ("version", "compiling", "linking"),
     [
-        ((12, 3), set()),
-        ((12, 4), {"--minimal"}),
-        ((12, 8), {"--minimal", "-no-cache"}),
-        ((13, 0), {"--minimal", "-no-cache", "--no-cache"}),
+        ((12, 3), [], "--no-cache"),
+        ((12, 4), ["--minimal"], "--no-cache"),
+        ((12, 8), ["--minimal"], "-no-cache"),
+        ((13, 0), ["--minimal", "--no-cache"], "-no-cache"),
     ],
 )
-def test_a_library_gets_only_the_optional_flags_that_it_knows(release, version, expected):
+def test_a_library_gets_only_the_optional_flags_that_it_knows(release, version, compiling, linking):
     flags, options = release(*version), {**ARCH, "no_cache": True}
-    ptx = Program(EMPTY, "c++", {**options, "minimal": True}).compile("ptx")
-    Linker(ptx, options=options).link("cubin")
-    assert {flag for flag in flags if "arch" not in flag} == expected
+    Program(EMPTY, "c++", {**options, "minimal": True}).compile("ptx")
+    assert [flag for flag in sorted(flags) if "arch" not in flag] == compiling
+    flags.clear()
+    Linker(ObjectCode.from_ptx(OLD_PTX), options=options).link("cubin")
+    assert {flag for flag in flags if "arch" not in flag} == {linking}
 
 
 @pytest.mark.parametrize(
@@ -221,6 +232,28 @@ def test_a_link_fails_though_nvjitlink_has_stopped_saying_so():
     caller = Program(CALLER, "c++", {**ARCH, "relocatable_device_code": True}).compile("ptx")
     with pytest.raises(CUDAError, match="NVJITLINK_ERROR_INTERNAL"):
         Linker(caller, options=ARCH).link("cubin")
+
+
+@in_child(CUDA_CORE_LINKER="nvjitlink")
+def test_a_linker_can_be_dropped_by_a_thread_that_did_not_use_it():
+    options = {**ARCH, "relocatable_device_code": True}
+    made, create, destroy = set(), nvjitlink.create, nvjitlink.destroy
+    nvjitlink.create = lambda *flags: made.add(state := create(*flags)) or state
+    nvjitlink.destroy = lambda state: made.remove(state) or destroy(state)
+
+    def used_linker(kind):
+        units = [Program(source, "c++", options).compile(kind) for source in (CALLER, CALLEE)]
+        (linker := Linker(*units, options=ARCH)).link("cubin")
+        return linker
+
+    with ThreadPoolExecutor(1) as pool:
+        for kind in ["ptx", "ltoir"] * 3:
+            pool.submit(used_linker, kind).result().close()
+            assert len(made) == 1
+        outliving = pool.submit(used_linker, "ltoir").result()
+    outliving.close()
+    used_linker("ltoir").close()
+    assert len(made) == is_before("nvJitLink", 12, 6)  # Those link on a thread that stays.
 
 
 @in_child

@@ -1,14 +1,16 @@
 """The placeholders of cuda.intrinsic, and headers in its source."""
 
 import collections
+import contextlib
 
 import numpy as np
 import pytest
 
-from cuda.core import Program
+from cuda.core import NVRTCError, Program
 from cuda.core import jit as cuda
 from cuda.core.jit import types
 from support.language import generated, on_device
+from support.releases import has_cub_of_12_4
 
 Point = collections.namedtuple("Point", "x y")
 MATRIX = np.arange(12.0).reshape(3, 4)
@@ -144,9 +146,15 @@ def with_all_else(a, out):
     collectives(copy, out)
 
 
+def refusal_of_an_old_cub():
+    cure = r"CUDA 12\.5 or later: pip install --upgrade nvidia-cuda-cccl-cu12"
+    return pytest.raises(NVRTCError, match=cure) if has_cub_of_12_4() else contextlib.nullcontext()
+
+
 def test_cub_compiles_ahead_of_time():
-    ptx = cuda.compile_ptx(collectives, "void(i4[::1], i4[:, ::1])", cc=(9, 0))[0]
-    assert "shfl.sync" in ptx
+    with refusal_of_an_old_cub():
+        ptx = cuda.compile_ptx(collectives, "void(i4[::1], i4[:, ::1])", cc=(9, 0))[0]
+        assert "shfl.sync" in ptx
 
 
 @pytest.mark.gpu
@@ -154,9 +162,10 @@ def test_cub_compiles_ahead_of_time():
 def test_cub_runs(func, monkeypatch):
     monkeypatch.setattr(cuda.config, "target", "cuda")
     a, out = np.random.default_rng(0).integers(-99, 99, 64, np.int32), np.zeros((3, 64), np.int32)
-    cuda.jit(func)[1, 64](a, out)
-    assert out[0, 0] == a.sum()
-    assert out[1:].tolist() == [a.cumsum().tolist(), sorted(a)]
+    with refusal_of_an_old_cub():
+        cuda.jit(func)[1, 64](a, out)
+        assert out[0, 0] == a.sum()
+        assert out[1:].tolist() == [a.cumsum().tolist(), sorted(a)]
 
 
 def test_the_cpu_target_says_that_it_has_no_cub(monkeypatch):

@@ -18,6 +18,7 @@ from cuda.core.jit import _compiler
 from cuda.core.jit._libraries import container, facts, portable, stored
 from support import ROOT, TESTS, fake_driver, run_python
 from support.fake_driver import on_fake_driver
+from support.releases import is_before
 
 HERE = Path(__file__).parent
 SAMPLE = TESTS / "stored" / "library.v1.culib"
@@ -162,7 +163,8 @@ def test_what_a_launch_is_refused_for(tmp_path):
 @on_fake_driver
 def test_a_newer_card_gets_the_ptx_through_the_drivers_linker(tmp_path):
     kernel = cuda.jit(lambda x: x.fill(1), max_registers=40)
-    cuda.export_library(tmp_path / "k", {("fill", kernel): ["void(f4[::1])"]}, ["sm_75", "sm_100"])
+    archs = ["sm_75"] if is_before("NVRTC", 12, 8) else ["sm_75", "sm_100"]
+    cuda.export_library(tmp_path / "k", {("fill", kernel): ["void(f4[::1])"]}, archs)
     library, x = cuda.load_library(tmp_path / "k"), cuda.device_array(4, "f4")
     with pytest.raises(core.CUDAError, match="could not compile the library's PTX"):
         library.fill[1, 1](x)  # The fake linker compiles nothing.

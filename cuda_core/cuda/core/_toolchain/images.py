@@ -19,6 +19,7 @@ from cuda.core._utils.libraries import Version
 from cuda.core.typing import ObjectCodeFormatType as Format
 
 _ELF = b"\x7fELF\x02\x01"
+_EXECUTABLE = b"\x02\x00"  # As the type of an ELF file.
 _FATBIN = b"\x50\xed\x55\xba"
 _ARCHIVE = b"!<arch>\n"
 _SECTION_HEADER = struct.Struct("<II16xQQ")
@@ -171,6 +172,11 @@ def needs_link(image: Image) -> bool:
     if image.format == Format.PTX and (found := re.search(_PTX_VERSION, image.code)):
         return (int(found[1]), int(found[2])) >= _OLDEST_LINKABLE_PTX
     return image.format not in (Format.CUBIN, Format.FATBIN)
+
+
+def is_executable(image: Image) -> bool:
+    """Say whether an image is a finished cubin, as opposed to a relocatable one."""
+    return image.format == Format.CUBIN and image.code[16:18] == _EXECUTABLE
 
 
 def elf_sections(code: bytes) -> dict[str, memoryview]:

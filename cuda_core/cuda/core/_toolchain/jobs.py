@@ -12,17 +12,19 @@ from cuda.core._utils.libraries import Version
 from cuda.core.typing import ObjectCodeFormatType as Format
 from cuda.core.typing import PCHStatusType
 
-# NVRTC's and nvJitLink's flags that only save time, so a release before them does without.
-_OPTIONAL_FLAGS = {
-    "--minimal": Version(12, 4),
-    "--no-cache": Version(12, 9),
-    "-no-cache": Version(12, 5),
+# The release that brought each of these flags of NVRTC and nvJitLink, and what an older one gets.
+# They only save time, but nvJitLink before 12.5 fails if its cache finds a driver and no device.
+_LATE_FLAGS = {
+    "--minimal": (Version(12, 4), None),
+    "--no-cache": (Version(12, 9), None),
+    "-no-cache": (Version(12, 5), "--no-cache"),
 }
 
 
 def flags_of_release(flags: list[str], release: Version) -> list[str]:
-    """Return `flags` without the optional ones that came after `release`."""
-    return [flag for flag in flags if release >= _OPTIONAL_FLAGS.get(flag, release)]
+    """Return `flags` with the optional ones that came after `release` respelled or left out."""
+    older = {flag: instead for flag, (since, instead) in _LATE_FLAGS.items() if release < since}
+    return [given for flag in flags if (given := older.get(flag, flag))]
 
 
 class Inputs(NamedTuple):

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from cuda.bindings import nvjitlink
 
 from cuda.core._handle import Handle
 from cuda.core._toolchain import arch as architectures
-from cuda.core._toolchain.images import Image, check, generated_header, made_by
+from cuda.core._toolchain.images import Image, check, generated_header, is_executable, made_by
 from cuda.core._toolchain.jobs import Inputs, Job, flags_of_release
 from cuda.core._toolchain.option_table import Settings, flags_for
 from cuda.core._utils import cuda12, libraries
@@ -19,11 +22,18 @@ from cuda.core._utils.cuda_utils import CUDAError, UnsupportedError, as_log
 from cuda.core.typing import CompilerBackendType as Backend
 from cuda.core.typing import ObjectCodeFormatType as Format
 
+_T = TypeVar("_T")
+
 _LTO = "link_time_optimization"
 _WHEEL = "nvidia-nvjitlink"
-# Once it has refused some PTX, nvJitLink reports success for every link, and only logs a failure.
-# It always goes on from a name that is defined twice.
+# Once it has refused some PTX, nvJitLink reports success for every link on that thread, and only
+# logs a failure. From 12.6 it always goes on from a name that is defined twice.
 _LOGGED_ERROR = re.compile(r"^error +: (?!Multiple definition)", re.MULTILINE)
+# An older one prints these errors to stderr, and logs only this.
+LOGS_ALL = libraries.Version(12, 9)
+_PRINTED_ERROR = "ERROR 9:"
+_ACCEPTS_EXECUTABLES = libraries.Version(12, 6)
+_COMPRESSED = (Format.FATBIN, Format.OBJECT, Format.LIBRARY)  # So `made_by` cannot read them.
 # What newer releases added.
 _SINCE = {"incremental": libraries.Version(13, 2), Format.LTOIR: libraries.Version(13, 3)}
 
@@ -51,6 +61,33 @@ def _fetch(state: int, what: str) -> bytearray:
     if buffer:
         getattr(nvjitlink, f"get_{what}")(state, buffer)
     return buffer
+
+
+class _Dropped:
+    """The links of one thread that others have dropped, kept until it links again or ends.
+
+    nvJitLink crashes in a thread's next link if another thread has destroyed one that it made.
+    """
+
+    def __init__(self) -> None:
+        self.states: list[int] = []
+
+    def destroy(self) -> None:
+        while self.states:
+            nvjitlink.destroy(self.states.pop())
+
+    __del__ = destroy
+
+
+_this_thread = threading.local()
+
+
+def _destroy(makers: weakref.ref[_Dropped], state: int) -> None:
+    dropped = makers()
+    if dropped is None or dropped is getattr(_this_thread, "dropped", None):
+        nvjitlink.destroy(state)
+    else:
+        dropped.states.append(state)
 
 
 class NvJitLinkJob(Job):
@@ -99,11 +136,13 @@ class NvJitLinkJob(Job):
     def open(self) -> Any:
         flags = self._flags + self.spare_the_driver("-no-cache")
         flags = flags_of_release(flags, self._library.version)
+        dropped = vars(_this_thread).setdefault("dropped", _Dropped())
+        dropped.destroy()
         try:
             state = nvjitlink.create(len(flags), flags)
         except nvjitlink.nvJitLinkError as error:
             raise self._error(error, f"{self._library} refused the flags {flags}.") from None
-        self.state = Handle(state, nvjitlink.destroy, parent=state)
+        self.state = Handle(state, functools.partial(_destroy, weakref.ref(dropped)), parent=state)
         return state
 
     @contextmanager
@@ -112,19 +151,37 @@ class NvJitLinkJob(Job):
         with _refusing():
             for image in self._images:
                 check(image)
-        state = self.open()
+        state, reading = self.open(), None
         try:
-            for code, kind, name in images:
+            for reading in images:
+                code, kind, name = reading
                 data = code + b"\0" if kind == Format.PTX else code
                 spelled = getattr(nvjitlink.InputType, kind.name)
                 nvjitlink.add_data(state, spelled, data, len(data), name)
+            reading = None
             yield state
         except nvjitlink.nvJitLinkError as error:
             self._read_logs(state)
-            raise self._error(error, self._too_new(error.status)) from None
+            raise self._error(error, self._cause(error.status, reading)) from None
         self._read_logs(state)
 
+    def _on_a_sound_thread(self, work: Callable[[], _T]) -> _T:
+        release = self._library.version
+        if release >= LOGS_ALL:
+            return work()
+        from cuda.core._toolchain import link_thread
+
+        # A thread that holds the lock cannot be replaced, so it is spared PTX that would mark it.
+        for image in self._images if release < link_thread.FREES_ITS_LOCK else ():
+            if image.format == Format.PTX and (made_by(image) or release) > release:
+                error = nvjitlink.nvJitLinkError(nvjitlink.Result.ERROR_PTX_COMPILE)
+                raise self._error(error, f"Unsupported .version: {self._newer([image])}")
+        return link_thread.call(work, release)
+
     def vet(self) -> None:
+        self._on_a_sound_thread(self._read_samples)
+
+    def _read_samples(self) -> None:
         with self._fed(filter(None, map(self._sample, self._images))):
             pass
 
@@ -137,6 +194,9 @@ class NvJitLinkJob(Job):
         return header if is_new or not is_for_the_arch or "ptxas_options" in self.settings else None
 
     def run(self) -> bytes:
+        return self._on_a_sound_thread(self._link)
+
+    def _link(self) -> bytes:
         with self._fed(self._images) as state:
             nvjitlink.complete(state)
             code = bytes(_fetch(state, f"linked_{self.target}"))
@@ -154,18 +214,47 @@ class NvJitLinkJob(Job):
         message = " ".join(filter(None, (f"NVJITLINK_{status.name}.", detail, self._library.blame)))
         return LinkError(message, status=status, log=self.error_log)
 
+    @property
+    def _upgrade(self) -> str:
+        wheel = cuda12.WHEELS["nvjitlink"] if self._library.version < (13, 0) else _WHEEL
+        return "" if self._library.blame else f" Upgrade it: pip install --upgrade {wheel}"
+
+    def _cause(self, status: int, refused: Image | None) -> str:
+        """Say what the log leaves out. `refused` is the input that could not be read, if any."""
+        library = self._library
+        if library.version < LOGS_ALL and _PRINTED_ERROR in self.error_log:
+            return (
+                f"{library} has printed the cause to stderr: most often a name that no input "
+                f"defines, or that two do. From {LOGS_ALL} it is in the log.{self._upgrade}"
+            )
+        if refused and status == nvjitlink.Result.ERROR_INVALID_INPUT:
+            if library.version < _ACCEPTS_EXECUTABLES and is_executable(refused):
+                return (
+                    f"{refused.name} is a finished cubin, which cannot be linked: compile it with "
+                    "relocatable_device_code=True."
+                )
+            if library.version < (13, 0) and refused.format in _COMPRESSED:
+                return self._too_new(status) or (
+                    f"{refused.name} may have no code for {self._arch}, or be from a toolkit "
+                    f"newer than {library}.{self._upgrade}"
+                )
+        return self._too_new(status)
+
+    def _newer(self, images: Iterable[Image]) -> str:
+        library, cure = self._library, self._upgrade
+        for image in images:
+            if (release := made_by(image)) and release > library.version:
+                return f"{image.name} is from CUDA {release}, newer than {library}.{cure}"
+        return ""
+
     def _too_new(self, status: int) -> str:
         """Name an input that is newer than the library, which itself may say only "bad input"."""
-        wheel = cuda12.WHEELS["nvjitlink"] if self._library.version < (13, 0) else _WHEEL
-        cure = "" if self._library.blame else f" Upgrade it: pip install --upgrade {wheel}"
-        for image in self._images:
-            if (release := made_by(image)) and release > self._library.version:
-                return f"{image.name} is from CUDA {release}, newer than {self._library}.{cure}"
-        if status != nvjitlink.Result.ERROR_OUTDATED_LIBRARY:
-            return ""
+        named = self._newer(self._images)
+        if named or status != nvjitlink.Result.ERROR_OUTDATED_LIBRARY:
+            return named
         # LTO-IR does not tell its release, but it most likely comes from the NVRTC at hand.
         try:
             compiler = f" NVRTC here is {libraries.load('NVRTC').version}."
         except CUDAError:
             compiler = ""
-        return f"An input is newer than {self._library}.{compiler}{cure}"
+        return f"An input is newer than {self._library}.{compiler}{self._upgrade}"

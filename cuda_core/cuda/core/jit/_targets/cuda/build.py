@@ -14,7 +14,7 @@ from cuda.core import CUDAError, Linker, ObjectCode, Program
 from cuda.core.jit import _warnings
 from cuda.core.jit._compiler import Compiled, Definition, compile_kernel
 from cuda.core.jit._targets import nrt
-from cuda.core.jit._targets.cuda import clamps
+from cuda.core.jit._targets.cuda import clamps, releases
 from cuda.core.jit._targets.linking import Input, read_inputs
 from cuda.core.jit._targets.options import JitOptions, disk_cache, search_paths
 from cuda.core.jit.errors import TypingError
@@ -214,6 +214,8 @@ class Build:
             options["no_cache"] = None
         elif self._verbose:
             options |= _STATISTICS
+            if releases.nvjitlink_prints_its_figures():
+                options["verbose"] = None
         if kind == "ltoir" and self._options.fastmath:
             options |= _FAST_MATH
         linker = Linker(*codes, options=options)

@@ -1,4 +1,4 @@
-"""The oldest GPU that kernels are built for, and the release of the compiler."""
+"""The oldest GPU that kernels are built for, and the releases of the compiler and the linker."""
 
 from __future__ import annotations
 
@@ -10,3 +10,10 @@ def nvrtc_version() -> tuple[int, int]:
     from cuda.bindings import nvrtc
 
     return nvrtc.nvrtcVersion()[1:]
+
+
+def nvjitlink_prints_its_figures() -> bool:
+    """Say whether a verbose link writes to stderr what later releases log."""
+    from cuda.bindings import nvjitlink
+
+    return bool(nvjitlink.version() < (12, 9))
