@@ -30,14 +30,14 @@ def has_cub_of_12_4():
     return "#define CUB_VERSION 2003" in next(x for x in files if x.exists()).read_text()
 
 
-def assert_names_the_undefined(name, error, capfd):
+def assert_names_the_undefined(words, error, capfd):
     """nvJitLink before 12.9 prints an undefined name, and the error must then say so."""
     if "ERROR 9" in error.log and is_before("nvJitLink", 12, 9):
         assert "printed the cause to stderr" in str(error)
-        assert f"Undefined reference to '{name}'" in capfd.readouterr().err
+        assert words in capfd.readouterr().err
     else:
-        assert name in error.log
-        assert name in str(error)
+        assert words in error.log
+        assert words in str(error)
 
 
 def refusal_by_cuda_12(error):

@@ -11,6 +11,7 @@ from cuda.core.utils import InMemoryProgramCache
 from support import run_python
 from support.backends import force
 from support.kernels import ARCH, CALLEE, CALLER, EMPTY
+from support.releases import assert_names_the_undefined
 
 SOURCE = Path(__file__).with_name("outside_compiler.pyx")
 RELOCATABLE = {**ARCH, "relocatable_device_code": True}
@@ -70,10 +71,11 @@ def test_it_takes_objects_from_python_until_they_are_closed(compiler):
         compiler.link(linker)
 
 
-def test_errors_come_through(compiler):
+def test_errors_come_through(compiler, capfd):
     with pytest.raises(NVRTCError, match="no_such_type"):
         compiler.build([b"no_such_type x;"], "ptx", ARCH)
-    with pytest.raises(CUDAError, match="Undefined reference"):
+    with pytest.raises(CUDAError) as caught:
         compiler.build([CALLER.encode()], "ptx", ARCH)
+    assert_names_the_undefined("Undefined reference to 'twice'", caught.value, capfd)
     with pytest.raises(ValueError, match="At least one ObjectCode"):
         compiler.build([], "ptx", ARCH)
