@@ -13,6 +13,7 @@ from cuda.core._handle import Handle
 
 CHUNK: int = 2 << 20
 MAX_THREADS: int = 8
+MIN_THREADS: tuple[int, int] = (4, 2)
 PIN_AFTER: int = 512 << 20
 stagings: dict[int, object] = {}
 
