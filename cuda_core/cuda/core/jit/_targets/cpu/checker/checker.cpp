@@ -104,6 +104,37 @@ __attribute__((noinline)) void read(unsigned line, Page& first, size_t start, si
   });
 }
 
+__attribute__((noinline)) void read_value(unsigned line, size_t address, size_t bytes) {
+  Page& page = page_of(address);
+  if (page.space != ONLY_READ) return read(line, page, address, bytes, true);
+  if (is_poison(address)) unwritten(line, address);
+}
+
+__attribute__((noinline)) void write(unsigned line, size_t start, size_t bytes) {
+  Thread& self = running();
+  line = line ? line : self.line;
+  Page& first = page_of(start);
+  note_visit(first, self, WRITES, line, start);
+  cells_of_access(first, start, bytes, [=, &self](Page& page, size_t index, size_t address) __attribute__((always_inline)) {
+    Cell& cell = page.cells[index];
+    if (page.space != PRIVATE) {
+      require_after(cell.write, cell.write_line, WRITES, WRITES, self, line, address);
+      require_after(cell.reads, READS, WRITES, self, line, address);
+      if (page.atomics) require_after(page.atomics[index], UPDATES, WRITES, self, line, address);
+    }
+    cell = {{self.number, now}, {}, (unsigned short)line, false};
+  });
+}
+
+// Returns the cell of an element of global memory that no other thread has used, as is usual. Its
+// probe then calls nothing, and so saves no registers.
+INLINE Cell* own_cell(const Page* page, size_t address, size_t bytes, const Thread& self) {
+  if (!page || page->space != GLOBAL || page->atomics || !is_one_cell(*page, address, bytes)) return nullptr;
+  Cell* cell = &page->cells[address % PAGE >> page->shift];
+  const bool is_unread = is_plainly_before(cell->reads.stamps[0], self) && is_plainly_before(cell->reads.stamps[1], self);
+  return is_unread && is_plainly_before(cell->write, self) ? cell : nullptr;
+}
+
 void mark(size_t start, size_t end, bool is_unwritten, bool is_private) {
   each_cell(start, end - start, [&](Page& page, size_t index, size_t) {
     page.cells[index].is_unwritten = is_unwritten;
@@ -197,9 +228,12 @@ void cc_check_out_of_bounds(const void* data, long index, long axis, long extent
 
 void cc_check_read(unsigned line, const void* place, size_t bytes) {
   size_t address = (size_t)place;
-  Page& page = page_of(address);
-  if (page.space != ONLY_READ) return read(line, page, address, bytes, true);
-  if (is_poison(address)) unwritten(line, address);
+  Page* page = recent_page(address);
+  if (page && page->space == ONLY_READ && !is_poison(address)) return;
+  const Thread& self = running();
+  Cell* cell = own_cell(page, address, bytes, self);
+  if (!cell || is_poison(address)) return read_value(line, address, bytes);
+  cell->reads.stamps[0] = {self.number, now}, cell->reads.lines[0] = line ? line : self.line;
 }
 
 // A record may have padding, which nothing ever writes.
@@ -208,20 +242,11 @@ void cc_check_copy(unsigned line, const void* place, size_t bytes) {
 }
 
 void cc_check_write(unsigned line, const void* place, size_t bytes) {
-  Thread& self = running();
-  line = line ? line : self.line;
-  size_t start = (size_t)place;
-  Page& first = page_of(start);
-  note_visit(first, self, WRITES, line, start);
-  cells_of_access(first, start, bytes, [=, &self](Page& page, size_t index, size_t address) __attribute__((always_inline)) {
-    Cell& cell = page.cells[index];
-    if (page.space != PRIVATE) {
-      require_after(cell.write, cell.write_line, WRITES, WRITES, self, line, address);
-      require_after(cell.reads, READS, WRITES, self, line, address);
-      if (page.atomics) require_after(page.atomics[index], UPDATES, WRITES, self, line, address);
-    }
-    cell = {{self.number, now}, {}, (unsigned short)line, false};
-  });
+  size_t address = (size_t)place;
+  const Thread& self = running();
+  Cell* cell = own_cell(recent_page(address), address, bytes, self);
+  if (!cell) return write(line, address, bytes);
+  *cell = {{self.number, now}, {}, (unsigned short)(line ? line : self.line), false};
 }
 
 void cc_check_has_value(unsigned line, const void* place, size_t bytes) {

@@ -87,8 +87,10 @@ __attribute__((noinline)) bool has_acquired(const Thread& self, Stamp stamp) {
   return false;
 }
 
+INLINE bool is_plainly_before(Stamp stamp, const Thread& self) { return stamp.time < grid_barrier || stamp.thread == self.number; }
+
 INLINE bool is_before(Stamp stamp, const Thread& self) {
-  if (stamp.time < grid_barrier || stamp.thread == self.number) return true;
+  if (is_plainly_before(stamp, self)) return true;
   unsigned rank = stamp.thread - self.block->first, own = self.number - self.block->first;
   if (rank < block_threads) {
     if (stamp.time < self.block->barrier) return true;

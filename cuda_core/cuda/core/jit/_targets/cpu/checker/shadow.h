@@ -90,9 +90,14 @@ __attribute__((noinline)) Page& find_page(size_t address) {
   return *(recent_pages[page.number % std::size(recent_pages)] = &page);
 }
 
-inline Page& page_of(size_t address) {
+INLINE Page* recent_page(size_t address) {
   Page* page = recent_pages[address / PAGE % std::size(recent_pages)];
-  return page->number == address / PAGE ? *page : find_page(address);
+  return page->number == address / PAGE ? page : nullptr;
+}
+
+inline Page& page_of(size_t address) {
+  Page* page = recent_page(address);
+  return page ? *page : find_page(address);
 }
 
 void clear_shared(Page& page) {
@@ -125,9 +130,13 @@ template <class Visit> __attribute__((noinline)) void each_cell(size_t address, 
   }
 }
 
+INLINE bool is_one_cell(const Page& page, size_t address, size_t bytes) {
+  return bytes == size_t(1) << page.shift && !(address & (bytes - 1)) && page.cells;
+}
+
 // The same for an access, which is nearly always one whole cell.
 template <class Visit> INLINE void cells_of_access(Page& page, size_t address, size_t bytes, Visit visit) {
-  if (bytes != size_t(1) << page.shift || address & (bytes - 1) || !page.cells) return each_cell(address, bytes, visit);
+  if (!is_one_cell(page, address, bytes)) return each_cell(address, bytes, visit);
   visit(page, address % PAGE >> page.shift, address);
 }
 
