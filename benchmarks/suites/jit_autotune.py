@@ -13,7 +13,7 @@ ROW = Row(
     "jit-launch-tuned",
     "a tuned JIT launch with three arrays, against the same kernel with a default for its Const",
     (Target("plain", 1.1), Target("plain", 1.1, ours="launch function")),
-    25,
+    100,
 )
 
 

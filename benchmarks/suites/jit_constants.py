@@ -15,7 +15,7 @@ ROW = Row(
     "jit-launch-const",
     "a JIT launch with three arrays and a Const[int], against one with a plain int",
     tuple(Target("plain", 1.05, ours=way) for way in ("ours", *WAYS[1:])),
-    25,
+    100,
 )
 
 

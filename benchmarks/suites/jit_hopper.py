@@ -14,7 +14,7 @@ ROW = Row(
     "jit-launch-hopper",
     "a JIT launch that has three tensor maps made for it, against one with the arrays alone",
     tuple(Target("plain", limit, ours=way) for way, limit in LIMITS.items()),
-    25,
+    100,
 )
 
 

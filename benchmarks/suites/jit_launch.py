@@ -33,7 +33,7 @@ ACROSS = Row(
     "jit-launch-across",
     "a JIT launch with three PyTorch tensors, on another stream than PyTorch's",
     (Target("C", 1.25),),
-    25,
+    100,
 )
 
 
@@ -101,7 +101,7 @@ def on_side_stream(stream: Any, timed: Measure) -> float:
 
 
 for _library, _row in ROWS.items():
-    _row.rounds = 25
+    _row.rounds = 50
     _row.contender("C")(launch_from_c)
     for _jit in JITS:
         _row.contender(_jit)(partial(launches, _jit, _library))

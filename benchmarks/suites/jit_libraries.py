@@ -15,7 +15,7 @@ ROW = Row(
     "jit-launch-library",
     "a launch from load_library with three arrays and an int, against the JIT's own",
     (Target("jit", 1.03),),
-    25,
+    100,
 )
 
 

@@ -16,7 +16,7 @@ ROW = Row(
     "jit-launch-struct",
     "a JIT launch with three arrays and an int in a dataclass, against one with them apart",
     (Target("apart", 1.25),),
-    25,
+    100,
 )
 
 
