@@ -30,6 +30,7 @@ def main() -> None:
     bars = axes.barh(labels, list(ratios.values()), color=colours)
     axes.bar_label(bars, [f"{ratio:.2f}" for ratio in ratios.values()], padding=3)
     axes.axvline(1, color="black", linewidth=0.8)
+    axes.margins(x=0.1, y=0.02)
     axes.invert_yaxis()
     figure.supxlabel(f"Our time, as a multiple of the peer's ({results['card']})", fontsize=10)
     figure.savefig(arguments.image, metadata={"Date": None})
