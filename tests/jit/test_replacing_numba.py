@@ -244,6 +244,34 @@ def test_a_memory_manager_and_the_default_stream_come_from_variables(run):
     assert run(script, world=NO_NUMBA, **env).stdout == "the manager's\nTrue\n"
 
 
+def test_numbas_own_memory_manager_can_be_installed_and_derived_from(run):
+    script = """
+        import numpy as np
+        from numba import cuda
+        from numba.cuda.cudadrv.driver import NumbaCUDAMemoryManager
+
+        sizes = []
+
+        class Counting(NumbaCUDAMemoryManager):
+            def memalloc(self, size):
+                sizes.append(size)
+                return super().memalloc(size)
+
+        @cuda.jit
+        def double(x):
+            x[cuda.grid(1)] *= 2
+
+        for manager in (Counting, NumbaCUDAMemoryManager):
+            cuda.set_memory_manager(manager)
+            cuda.close()
+            x = cuda.to_device(np.arange(3, dtype="i4"))
+            double[1, 3](x)
+            free, total = cuda.current_context().get_memory_info()
+            print(x.copy_to_host(), sizes, 0 < free <= total)
+    """
+    assert run(script, world=NO_NUMBA).stdout == "[0 2 4] [12] True\n" * 2
+
+
 @pytest.mark.parametrize("program", [["program.py"], ["-m", "program"]])
 @pytest.mark.parametrize(
     "start", [["-O", "-m", "cuda.core"], ["-Om", "cuda.core"], ["-Omcuda.core"]]

@@ -74,6 +74,7 @@ _IN_NUMBA_CUDA: dict[str, Contents | str] = {
     "cudadrv.devices": _of(".cudadrv:devices"),
     "cudadrv.driver": _of(
         ".cudadrv:driver",
+        NumbaCUDAMemoryManager="._replacement.managers:DriverMemoryManager",
         **_from("", "event_elapsed_time profile_start profile_stop profiling"),
         **_from(_EXTRAS, "USE_NV_BINDING _raise_driver_not_found"),
     ),

@@ -147,6 +147,9 @@ class Context:
             raise ValueError(f"an allocation has at least one byte, got {bytesize}")
         if (manager := self.memory_manager) is not self:
             return manager.memalloc(bytesize)
+        return self._allocate(bytesize)
+
+    def _allocate(self, bytesize: int) -> MemoryPointer:
         with self.device:
             memory, address = self.device._target.sharing().allocate(bytesize)
         return MemoryPointer(self, address, bytesize, memory.owner)
@@ -199,6 +202,9 @@ class Context:
         """Return the free and the total memory."""
         if (manager := self.memory_manager) is not self:
             return manager.get_memory_info()
+        return self._memory_info()
+
+    def _memory_info(self) -> MemoryInfo:
         return MemoryInfo(*self.device._target.memory_info(self.device.id))
 
     def __eq__(self, other: object) -> bool:
