@@ -301,3 +301,16 @@ def test_bfloat16_and_a_declared_tuple(target):
     product, difference = both(x, 1.5)
     assert product.tobytes() == (x * bfloat16(1.5)).tobytes()
     assert difference.tobytes() == (x - bfloat16(1.5)).tobytes()
+
+
+def test_an_inlined_function_still_converts_to_the_ufuncs_signature(target):
+    halve = cuda.vectorize(["i4(i4)"], inline="always")(lambda x: x / 2)
+
+    @cuda.jit
+    def kernel(out):
+        out[0] = halve(np.int32(5))
+
+    out = np.zeros(1)
+    kernel[1, 1](out)
+    assert out[0] == 2
+    same(halve(np.array([5], "i4")), np.array([2], "i4"))

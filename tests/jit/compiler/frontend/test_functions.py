@@ -57,7 +57,7 @@ def test_signatures_convert_arguments_and_results():
     def mean(x, y):
         return (x + y) / 2
 
-    @cuda.jit("float64[:](float64[:, :], int32)", device=True, inline=True)
+    @cuda.jit("float64[:](float64[:, :], int32)", device=True, forceinline=True)
     def row(a, i):
         return a[i]
 
@@ -65,6 +65,32 @@ def test_signatures_convert_arguments_and_results():
     first, second, third = got(np.eye(2)[::-1].copy(), np.int16(1), np.float32(2))
     assert (first, second, third) == (1, 1.5, 1)
     assert (type(first), type(second)) == (np.int32, np.float32)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"inline": True}, 3.75),
+        ({"inline": "always"}, 3.75),
+        ({"inline": "always", "forceinline": True}, 3.75),
+        ({"inline": "never"}, 3),
+        ({"forceinline": True}, 3),
+    ],
+)
+def test_only_inline_always_passes_over_a_signature(options, expected):
+    @cuda.jit("int32(int32)", device=True, **options)
+    def scale(x):
+        return x * 1.5
+
+    assert on_device(lambda x: scale(x))(2.5) == expected
+
+
+def test_an_inlined_function_takes_arrays_that_its_signature_does_not():
+    @cuda.jit("float64(float64[::1])", device=True, inline=True)
+    def last(a):
+        return a[-1]
+
+    assert on_device(lambda a: last(a[::2]))(np.arange(6, dtype=np.float32)) == 4
 
 
 def test_recursion():

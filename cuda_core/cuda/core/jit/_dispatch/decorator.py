@@ -84,8 +84,9 @@ def jit(
         func_or_sig: The function; or a signature such as ``"void(f4[:], i8)"``, or a list of
             them. With signatures, other types are refused and globals are read at once.
         device: It is a device function, and may return a value.
-        inline: "always" or True inlines a device function. Otherwise the compiler chooses.
-        forceinline: The same as ``inline="always"``.
+        inline: "always" or True inlines a device function, and its signatures then convert
+            nothing. Otherwise the compiler chooses.
+        forceinline: Inline a device function, and still convert to its signatures.
         link: Code for the functions that `declare_device` names: .cu, .ptx, .cubin, .ltoir,
             .fatbin, .o and .a files, `ObjectCode`, and `CUSource` with its kin.
         debug: Add debug information, raise on division by zero, and wait for each launch.

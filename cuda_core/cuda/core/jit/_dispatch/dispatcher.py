@@ -155,7 +155,9 @@ class Dispatcher(Launcher):
     def _jit_definition(self) -> Definition:
         """What a call compiles. It is no attribute, which ``functools.wraps`` would copy."""
         options = self._options.for_compiler(outermost=False)
-        return Definition(self.py_func, options, self._declared, self._options.link)
+        # numba puts such a body in its caller before it types either, so nothing is converted.
+        signatures = () if self._options.inline == "always" else self._declared
+        return Definition(self.py_func, options, signatures, self._options.link)
 
     def _compile_declared(self) -> None:
         """Check the declared signatures, and read globals, now. This never starts the driver."""

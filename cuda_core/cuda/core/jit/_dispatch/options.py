@@ -29,13 +29,13 @@ def _fastmath(value: Any, name: str) -> bool:
     return bool(value) if isinstance(value, set | dict) else _switch(value, name)
 
 
-def _inline(value: Any, name: str) -> bool | None:
+def _inline(value: Any, name: str) -> str | None:
     if callable(value):  # A cost model reads numba's IR. Without that, the compiler chooses.
         return None
     if value not in ("always", "never", True, False):
         raise ValueError(f'inline must be "always", "never", True or False, got {value!r}')
     # "never" only turns off one of numba's own passes, so the compiler stays free to inline.
-    return True if value in ("always", True) else None
+    return "always" if value in ("always", True) else None
 
 
 def _count(value: Any, name: str) -> int:
@@ -108,7 +108,7 @@ def checked_options(
             errors.NumbaInvalidConfigWarning,
         )
     if _switch(forceinline, "forceinline"):
-        checked["inline"] = True
+        checked["inline"] = checked.get("inline") or True
     if "max_registers" in checked and checked.get("launch_bounds"):
         warnings.warn(
             "launch_bounds sets the register limit: max_registers is ignored", stacklevel=3

@@ -17,7 +17,8 @@ class JitOptions:
     """The options of one function. None leaves one to the caller, or to the default."""
 
     device: bool = False
-    inline: bool | None = None
+    #: True only forces inlining. With "always", calls also pass over the declared signatures.
+    inline: bool | str | None = None
     link: tuple[Any, ...] = ()
     debug: bool | None = None
     opt: bool | None = None
@@ -36,6 +37,7 @@ class JitOptions:
     def for_compiler(self, outermost: bool) -> Options:
         """Return the options that change the C++. Only the outermost function reads `config`."""
         given = {name: getattr(self, name) for name in _OF_THE_COMPILER}
+        given["inline"] = self.inline and True
         if outermost and self.nrt is None:
             given["nrt"] = config.CUDA_ENABLE_NRT
         return Options(**given)

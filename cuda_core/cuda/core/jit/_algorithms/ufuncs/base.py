@@ -103,7 +103,10 @@ class BaseUFunc:
             raise TypeError(f"a ufunc has a fixed number of operands, and {py_func.__name__} has *")
         functools.update_wrapper(self, py_func, updated=())
         given = checked_options(func._options if isinstance(func, Dispatcher) else None, **options)
-        self._options = dataclasses.replace(given, device=True, literals=given.literals or "strong")
+        # A ufunc converts to its signatures, which inline="always" would pass over.
+        self._options = dataclasses.replace(
+            given, device=True, inline=given.inline and True, literals=given.literals or "strong"
+        )
         self._function = Dispatcher(
             frozen(py_func, self) if freezes else py_func, (), self._options
         )
