@@ -16,7 +16,9 @@ from cuda.core._utils.features import has_cuda
 from cuda.core.checkpoint import Process
 from support import TESTS, fake_driver, run_python
 from support.fake_driver import on_fake_driver
+from support.releases import fake_has_checkpoints
 
+needs_headers = pytest.mark.skipif(not fake_has_checkpoints(), reason="needs the headers of 12.8")
 SECONDS = 60
 HOLDER = """
 import numpy as np
@@ -88,6 +90,7 @@ def test_a_childs_array_is_intact_afterwards():
     cycle_a_child()
 
 
+@needs_headers
 @on_fake_driver
 def test_arguments_and_errors():
     assert last_arguments() == ""
@@ -123,6 +126,7 @@ def test_arguments_and_errors():
             process.lock()
 
 
+@needs_headers
 @on_fake_driver
 def test_the_whole_cycle_on_the_fake_driver():
     assert last_arguments() == ""

@@ -25,9 +25,18 @@ def skip_before(library, *release):
         pytest.skip(f"needs {library} {libraries.Version(*release)}")
 
 
+def _header(name):
+    files = (Path(folder, name) for folder in toolkit_folders())
+    return next(x for x in files if x.exists()).read_bytes()
+
+
 def has_cub_of_12_4():
-    files = (Path(folder, "cub/version.cuh") for folder in toolkit_folders())
-    return "#define CUB_VERSION 2003" in next(x for x in files if x.exists()).read_text()
+    return b"#define CUB_VERSION 2003" in _header("cub/version.cuh")
+
+
+def fake_has_checkpoints():
+    """The fake driver is built from the headers at hand, which have them from 12.8."""
+    return b"cuCheckpointProcessLock" in _header("cuda.h")
 
 
 def assert_names_the_undefined(words, error, capfd):

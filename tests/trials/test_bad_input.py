@@ -24,7 +24,7 @@ from cuda.core.jit._targets.cuda.disassembly import _find_nvdisasm
 from support import fake_nvml, in_child
 from support.fake_driver import on_fake_driver
 from support.public_api import exports, members, parameters
-from support.releases import IS_CUDA_12, needs_cuda_13
+from support.releases import IS_CUDA_12, fake_has_checkpoints, needs_cuda_13
 from support.specimens import ARGUMENTS, ON_A_DEVICE, ON_THE_HOST, Specimens
 from support.system_specimens import OF_A_CARD, OF_THE_FAKES, SystemSpecimens
 
@@ -262,7 +262,10 @@ def test_the_system_on_a_fake_nvml():
         trial.may_change_state = True
         run_system_trial(OF_THE_FAKES, trial)
     assert len(changes_made()) == 7
-    assert trial.tried - trial.returned == {"Process.restore"}  # It is never in the right state.
+    refused = {"Process.restore"}  # It is never in the right state.
+    if not fake_has_checkpoints():
+        refused.add("Process.lock")
+    assert trial.tried - trial.returned == refused
 
 
 @pytest.mark.gpu
