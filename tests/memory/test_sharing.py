@@ -1,6 +1,7 @@
 """Pools, buffers and events, between processes."""
 
 import gc
+import multiprocessing
 import os
 import pickle
 import uuid
@@ -11,6 +12,7 @@ import pytest
 from cuda.core import (
     Buffer,
     CUDAError,
+    Device,
     DeviceMemoryResource,
     PinnedMemoryResource,
     VirtualMemoryResource,
@@ -21,6 +23,7 @@ from cuda.core._memory.ipc import VirtualMemoryFabricBufferDescriptor as FabricD
 from cuda.core._memory.ipc import VirtualMemoryFdBufferDescriptor as FdDescriptor
 from support import ONE_THREAD, ROOT, download, kernel_from, run_python
 from support import other_process as there
+from support.fake_driver import on_fake_driver
 
 gpu = pytest.mark.gpu
 OPTIONS = {"ipc_enabled": True, "max_size": 1 << 25}
@@ -28,6 +31,7 @@ POOLS = {
     "device": lambda: DeviceMemoryResource(0, OPTIONS),
     "pinned": lambda: PinnedMemoryResource(OPTIONS),
 }
+RESOURCES = {**POOLS, "virtual": lambda: VirtualMemoryResource(0)}
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +75,7 @@ def test_multiprocessing_sends_a_buffer(pool, stream, other):
 
 @gpu
 def test_a_new_process_takes_buffers_and_an_event_as_arguments(device, stream):
-    resources = [*(make() for make in POOLS.values()), VirtualMemoryResource(device)]
+    resources = [make() for make in RESOURCES.values()]
     buffers = [filled(resource, stream) for resource in resources]
     event = stream.record(options={"ipc_enabled": True})
     with there.OtherProcess(*buffers, event) as process:
@@ -207,8 +211,18 @@ def test_file_descriptors_keep_virtual_memory(device, stream):
         _ = VirtualMemoryResource(device, {"handle_type": None}).allocate(1).ipc_descriptor
 
 
+@pytest.mark.parametrize("kind", RESOURCES)
+@on_fake_driver
+def test_the_first_thing_that_a_process_sends_is_a_buffer(kind):
+    (device := Device(0)).set_current()
+    buffer = RESOURCES[kind]().allocate(4096, stream=device.default_stream)
+    receiver, sender = multiprocessing.Pipe()
+    sender.send(buffer)
+    assert receiver.recv().size == buffer.size
+
+
 @gpu
-@pytest.mark.parametrize("make", [*POOLS.values(), lambda: VirtualMemoryResource(0)])
+@pytest.mark.parametrize("make", RESOURCES.values(), ids=RESOURCES)
 def test_sharing_leaves_no_file_open(device, stream, other, make):
     def share():
         other.call(there.swap, filled(make(), stream), 2)

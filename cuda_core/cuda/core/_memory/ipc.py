@@ -47,9 +47,7 @@ class IPCAllocationHandle(_MadeByResources):
 
     @classmethod
     def _owning(cls, fd: int, uuid: UUID | None = None) -> Self:
-        from multiprocessing.reduction import ForkingPickler
-
-        ForkingPickler.register(cls, _send_handle)
+        register_handles()
         handle = cls.__new__(cls)
         handle._fd, handle._uuid = fd, uuid
         os.set_inheritable(fd, False)  # A child that inherited it would pin the memory.
@@ -94,6 +92,13 @@ class IPCAllocationHandle(_MadeByResources):
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("pickle cannot carry a file descriptor: send it through multiprocessing")
+
+
+def register_handles() -> None:
+    """Let multiprocessing send handles. A send that has already begun does not see this."""
+    from multiprocessing.reduction import ForkingPickler
+
+    ForkingPickler.register(IPCAllocationHandle, _send_handle)
 
 
 def _send_handle(handle: IPCAllocationHandle) -> tuple[Any, ...]:

@@ -113,6 +113,7 @@ class VirtualMemoryResource(MemoryResource):
         self.config = as_options(VirtualMemoryResourceOptions, config)
         self._recipe()
         self.device = None if self.is_host_accessible else device_at(self._ordinal)
+        ipc.register_handles()  # A buffer makes its handles only while it is being sent.
 
     def _recipe(self) -> Recipe:
         return Recipe(self.config, self._ordinal)
