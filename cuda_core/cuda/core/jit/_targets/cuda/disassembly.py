@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import shutil
 import subprocess
@@ -27,9 +28,13 @@ def _find_nvdisasm() -> str:
 
 def disassemble(cubin: ObjectCode, flag: str) -> str:
     """Return what nvdisasm prints with this flag."""
-    program = _find_nvdisasm()
+    return _run(_find_nvdisasm(), flag, bytes(cubin.code))  # type: ignore[arg-type]
+
+
+@functools.lru_cache(maxsize=16)  # It takes half a second, even for an empty kernel.
+def _run(program: str, flag: str, code: bytes) -> str:
     with tempfile.NamedTemporaryFile(suffix=".cubin") as file:
-        file.write(bytes(cubin.code))  # type: ignore[arg-type]
+        file.write(code)
         file.flush()
         result = subprocess.run([program, flag, file.name], capture_output=True, text=True)
     if result.returncode:
