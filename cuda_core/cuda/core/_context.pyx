@@ -1,15 +1,17 @@
 """Contexts: which one is current, and which device each belongs to."""
 
-from cuda.bindings.cydriver cimport CUdevice, CUresult
+from cuda.bindings.cydriver cimport CUdevice, CUresult, CUstream, CUstream_flags
 from libc.stdint cimport uintptr_t
+from libc.stdlib cimport free
 
-from cuda.core._handle cimport enter, leave, new_handle, opened
+from cuda.core._handle cimport enter, leave, new_handle, opened, raw_context
 from cuda.core._utils cimport driver as drv
 
 import weakref
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
+from cuda.core._handle import Scope
 from cuda.core._utils import forward
 from cuda.core._utils.bindings import cu
 from cuda.core._utils.checks import ArgumentError, LimitError, is_integer, whole
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 cdef list primaries = []
 # Contexts that this package made, by address.
 owned_contexts: weakref.WeakValueDictionary[int, Handle] = weakref.WeakValueDictionary()
+# By the driver's id, which unlike an address is never used again.
+cdef set with_callback_thread = set()
 
 
 cdef class Context:
@@ -127,6 +131,25 @@ cpdef int device_ordinal(object device) except -1:
     return device
 
 
+cdef int start_callback_thread(Handle context) except -1:
+    """Have the driver start the thread that runs the context's host functions.
+
+    It would otherwise do so when a thread ends whose per-thread stream is busy and has used a pool.
+    It then holds a lock that the new thread needs, and the process deadlocks.
+    """
+    cdef unsigned long long number
+    cdef CUstream stream
+    # A context that refuses any of this has a fault, which the user's own call will report.
+    if drv.cuCtxGetId(raw_context(context), &number) or number in with_callback_thread:
+        return 0
+    with Scope(context), nogil:
+        if not drv.cuStreamCreateWithPriority(&stream, CUstream_flags.CU_STREAM_NON_BLOCKING, 0):
+            drv.cuLaunchHostFunc(stream, free, NULL)
+            drv.cuStreamDestroy(stream)
+    with_callback_thread.add(number)
+    return 0
+
+
 cpdef Handle primary_context(int device):
     """Return a device's primary context, which is made on first use."""
     cdef CUcontext raw
@@ -139,6 +162,7 @@ cpdef Handle primary_context(int device):
         drv.check(status)
         context = new_handle(<uintptr_t>raw, NULL, None)
         context.device = device
+        start_callback_thread(context)
         if primaries[device] is None:
             primaries[device] = context
     return primaries[device]
@@ -180,6 +204,7 @@ cdef Handle find_context(CUcontext raw):
     drv.check(drv.cuDevicePrimaryCtxGetState(device, &flags, &active))
     if active and primary_context(device).raw == context.raw:
         return primary_context(device)
+    start_callback_thread(context)
     return context
 
 

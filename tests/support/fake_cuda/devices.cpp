@@ -70,6 +70,7 @@ FAKE(cuCtxSetCurrent, (CUcontext context)) {
   return OK;
 }
 FAKE(cuCtxGetDevice, (int* device)) { return *device = device_of(current()), in_context(); }
+FAKE(cuCtxGetId, (CUcontext context, unsigned long long* id)) { return *id = uintptr_t(context), OK; }
 FAKE(cuProfilerStart, ()) { return in_context(); }
 FAKE(cuProfilerStop, ()) { return in_context(); }
 FAKE(cuCtxSynchronize, ()) { return in_context(); }

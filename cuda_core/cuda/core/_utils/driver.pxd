@@ -41,6 +41,7 @@ cdef CUresult (*cuCtxSetCurrent)(CUcontext) noexcept nogil
 cdef CUresult (*cuCtxPushCurrent)(CUcontext) noexcept nogil
 cdef CUresult (*cuCtxPopCurrent)(CUcontext*) noexcept nogil
 cdef CUresult (*cuCtxGetDevice)(CUdevice*) noexcept nogil
+cdef CUresult (*cuCtxGetId)(CUcontext, unsigned long long*) noexcept nogil
 cdef CUresult (*cuCtxRecordEvent)(CUcontext, CUevent) noexcept nogil
 cdef CUresult (*cuCtxSynchronize)() noexcept nogil
 
