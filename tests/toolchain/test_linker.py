@@ -7,11 +7,11 @@ from cuda.bindings import nvjitlink
 
 from cuda.core import CUDAError, Linker, ObjectCode, Program
 from cuda.core._utils import libraries
-from cuda.core.utils import InMemoryProgramCache
+from cuda.core.utils import InMemoryProgramCache, elf_sections
 from support import run_for
 from support.backends import force
-from support.kernels import ARCH, CALLEE, CALLER, STORE
-from support.releases import assert_names_the_undefined
+from support.kernels import ARCH, CALLEE, CALLER, EMPTY, STORE
+from support.releases import assert_names_the_undefined, is_before
 
 BUSY = """
 extern "C" __global__ void k(float* x) {
@@ -42,6 +42,14 @@ def with_nvjitlink(monkeypatch):
 
 @pytest.mark.usefixtures("with_nvjitlink")
 class TestWithoutADriver:
+    def test_a_finished_cubin_is_not_left_out_in_silence(self):
+        finished = unit(EMPTY, "cubin", relocatable_device_code=False, name="done", **ARCH)
+        is_refused = is_before("nvJitLink", 12, 6)
+        expect, kind = (pytest.raises, CUDAError) if is_refused else (pytest.warns, RuntimeWarning)
+        with expect(kind, match="done is a finished cubin.*relocatable_device_code=True"):
+            linked = Linker(finished, unit(CALLEE, "ptx", **ARCH), options=ARCH).link("cubin")
+        assert is_refused or ".text.k" not in elf_sections(linked.code)
+
     @pytest.mark.parametrize("kinds", [("ptx", "ptx"), ("ltoir", "ltoir"), ("ltoir", "cubin")])
     def test_linking_for_a_named_arch(self, kinds):
         units = unit(CALLER, kinds[0], **ARCH), unit(CALLEE, kinds[1], **ARCH)

@@ -18,7 +18,7 @@ from cuda.core._toolchain.images import Image, check, generated_header, is_execu
 from cuda.core._toolchain.jobs import Inputs, Job, flags_of_release
 from cuda.core._toolchain.option_table import Settings, flags_for
 from cuda.core._utils import cuda12, libraries
-from cuda.core._utils.cuda_utils import CUDAError, UnsupportedError, as_log
+from cuda.core._utils.cuda_utils import CUDAError, UnsupportedError, as_log, warn
 from cuda.core.typing import CompilerBackendType as Backend
 from cuda.core.typing import ObjectCodeFormatType as Format
 
@@ -33,6 +33,9 @@ _LOGGED_ERROR = re.compile(r"^error +: (?!Multiple definition)", re.MULTILINE)
 LOGS_ALL = libraries.Version(12, 9)
 _PRINTED_ERROR = "ERROR 9:"
 _ACCEPTS_EXECUTABLES = libraries.Version(12, 6)
+_IS_FINISHED = (
+    "is a finished cubin, which cannot be linked: compile it with relocatable_device_code=True."
+)
 _COMPRESSED = (Format.FATBIN, Format.OBJECT, Format.LIBRARY)  # So `made_by` cannot read them.
 # What newer releases added.
 _SINCE = {"incremental": libraries.Version(13, 2), Format.LTOIR: libraries.Version(13, 3)}
@@ -194,7 +197,10 @@ class NvJitLinkJob(Job):
         return header if is_new or not is_for_the_arch or "ptxas_options" in self.settings else None
 
     def run(self) -> bytes:
-        return self._on_a_sound_thread(self._link)
+        code = self._on_a_sound_thread(self._link)
+        for image in filter(is_executable, self._images):  # From 12.6, nvJitLink says nothing.
+            warn(f"the link left out an input. {image.name} {_IS_FINISHED}", RuntimeWarning)
+        return code
 
     def _link(self) -> bytes:
         with self._fed(self._images) as state:
@@ -229,10 +235,7 @@ class NvJitLinkJob(Job):
             )
         if refused and status == nvjitlink.Result.ERROR_INVALID_INPUT:
             if library.version < _ACCEPTS_EXECUTABLES and is_executable(refused):
-                return (
-                    f"{refused.name} is a finished cubin, which cannot be linked: compile it with "
-                    "relocatable_device_code=True."
-                )
+                return f"{refused.name} {_IS_FINISHED}"
             if library.version < (13, 0) and refused.format in _COMPRESSED:
                 return self._too_new(status) or (
                     f"{refused.name} may have no code for {self._arch}, or be from a toolkit "
