@@ -1,6 +1,7 @@
 """The `gpu` marker, and a guard that the package under test is this one."""
 
 import functools
+import signal
 import subprocess
 import sys
 
@@ -61,6 +62,14 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CUDA_CORE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture
+def interruptible():
+    """Make Ctrl-C raise. A shell has a job that it starts in the background ignore it."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
 
 
 @pytest.fixture

@@ -109,7 +109,8 @@ def test_a_launch_sees_each_change(target, tmp_path, monkeypatch):
 
 
 @pytest.mark.gpu
-def test_a_launch_finds_its_code_in_the_cache(compiles):
+def test_a_launch_finds_its_code_in_the_cache(device, compiles):
+    """With no context yet, a launch would also compile the kernel that warms NVRTC up."""
     x = np.zeros(1, "f4")
     for _ in range(2):
         cuda.jit(kernel)[1, 1](x)

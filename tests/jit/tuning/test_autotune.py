@@ -144,7 +144,7 @@ def test_an_exception_leaves_the_arrays_and_earlier_exceptions(target):
     assert out[0] == 1
 
 
-def test_ctrl_c_leaves_the_arrays(cpu):
+def test_ctrl_c_leaves_the_arrays(cpu, interruptible):
     @cuda.autotune({"n": [1]})
     @cuda.jit
     def endless(out, n: cuda.Const[int]):

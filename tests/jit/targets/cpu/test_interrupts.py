@@ -20,11 +20,8 @@ pytestmark = pytest.mark.timeout(60, method="thread")
 
 
 @pytest.fixture(autouse=True)
-def on_the_cpu(monkeypatch):
+def on_the_cpu(monkeypatch, interruptible):
     monkeypatch.setattr(cuda.config, "target", "cpu")
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, previous)
 
 
 def ctrl_c():
