@@ -475,6 +475,8 @@ def as_array(obj: Any, dtype: Any = None) -> Any:
 
     The result is for this call only.
     """
+    if type(obj) is np.ndarray:
+        return np.asarray(obj, dtype)
     if isinstance(obj, DeviceNDArrayBase):
         return obj
     if isinstance(obj, MappedNDArray) and (view := obj._on_device()) is not None:

@@ -1,5 +1,6 @@
 """Moves the bytes of a GPU's array, or lends them to another library, in stream order."""
 
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cuda.bindings.cydriver cimport CUresult
 from libc.stdint cimport uintptr_t
 
@@ -87,12 +88,21 @@ cdef bint copy_by_threads(Strided array, uintptr_t host, bint inward, Handle str
     return try_copy(array.low, host, size, inward, stream)
 
 
+cdef uintptr_t address_of(object host) except? 0:
+    """Return ``host.ctypes.data``, which is slow to ask for."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(host, &view, PyBUF_STRIDES)  # With no format, which dates do not have.
+    cdef uintptr_t address = <uintptr_t>view.buf
+    PyBuffer_Release(&view)
+    return address
+
+
 def transfer(Strided array not None: Strided, other: Any, inward: bool, stream: object) -> None:
     """Copy the bytes of a dense array from or to a dense host or device array of its size."""
     cdef Handle queue = queue_for(array, stream)
     cdef Strided peer = other if isinstance(other, Strided) else None
     cdef size_t size = array.high - array.low
-    cdef uintptr_t here = array.low, there = other.ctypes.data if peer is None else peer.low
+    cdef uintptr_t here = array.low, there = address_of(other) if peer is None else peer.low
     cdef uintptr_t target = here if inward else there, source = there if inward else here
     cdef uintptr_t producer, peer_producer = NO_STREAM
     cdef CUresult status
