@@ -5,8 +5,10 @@ BIN := $(VENV)/bin
 EXTENSIONS := $(shell find cuda_core -name '*.pyx' | sort)
 CYTHON := $(EXTENSIONS) $(shell find cuda_core -name '*.pxd')
 PYTEST_FLAGS ?= -n auto
+# A wheel from `make dist`, to use in place of a build. By default the checkout is installed, editable.
+WHEEL ?=
 
-.PHONY: demo test test-gpu test-install lint stubs docs benchmark clean
+.PHONY: demo test test-gpu test-install lint stubs docs benchmark dist clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/histogram.py
@@ -22,8 +24,8 @@ test-gpu: $(VENV)/with-test
 	$(BIN)/python -m pytest $(PYTEST_FLAGS) -m gpu --require-gpu
 	$(BIN)/python -m pytest tests/trials/test_sanitizer.py -k alone --require-gpu
 
-test-install: $(VENV)/with-test
-	tools/check_install.sh $(abspath $(BIN))/python
+test-install: $(if $(WHEEL),,dist) | $(BIN)/python
+	tools/check_install.sh "$(abspath $(BIN))/python" "$(or $(WHEEL),$$(echo dist/*.whl))"
 
 lint: $(VENV)/with-lint
 	$(BIN)/ruff check
@@ -44,6 +46,12 @@ docs: $(VENV)/with-lint
 benchmark: $(VENV)/built
 	$(BIN)/python benchmarks/run.py $(BENCHMARK_FLAGS)
 
+# The sdist, and a wheel that is built from it.
+dist: | $(BIN)/python
+	rm -rf dist && mkdir dist
+	$(BIN)/python -m pip install --quiet build
+	$(BIN)/python -m build > dist/build.log 2>&1 || { tail -n 40 dist/build.log; exit 1; }
+
 clean:
 	rm -rf $(VENV) build dist cuda_core/*.egg-info
 	find cuda_core -name '*.so' -delete
@@ -52,7 +60,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/built: pyproject.toml setup.py $(CYTHON) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[cu13]'
+	$(BIN)/python -m pip install --quiet $(if $(WHEEL),'$(WHEEL)[cu13]',--editable '.[cu13]')
 	touch $@
 
 # An extra's packages, without building the extensions again.

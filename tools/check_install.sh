@@ -1,20 +1,20 @@
 #!/usr/bin/env bash
-# Builds the sdist, and a wheel from it. Installs that over NVIDIA's cuda-core in a new environment
-# with no toolkit, and runs the main job under the oldest and the newest cuda-bindings 13.
+# Installs a wheel over NVIDIA's cuda-core in a new environment with no toolkit, and runs the main
+# job under the oldest and the newest cuda-bindings 13.
 # Then installs the same wheel for CUDA 12, and runs the job and the calls that differ.
 set -euo pipefail
 python=$1
+wheel=$(realpath "$2")
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 unset PYTHONPATH CUDA_HOME CUDA_PATH
 cd "$scratch"
 
-"$python" -m build --outdir dist "$checkout" > build.log 2>&1 || { tail -n 40 build.log; exit 1; }
 "$python" -m venv env
 install() { env/bin/python -m pip install --quiet --disable-pip-version-check "$@"; }
 install --no-deps "cuda-core==1.3.1"
-install "$(echo dist/*.whl)[cu13]" "cuda-bindings==13.0.3"
+install "$wheel[cu13]" "cuda-bindings==13.0.3"
 install --no-index "cuda-core[cu13]>=1.1" "cuda-core==1.3.1"  # What dependents ask for is here.
 
 env/bin/python - <<'PYTHON'
@@ -43,7 +43,7 @@ install --upgrade "cuda-bindings<14"
 run_examples
 
 "$python" -m venv --clear env
-install "$(echo dist/*.whl)[cu12]" pytest pytest-timeout
+install "$wheel[cu12]" pytest pytest-timeout
 [ "$(env/bin/python -m cuda.core info | grep -cE '^(cuda-bindings|NVRTC|nvJitLink): +12\.')" = 3 ]
 run_examples
 env/bin/python -m pytest -q -p no:cacheprovider -m "not gpu" "$checkout/tests/test_cuda12.py"

@@ -66,7 +66,6 @@ def extension_stubs() -> dict[Path, str]:
 
 
 def namespace_stub() -> str:
-    sys.path.insert(0, str(SOURCES))
     namespace = runpy.run_path(str(PACKAGE / "__init__.py"))
     lines = ["from cuda.core._version import __version__ as __version__"]
     lines += [f"from . import {name} as {name}" for name in namespace["_SUBMODULES"]]
@@ -78,7 +77,7 @@ def namespace_stub() -> str:
 
 
 def jit_stubs() -> dict[Path, str]:
-    import jit_stubs  # It imports the package, which must be built.
+    import jit_stubs  # It imports the package, which must be installed.
 
     return {PACKAGE / path: text for path, text in jit_stubs.stubs().items()}
 
